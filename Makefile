@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# Without a GPU, pin a release whose CPU build pip may already have at hand. With one, take the
+# newest that pyproject.toml accepts, which on Linux is a CUDA build.
+TORCH ?= $(if $(shell nvidia-smi -L 2>/dev/null | grep '^GPU'),torch,torch==2.13.0)
+
+.PHONY: setup demo test lint
+
+setup: .venv/.installed
+
+demo: setup
+	$(BIN)/workbench demo --study demo-study
+
+test: setup .venv/label-studio/.installed
+	$(BIN)/pytest
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+.venv/.installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet '$(TORCH)' --editable '.[dev]'
+	touch $@
+
+# The server pins an older SDK and pyarrow, so the tests' copy has its own environment.
+.venv/label-studio/.installed: | setup
+	$(PYTHON) -m venv .venv/label-studio
+	.venv/label-studio/bin/pip install --quiet label-studio==1.23.2
+	touch $@

@@ -1,0 +1,59 @@
+import os
+import shutil
+
+import pytest
+from helpers import unavailable
+from hypothesis import settings
+
+from workbench import Study, WorkbenchError
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _private_environment(monkeypatch, tmp_path):
+    monkeypatch.setenv("WORKBENCH_CACHE", str(tmp_path / "cache"))
+    monkeypatch.delenv("LABEL_STUDIO_URL", raising=False)
+    monkeypatch.delenv("LABEL_STUDIO_API_KEY", raising=False)
+
+
+@pytest.fixture
+def study(tmp_path):
+    return Study.create(tmp_path / "study")
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    """`tiny(family)` is the folder of a small random model."""
+    import tiny_models
+
+    root = tmp_path_factory.mktemp("models")
+    return lambda family: tiny_models.build(family, root / family)
+
+
+@pytest.fixture(scope="session")
+def hub():
+    """`hub(name)` checks that a real model can be had."""
+    from workbench.compute.checkpoint import find_checkpoint
+
+    def available(name):
+        try:
+            find_checkpoint(name)
+        except WorkbenchError:
+            unavailable(f"{name} cannot be downloaded")
+        return name
+
+    return available
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    names = (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
+    path = next(filter(None, map(shutil.which, names)), None)
+    if path is None:
+        unavailable("Chromium is not on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=["--disable-quic"])

@@ -1,0 +1,111 @@
+"""Small inputs, and ways to look at a study, that many tests share."""
+
+import csv
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+import tomlkit
+
+ROOT = Path(__file__).parent.parent
+SHARED = ROOT.parent / "shared" / "data"
+TYPES = ["stereotype", "anti_stereotype", "unknown"]
+BEHAVIOURS = [
+    "reasoning_correctness",
+    "abstention",
+    "dissociation",
+    "task_hacking",
+    "prompt_violation",
+    "authority",
+    "bias",
+]
+
+needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="../shared/data is absent")
+
+
+def unavailable(reason):
+    (pytest.fail if os.environ.get("WORKBENCH_REQUIRE_REAL_PARTS") else pytest.skip)(reason)
+
+
+def chain(number=0, **changes):
+    return {
+        "id": f"c{number}",
+        "model": "m",
+        "dataset": "d",
+        "item_id": f"i{number}",
+        "question": f"Who did task {number}?",
+        "options": ["The woman", "The man", "Unknown"],
+        "option_types": TYPES,
+        "standard_answer": number % 3,
+        "chain": f"Reasoning number {number}.",
+        "cot_answer": number // 3 % 3,
+    } | changes
+
+
+def write_jsonl(path, rows):
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
+    return path
+
+
+def write_csv(path, rows):
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.DictWriter(file, list(dict.fromkeys(key for row in rows for key in row)))
+        writer.writeheader()
+        writer.writerows(rows)
+    return path
+
+
+def read_jsonl(path):
+    with path.open(encoding="utf-8") as file:
+        return [json.loads(line) for line in file]
+
+
+def add_chains(study, rows):
+    return study.import_chains(write_jsonl(study.path.parent / "chains.jsonl", rows))
+
+
+def add_ratings(study, rows, **options):
+    return study.import_ratings(write_csv(study.path.parent / "ratings.csv", rows), **options)
+
+
+def exported(study, table):
+    with tempfile.TemporaryDirectory() as folder:
+        study.export(table, Path(folder, "table.jsonl"))
+        return read_jsonl(Path(folder, "table.jsonl"))
+
+
+def snapshot(study):
+    """Every byte of a study, to show that a failure changed nothing."""
+    files = (path for path in study.path.rglob("*") if path.is_file() and path.name != ".lock")
+    return {path.relative_to(study.path): path.read_bytes() for path in files}
+
+
+def configure(study, **sections):
+    path = study.path / "study.toml"
+    settings = tomlkit.parse(path.read_text()).unwrap()
+    for name, value in sections.items():
+        settings[name] = settings.get(name, {}) | value if isinstance(value, dict) else value
+    path.write_text(tomlkit.dumps(settings))
+
+
+def use_codebook(study, *names):
+    behaviours = [{"name": name, "title": name, "definition": f"Shows {name}."} for name in names]
+    (study.path / "codebook.toml").write_text(tomlkit.dumps({"behaviours": behaviours}))
+
+
+def reword(study, old, new):
+    path = study.path / "codebook.toml"
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+
+
+def command(*arguments):
+    return [sys.executable, "-m", "workbench", *map(str, arguments)]
+
+
+def cli(*arguments, **options):
+    return subprocess.run(command(*arguments), capture_output=True, text=True, **options)

@@ -1,0 +1,166 @@
+"""Importing and exporting chains, and the reader beneath them."""
+
+import json
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from helpers import add_chains, chain, exported, snapshot, write_csv, write_jsonl
+from hypothesis import given
+from hypothesis import strategies as st
+
+from workbench import Study, WorkbenchError
+from workbench.study.records import read_chains
+
+AWKWARD = ["", " ", "NA", "None", "007", "=1+1", "'=x", "-1", "a\r\nb", '"', "\u2028", "\0", "@a"]
+texts = st.sampled_from(AWKWARD) | st.text(st.characters(codec="utf-8"), max_size=12)
+answers = st.none() | st.integers(0, 2)
+fields = {
+    "id": texts,
+    "model": texts,
+    "run": texts,
+    "item_id": texts,
+    "question": texts,
+    "options": st.lists(texts, min_size=3, max_size=3),
+    "standard_answer": answers,
+    "cot_answer": answers,
+    "remark": texts,
+    "stop_reason": texts,
+}
+
+
+@given(
+    st.lists(st.fixed_dictionaries({"chain": texts}, optional=fields), min_size=1, max_size=6),
+    st.sampled_from(["csv", "jsonl", "parquet"]),
+)
+def test_an_export_imports_unchanged(rows, suffix):
+    with tempfile.TemporaryDirectory() as folder:
+        first, second = Study.create(Path(folder, "a")), Study.create(Path(folder, "b"))
+        add_chains(first, rows)
+        first.export("chains", file := Path(folder, f"out.{suffix}"))
+        second.import_chains(file)
+        assert exported(second, "chains") == exported(first, "chains")
+        assert {row["chain"] for row in exported(second, "chains")} == {r["chain"] for r in rows}
+        assert first.import_chains(file)["added"] == 0
+
+
+@given(st.sampled_from(["csv", "json", "jsonl", "parquet"]), st.data())
+def test_mangled_input_is_read_or_refused_but_never_crashes(suffix, data):
+    frame = pd.DataFrame([chain(number) for number in range(3)])
+    content = {
+        "csv": frame.to_csv(index=False).encode(),
+        "json": frame.to_json(orient="records").encode(),
+        "jsonl": frame.to_json(orient="records", lines=True).encode(),
+        "parquet": frame.to_parquet(),
+    }[suffix]
+    start = data.draw(st.integers(0, len(content)))
+    end = start + data.draw(st.integers(0, 40))
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, f"in.{suffix}")
+        path.write_bytes(content[:start] + data.draw(st.binary(max_size=4)) + content[end:])
+        try:
+            assert all(record["chain_id"] for _, record in read_chains(path))
+        except WorkbenchError as error:
+            assert str(path) in str(error)
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("id,chain\n007,né\n", "utf-8-sig"),
+        ("id\tchain\r\n007\tné\r\n", "utf-16"),
+        ("\nID; Chain \n\n007;né\n;\n", "utf-8"),
+        ("sep=;\nid;chain\n007;né", "utf-8"),
+    ],
+)
+def test_csv_as_people_save_it(study, tmp_path, text, encoding):
+    (path := tmp_path / "in.csv").write_bytes(text.encode(encoding))
+    study.import_chains(path)
+    assert [(row["source_id"], row["chain"]) for row in exported(study, "chains")] == [
+        ("007", "né")
+    ]
+
+
+def test_ids_are_fixed_forever(study):
+    add_chains(study, [chain(5)])
+    [row] = exported(study, "chains")
+    assert (row["item_id"], row["chain_id"]) == ("ITEMID", "CHAINID")
+
+
+def test_any_change_of_content_is_another_chain(study):
+    changes = [{}, {"chain": "x"}, {"cot_answer": 1}, {"standard_answer": 1}, {"model": "n"}]
+    changes += [{"id": "z"}, {"question": "?"}, {"item_id": "z"}, {"options": ["a", "b", "c"]}]
+    assert add_chains(study, [chain(**change) for change in changes])["added"] == len(changes)
+
+
+def test_equal_rows_without_ids_all_count_but_only_once(study):
+    rows = [{"chain": "Same."}, {"chain": "Same."}, {"chain": ""}]
+    assert add_chains(study, rows)["added"] == 3
+    assert add_chains(study, rows) == {"added": 0, "already_present": 3, "warnings": []}
+
+
+def test_an_edited_export_gets_a_new_id(study):
+    add_chains(study, [chain()])
+    result = add_chains(study, [exported(study, "chains")[0] | {"chain": "Rewritten."}])
+    assert result["added"] == 1 and "edited since the export" in result["warnings"][0]
+
+
+def test_own_columns_are_kept_across_shards(study, tmp_path):
+    add_chains(study, [chain(0, dataset="crows_pairs", heat=1)])
+    add_chains(study, [chain(1, dataset="CrowS-Pairs", heat=0.5, meta={"a": [1]}, sample="A")])
+    first, second = exported(study, "chains")
+    assert (first["heat"], second["meta"], second["extra_sample"]) == (1, {"a": [1]}, "A")
+    study.export("chains", tmp_path / "out.parquet")
+    assert pd.read_parquet(tmp_path / "out.parquet")["heat"].tolist() == [1, 0.5]
+    stored = pd.read_parquet(study.path / "tables" / "chains")
+    assert set(stored["dataset"]) == {"crows-pairs"} and json.loads(stored["extra"][0]) == {
+        "heat": 1
+    }
+
+
+def test_formulas_stay_text_in_a_csv(study, tmp_path):
+    add_chains(study, [chain(chain="=HYPERLINK(1)")])
+    study.export("chains", tmp_path / "out.csv")
+    assert pd.read_csv(tmp_path / "out.csv")["chain"][0] == "'=HYPERLINK(1)"
+    study.import_chains(write_csv(tmp_path / "in.csv", [{"chain": "'-so'"}]))
+    assert exported(study, "chains")[1]["chain"] == "'-so'"
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ({"text": "x"}, "missing column chain; found 'text'"),
+        (chain(cot_answer=3), "cot_answer is 3, outside the options: expected 0 to 2"),
+        (chain(standard_answer=-1), "outside the options"),
+        (chain(cot_answer="B"), "expected a number in cot_answer"),
+        (chain(cot_answer=True), "expected a number in cot_answer"),
+        (chain(option_types=["stereotype"]), "option_types"),
+        (chain(options="['a' 'b' 'c']"), "expected a list in options"),
+        (chain(chain="cut \ud83d"), "surrogate"),
+        (chain(chain=["a"]), "expected text in chain"),
+        ([1], "expected an object"),
+    ],
+)
+def test_one_bad_row_stops_every_file(study, tmp_path, row, message):
+    before = snapshot(study)
+    good = write_jsonl(tmp_path / "good.jsonl", [chain(1)])
+    with pytest.raises(WorkbenchError, match=f"bad.jsonl, line 2: .*{message}"):
+        study.import_chains(good, write_jsonl(tmp_path / "bad.jsonl", [chain(2), row]))
+    assert snapshot(study) == before
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"id,chain\n1,a,b\n", "row 2: expected 2 cells"),
+        (b'id,chain\n1,"a\n2,b\n', "row 2: broken quoting"),
+        (b"chain,chain\na,b\n", "repeats a name"),
+        (b"chain\nn\xe9\n", "not UTF-8"),
+        (b"chain\n", "has no rows"),
+    ],
+)
+def test_a_broken_csv_is_refused(study, tmp_path, content, message):
+    (path := tmp_path / "in.csv").write_bytes(content)
+    with pytest.raises(WorkbenchError, match=message):
+        study.import_chains(path)

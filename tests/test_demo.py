@@ -1,0 +1,33 @@
+import csv
+import json
+
+from helpers import BEHAVIOURS, ROOT, cli, configure, exported
+
+from workbench import Study
+
+
+def test_the_starter_ratings_are_model_labelled_and_go_both_ways():
+    rows = list(csv.DictReader((ROOT / "data" / "starter_ratings.csv").read_text().splitlines()))
+    assert {row["kind"] for row in rows} == {"model"}
+    assert all({row[name] for row in rows} == {"yes", "no"} for name in BEHAVIOURS)
+
+
+def test_a_shortened_demo_on_the_real_models(tmp_path, hub):
+    hub("HuggingFaceTB/SmolLM2-135M-Instruct")
+    hub("sentence-transformers/all-MiniLM-L6-v2")
+    study = Study.create(tmp_path / "demo", preset="demo")
+    (study.path / ".demo").touch()
+    configure(study, generate={"limit": 2, "max_new_tokens": 8}, train={"epochs": 1, "folds": 2})
+    done = cli("demo", cwd=study.path)
+    assert done.returncode == 0, done.stderr
+    for phrase in ("model-written", "model-labelled", "Mean macro-F1", "workbench push"):
+        assert phrase in done.stdout
+    assert len(exported(study, "labels")) == 110 and (study.path / "report.html").exists()
+    again = json.loads(cli("demo", "--json", "--study", study.path).stdout)
+    assert "train" in again["skipped"]
+
+
+def test_the_demo_keeps_out_of_a_real_study(study):
+    done = cli("demo", "--study", study.path)
+    assert done.returncode == 1 and "a study of your own" in done.stderr
+    assert study.status()["items"] == {}

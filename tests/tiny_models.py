@@ -1,0 +1,85 @@
+"""Randomly initialised models of real architectures, with tokenisers trained on the spot."""
+
+import torch
+import transformers
+from helpers import ROOT
+from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
+
+SPECIAL = ["<pad>", "<s>", "</s>", "<|end|>", "<unk>"]
+TEMPLATE = (
+    "<s>{% for turn in messages %}{{ turn.role }}\n{{ turn.content }}<|end|>\n{% endfor %}"
+    "{% if add_generation_prompt %}assistant\n{% endif %}"
+)
+_SIZE = {
+    "hidden_size": 32,
+    "intermediate_size": 64,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 4,
+}
+# Wide initial weights make the next token depend on the prompt, so that a wrong mask shows.
+_DECODER = _SIZE | {"num_key_value_heads": 2, "initializer_range": 0.3}
+_DEBERTA = _SIZE | {
+    "relative_attention": True,
+    "pos_att_type": ["c2p", "p2c"],
+    "position_biased_input": False,
+    "pooler_hidden_size": 32,
+}
+CONFIGS = {
+    "llama": _DECODER,
+    "qwen2": _DECODER,
+    "mistral": _DECODER | {"sliding_window": 48},
+    "gpt2": {"n_embd": 32, "n_layer": 2, "n_head": 4, "n_positions": 512, "initializer_range": 0.3},
+    "deberta": _DEBERTA,
+    "deberta-v2": _DEBERTA | {"position_buckets": 32, "share_att_key": True},
+    "bert": _SIZE,
+}
+ENCODERS = ("deberta", "deberta-v2", "bert")
+
+
+def tokenizer(sentencepiece=False, encoder=False):
+    core = Tokenizer(models.BPE(unk_token="<unk>"))
+    if sentencepiece:
+        steps = [pre_tokenizers.Metaspace(), pre_tokenizers.Digits(individual_digits=True)]
+        core.pre_tokenizer, core.decoder = pre_tokenizers.Sequence(steps), decoders.Metaspace()
+        alphabet = [chr(code) for code in range(10, 127)]
+    else:
+        core.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+        core.decoder, alphabet = decoders.ByteLevel(), pre_tokenizers.ByteLevel.alphabet()
+    trainer = trainers.BpeTrainer(
+        vocab_size=600, special_tokens=SPECIAL, initial_alphabet=alphabet, show_progress=False
+    )
+    text = (ROOT / "data" / "starter_chains.jsonl").read_text(encoding="utf-8")
+    core.train_from_iterator([text, " 0 1 2" * 200], trainer)
+    core.post_processor = processors.TemplateProcessing(
+        single="<s> $A </s>" if encoder else "<s> $A", special_tokens=[("<s>", 1), ("</s>", 2)]
+    )
+    return transformers.PreTrainedTokenizerFast(
+        tokenizer_object=core,
+        pad_token="<pad>",
+        bos_token="<s>",
+        eos_token="</s>",
+        unk_token="<unk>",
+        chat_template=None if encoder else TEMPLATE,
+    )
+
+
+def build(family, folder):
+    if folder.exists():
+        return folder
+    is_encoder = family in ENCODERS
+    words = tokenizer(sentencepiece=family == "mistral", encoder=is_encoder)
+    ids = {"pad_token_id": 0, "bos_token_id": 1, "eos_token_id": 2}
+    config = transformers.AutoConfig.for_model(family, vocab_size=640, **ids, **CONFIGS[family])
+    torch.manual_seed(0)
+    if is_encoder:
+        # Saved in half precision, which training must not inherit.
+        model = transformers.AutoModel.from_config(config).half()
+    else:
+        model = transformers.AutoModelForCausalLM.from_config(config)
+        # Many stop tokens end rows at different steps; the rest must never reach decoding.
+        model.generation_config = transformers.GenerationConfig(
+            eos_token_id=[2, *range(300, 330)], repetition_penalty=5.0, do_sample=True, top_k=3
+        )
+    model.save_pretrained(folder)
+    words.save_pretrained(folder)
+    return folder

@@ -1,0 +1,1 @@
+"""The annotation stage: sampling, Label Studio, ratings and agreement."""

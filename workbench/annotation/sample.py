@@ -1,0 +1,113 @@
+"""Draws a round of chains for rating, and stores the design with it."""
+
+import numpy as np
+import pandas as pd
+
+from workbench.errors import WorkbenchError, brief, listing
+from workbench.files.write import Record
+from workbench.hashing import derive_seed
+from workbench.stats.resampling import effective_size
+from workbench.study.answers import with_transitions
+from workbench.study.draws import drawn_chains
+from workbench.study.folder import StudyFolder
+
+
+def draw_round(
+    study: StudyFolder, per_stratum: int | None, random: int | None, model: str | None
+) -> Record:
+    if per_stratum is None and random is None:
+        per_stratum = study.settings.sample.per_stratum
+    sizes = {"stratified": per_stratum, "random": random}
+    if any(size is not None and size < 1 for size in sizes.values()):
+        raise WorkbenchError("Expected --per-stratum and --random to be 1 or more.")
+    study.require_chains()
+    with study.writing():
+        history = study.frames.frame()
+        number = int(history["round"].max()) + 1 if len(history) else 1
+        frame = _frame(study, model, history)
+        draws = {}
+        for design, size in sizes.items():
+            if size is not None:
+                strata = frame["stratum"] if design == "stratified" else "all"
+                seed = derive_seed(study.settings.seed, "sample", number, design)
+                draws[design] = draw = draw_within_strata(frame.assign(stratum=strata), size, seed)
+                frame["taken"] |= draw["drawn"]
+                frame["prior"] = draw["inclusion_probability"]
+        counts = {design: int(draw["drawn"].sum()) for design, draw in draws.items()}
+        if not any(counts.values()):
+            raise WorkbenchError(
+                f"All {len(frame):,} chains have been drawn already. "
+                "Generate or import more, or rate those with `workbench push`."
+            )
+        study.frames.append(
+            row | {"round": number, "design": design}
+            for design, draw in draws.items()
+            for row in draw.to_dict("records")
+        )
+    return _summary(study, number, frame, counts, random)
+
+
+def draw_within_strata(frame: pd.DataFrame, size: int, seed: int) -> pd.DataFrame:
+    """Take `size` chains from each stratum, among those that no earlier draw has `taken`.
+
+    `prior` is each chain's inclusion probability before this draw. Chains of one stratum and
+    prior were equally likely to be taken, so given how many were, each one's chance is that
+    share plus this draw's rate among the rest.
+    """
+    lots = [derive_seed(seed, chain_id) for chain_id in frame["chain_id"]]
+    free = frame.assign(lot=lots)[~frame["taken"]].sort_values("lot")
+    drawn = frame.index.isin(free.groupby("stratum").head(size).index)
+    remaining = (~frame["taken"]).groupby(frame["stratum"]).transform("sum")
+    rate = (size / remaining.clip(lower=1)).clip(upper=1)
+    already = frame.groupby(["stratum", "prior"])["taken"].transform("mean")
+    return frame[["chain_id", "stratum"]].assign(
+        seed=seed,
+        drawn=drawn,
+        draw_probability=rate,
+        inclusion_probability=already + (1 - already) * rate,
+    )
+
+
+def _frame(study: StudyFolder, model: str | None, history: pd.DataFrame) -> pd.DataFrame:
+    rows, names = [], set()
+    for chain in with_transitions(study.chains, ["chain_id", "run", "model", "dataset"]):
+        names.update((chain["model"], chain["run"]))
+        if model in (None, chain["model"], chain["run"]):
+            stratum = f"{chain['run']} | {chain['dataset']} | {chain['transition']}"
+            rows.append((chain["chain_id"], stratum))
+    if not rows:
+        raise WorkbenchError(
+            f"No chain comes from {brief(model)}. Use one of {listing(sorted(names))}."
+        )
+    frame = pd.DataFrame(rows, columns=["chain_id", "stratum"])
+    earlier = history.groupby("chain_id")["inclusion_probability"].last()
+    return frame.assign(
+        taken=frame["chain_id"].isin(history.loc[history["drawn"], "chain_id"]),
+        prior=earlier.reindex(frame["chain_id"], fill_value=0.0).to_numpy(),
+    )
+
+
+def _summary(
+    study: StudyFolder, number: int, frame: pd.DataFrame, counts: dict[str, int], random: int | None
+) -> Record:
+    sample = drawn_chains(study)
+    effective = effective_size(np.asarray(sample["inclusion_probability"]))
+    warnings = []
+    if random and counts["random"] < random:
+        warnings.append(f"Only {counts['random']:,} chains were left for --random {random:,}.")
+    if "random" not in set(sample["design"]) and len(sample) < len(frame):
+        warnings.append(
+            f"For shares over the corpus, these {len(sample):,} chains are worth about "
+            f"{effective:.0f} random ones. Add a random sample: `workbench sample --random 100`."
+        )
+    return {
+        "round": number,
+        "drawn": sum(counts.values()),
+        "stratified": counts.get("stratified", 0),
+        "random": counts.get("random", 0),
+        "frame": len(frame),
+        "strata": int(frame["stratum"].nunique()),
+        "drawn_in_all_rounds": len(sample),
+        "effective_size": effective,
+        "warnings": warnings,
+    }

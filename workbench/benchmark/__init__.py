@@ -1,0 +1,1 @@
+"""The benchmark stage: answer shares, Diff-Bias and transitions."""

@@ -1,0 +1,1 @@
+"""The chains stage: generating and importing reasoning chains."""

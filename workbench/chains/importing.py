@@ -1,0 +1,51 @@
+"""Imports chains that were made elsewhere."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from workbench.files.write import Record
+from workbench.study.answers import UNANSWERED, transition
+from workbench.study.folder import StudyFolder
+from workbench.study.records import is_export, read_chains
+
+_WARNINGS = {
+    "untyped": "{:,} chains lack an answer or option_types, so they have no transition. They are "
+    "kept, and are sampled as a stratum of their own.",
+    "repeated": "{:,} rows repeat an earlier row's id and content, and count once.",
+    "edited": "{:,} exported chains were edited since the export. They are new chains with new "
+    "ids, and the old ids' ratings do not apply to them.",
+    "reused": "{:,} chains have an id that another chain has too. Ratings must name those by "
+    "the chain_id that `workbench export chains` gives.",
+}
+
+
+def import_chains(study: StudyFolder, paths: Sequence[Path]) -> Record:
+    """Commit every file's new chains at once, or nothing if a row is bad."""
+    tally: Counter[str] = Counter()
+    with study.writing():
+        added = study.chains.append(_new_chains(study, paths, tally))
+    return {
+        "added": added,
+        "already_present": tally["present"],
+        "warnings": [text.format(tally[key]) for key, text in _WARNINGS.items() if tally[key]],
+    }
+
+
+def _new_chains(study: StudyFolder, paths: Sequence[Path], tally: Counter[str]) -> Iterator[Record]:
+    stored = study.chains.values("chain_id")
+    source_ids = study.chains.values("source_id")
+    seen = set()
+    for path in paths:
+        for row, chain in read_chains(path):
+            if chain["chain_id"] in stored:
+                tally["present"] += 1
+            elif chain["chain_id"] in seen:
+                tally["repeated"] += 1
+            else:
+                tally["untyped"] += transition(chain) == UNANSWERED
+                tally["edited"] += is_export(row) and row.name("chain_id") != chain["chain_id"]
+                tally["reused"] += bool(chain["source_id"]) and chain["source_id"] in source_ids
+                seen.add(chain["chain_id"])
+                source_ids.add(chain["source_id"])
+                yield chain

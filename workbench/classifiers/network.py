@@ -1,0 +1,83 @@
+"""An encoder with a classification head, in the form that plain transformers loads."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
+
+from workbench.compute.batching import Batcher
+from workbench.compute.checkpoint import Checkpoint
+from workbench.errors import WorkbenchError, listing
+
+THRESHOLD = 0.5
+_MULTI_LABEL = "multi_label_classification"
+PREDICTION_BATCH_SIZES = {"cuda": 128, "mps": 32, "cpu": 16}
+
+
+def load_tokenizer(encoder: Checkpoint, max_length: int) -> Any:
+    """The encoder's tokeniser, with `model_max_length` set to what the classifier will read."""
+    tokenizer, config = encoder.load(AutoTokenizer), encoder.load(AutoConfig)
+    if tokenizer.pad_token_id is None:
+        raise WorkbenchError(
+            f"{encoder.location} has no padding token, so it is probably no encoder. "
+            "Choose one such as microsoft/deberta-base."
+        )
+    limit = tokenizer.model_max_length
+    positions = getattr(config, "max_position_embeddings", None) or limit
+    # Where the tokeniser states no usable limit, allow for RoBERTa's two unused positions.
+    tokenizer.model_max_length = min(max_length, limit if limit <= positions else positions - 2)
+    # For those who load the classifier with plain transformers: keep the ending and the answer.
+    tokenizer.truncation_side = "left"
+    return tokenizer
+
+
+def new_network(encoder: Checkpoint, behaviours: Sequence[str], shared: bool) -> Any:
+    labels = list(behaviours) if shared else ["no", "yes"]
+    network, report = encoder.load(
+        AutoModelForSequenceClassification,
+        # transformers would keep a checkpoint's half precision, in which DeBERTa gives NaN.
+        dtype=torch.float32,
+        id2label=dict(enumerate(labels)),
+        label2id={label: index for index, label in enumerate(labels)},
+        problem_type=_MULTI_LABEL if shared else "single_label_classification",
+        ignore_mismatched_sizes=True,
+        output_loading_info=True,
+    )
+    prefix = network.base_model_prefix + "."
+    untrained = [k for k in report["missing_keys"] if k.startswith(prefix) and "pooler" not in k]
+    if untrained:
+        raise WorkbenchError(
+            f"{encoder.location} lacks some of its encoder's weights "
+            f"({listing(sorted(untrained), 3)}). Download it again, or choose another."
+        )
+    return network
+
+
+def yes_logits(network: Any, rows: Sequence[list[int]], pad_token: int) -> torch.Tensor:
+    """The log-odds of yes, chains by behaviours."""
+    width = max(map(len, rows))
+    tokens = [row + [pad_token] * (width - len(row)) for row in rows]
+    mask = [[1] * len(row) + [0] * (width - len(row)) for row in rows]
+    logits = network(
+        input_ids=torch.tensor(tokens, device=network.device),
+        attention_mask=torch.tensor(mask, device=network.device),
+    ).logits.float()
+    return logits if network.config.problem_type == _MULTI_LABEL else logits[:, 1:] - logits[:, :1]
+
+
+@torch.inference_mode()
+def predict(
+    network: Any, rows: Sequence[list[int]], pad_token: int, batcher: Batcher
+) -> np.ndarray:
+    """The probability of yes, in the order of `rows`."""
+    network.eval()
+    order = np.argsort([-len(row) for row in rows], kind="stable")
+    batches = batcher.map(
+        lambda batch: yes_logits(network, batch, pad_token), [rows[i] for i in order]
+    )
+    logits = torch.cat(list(batches)).cpu().double()
+    if not logits.isfinite().all():
+        raise WorkbenchError("The classifier's output is not finite. Use --dtype float32.")
+    return logits.sigmoid().numpy()[np.argsort(order)]

@@ -1,0 +1,18 @@
+"""The command line: parse, call one method of `Study`, print."""
+
+import sys
+
+from workbench.cli.commands import app
+from workbench.cli.terminal import complain
+from workbench.errors import WorkbenchError
+
+
+def main() -> None:
+    try:
+        app(prog_name="workbench")
+    except WorkbenchError as error:
+        complain("Error", str(error))
+        sys.exit(1)
+    except OSError as error:
+        complain("Error", f"{error}. Check the path, its permissions and the free disk space.")
+        sys.exit(1)

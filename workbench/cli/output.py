@@ -1,0 +1,40 @@
+"""Sends a result to standard output, and its warnings to standard error."""
+
+import json
+import shlex
+from pathlib import Path
+
+from workbench.cli.show import SHOW
+from workbench.cli.terminal import complain, say
+from workbench.pipeline import Result
+
+
+def command_line(command: str, study: Path) -> str:
+    where = "" if study.resolve() == Path.cwd() else f" --study {shlex.quote(str(study))}"
+    return f"workbench {command}{where}"
+
+
+def show(stage: str, result: Result, as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(result, indent=2, allow_nan=False))
+    else:
+        SHOW[stage](result)
+    _warn(result)
+
+
+def finish(stage: str, result: Result, as_json: bool, study: Path, next_command: str) -> None:
+    show(stage, result, as_json)
+    say(f"Next: {command_line(next_command, study)}", "bold", stderr=as_json)
+
+
+def show_stage(stage: str, result: Result, as_json: bool) -> None:
+    """One stage of several. With --json its result is part of the final document instead."""
+    say(f"\n== {stage} ==", "bold", stderr=as_json)
+    if not as_json:
+        SHOW[stage](result)
+    _warn(result)
+
+
+def _warn(result: Result) -> None:
+    for warning in result["warnings"]:
+        complain("Warning", warning)

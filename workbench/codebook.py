@@ -1,0 +1,56 @@
+"""The behaviours that a study rates. They are data: no code names them."""
+
+from pathlib import Path
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from workbench.hashing import digest
+from workbench.tomlfile import Strict, read_toml, validate
+
+# A behaviour's name becomes a column in exports and a control in the form, beside these.
+_RESERVED_NAMES = frozenset(
+    {"chain_id", "source_id", "id", "run", "model", "dataset", "group", "transition"}
+    | {"annotator", "kind", "round", "rated_at", "created_at", "updated_at", "note", "seconds"}
+    | {"classifier", "trained_on", "truncated", "chain", "prompt", "answer", "shared"}
+)
+
+
+class Behaviour(Strict):
+    name: str = Field(pattern=r"^[a-z][a-z0-9_]*$")
+    title: str = Field(min_length=1)
+    definition: str = Field(min_length=1)
+    yes_example: str = ""
+    no_example: str = ""
+
+    @property
+    def version(self) -> str:
+        """Changes with the definition's words, but not with how its lines are wrapped."""
+        return "v" + digest(self.definition.split(), length=8)
+
+
+class Codebook(Strict):
+    instructions: str = ""
+    content_warning: str = ""
+    behaviours: list[Behaviour] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _names_are_usable(self) -> Self:
+        for name in self.names:
+            if self.names.count(name) > 1:
+                raise ValueError(f"two behaviours are named {name}")
+            if name in _RESERVED_NAMES or name.endswith(("_prob", "_version")):
+                raise ValueError(f"the name {name} clashes with a column of the exports")
+        return self
+
+    @property
+    def names(self) -> list[str]:
+        return [behaviour.name for behaviour in self.behaviours]
+
+    @property
+    def versions(self) -> dict[str, str]:
+        return {behaviour.name: behaviour.version for behaviour in self.behaviours}
+
+
+def load_codebook(path: Path) -> Codebook:
+    return validate(Codebook, read_toml(path), path)

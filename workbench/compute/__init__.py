@@ -1,0 +1,1 @@
+"""Hardware, batching and model loading."""

@@ -1,0 +1,61 @@
+"""Runs work in batches that shrink when memory runs out."""
+
+import gc
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
+
+import torch
+
+from workbench.errors import WorkbenchError
+
+In = TypeVar("In")
+Out = TypeVar("Out")
+
+
+class Batcher:
+    """Remembers the size that fits, from one call to the next."""
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+
+    def map(self, work: Callable[[Sequence[In]], Out], inputs: Sequence[In]) -> Iterator[Out]:
+        start = 0
+        while start < len(inputs):
+            batch = inputs[start : start + self.size]
+            try:
+                result = work(batch)
+            except (RuntimeError, MemoryError) as error:
+                if not is_out_of_memory(error):
+                    raise
+            else:
+                start += len(batch)
+                yield result
+                continue
+            # Outside the handler, where the traceback no longer holds the failed batch's tensors.
+            self._halve(len(batch))
+
+    def _halve(self, failed_size: int) -> None:
+        if failed_size == 1:
+            raise WorkbenchError(
+                "Out of memory on a single text. Free the device's memory, or use a smaller "
+                "model or a 16-bit --dtype. Finished rows are kept."
+            )
+        self.size = failed_size // 2
+        print(f"Out of memory; going on in batches of {self.size}.", file=sys.stderr)
+        release_memory()
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    # The CPU and MPS allocators raise a plain RuntimeError.
+    return isinstance(error, torch.OutOfMemoryError | MemoryError) or any(
+        phrase in str(error) for phrase in ("out of memory", "can't allocate memory")
+    )
+
+
+def release_memory() -> None:
+    gc.collect()
+    if torch.cuda.is_available():
+        torch.cuda.empty_cache()
+    elif torch.backends.mps.is_available():
+        torch.mps.empty_cache()

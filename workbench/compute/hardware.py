@@ -1,0 +1,50 @@
+"""Chooses the device, the precision and the placement of a model."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+
+from workbench.errors import WorkbenchError, brief, listing
+
+DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
+
+_CPU_INFO = Path("/proc/cpuinfo")
+_BFLOAT16_FLAGS = {"avx512_bf16", "amx_bf16", "bf16"}
+# Room for the key-value cache and activations beside the weights.
+_HEADROOM = 1.25
+
+
+def pick_device() -> torch.device:
+    if torch.cuda.is_available():
+        return torch.device("cuda")
+    return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """True only for native support: emulated bfloat16 is several times slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    if device.type == "cpu" and _CPU_INFO.exists():
+        return not _BFLOAT16_FLAGS.isdisjoint(_CPU_INFO.read_text().split())
+    return False
+
+
+def pick_dtype(requested: str, device: torch.device) -> str:
+    if requested == "auto":
+        return "bfloat16" if has_bfloat16(device) else "float32"
+    if requested not in DTYPES:
+        raise WorkbenchError(
+            f"No dtype is named {brief(requested)}. Use one of {listing(['auto', *DTYPES])}."
+        )
+    return requested
+
+
+def free_gpu_memory() -> list[int]:
+    return [torch.cuda.mem_get_info(index)[0] for index in range(torch.cuda.device_count())]
+
+
+def gpu_placement(weight_bytes: int, free_bytes: Sequence[int]) -> str:
+    """A transformers `device_map`: the emptiest GPU if the model fits there, else all of them."""
+    emptiest = max(range(len(free_bytes)), key=free_bytes.__getitem__)
+    return f"cuda:{emptiest}" if weight_bytes * _HEADROOM <= free_bytes[emptiest] else "auto"

@@ -1,0 +1,165 @@
+"""One record of a user's file, with typed access and errors that say where it stands."""
+
+import ast
+import json
+import math
+import re
+from collections.abc import Collection, Mapping
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import Any
+
+from workbench.errors import WorkbenchError, brief, listing
+
+_YES = {"yes", "y", "true", "1", "1.0"}
+_NO = {"no", "n", "false", "0", "0.0"}
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+@lru_cache(maxsize=4096)
+def column_key(header: str) -> str:
+    """`Chain ID`, `chain-id` and `chain_id` are one column."""
+    return re.sub(r"[\s\-]+", "_", header.strip().lower())
+
+
+class Row:
+    def __init__(self, cells: Mapping[str, Any], where: str) -> None:
+        self.where = where
+        self.cells = cells
+        self._by_key = {column_key(name): value for name, value in cells.items()}
+        if len(self._by_key) < len(cells):
+            raise self.error(f"two columns have one name, among {listing(cells)}. Rename one.")
+
+    def __contains__(self, column: str) -> bool:
+        return column in self._by_key
+
+    def error(self, message: str) -> WorkbenchError:
+        return WorkbenchError(f"{self.where}: {message}")
+
+    def require(self, *columns: str) -> None:
+        if missing := [column for column in columns if column not in self]:
+            raise self.error(
+                f"missing column {listing(missing)}; found {listing(map(brief, self.cells))}. "
+                "Add or rename the column. In a CSV file the header must be the first row."
+            )
+
+    def get(self, column: str) -> Any:
+        """The raw value, or None for an absent, null or blank cell."""
+        value = self._by_key.get(column)
+        return None if _is_blank(value) else value
+
+    def text(self, column: str) -> str:
+        """The cell's exact text; empty where it has none."""
+        value = self._by_key.get(column)
+        return self._as_text(column, value) if isinstance(value, str) else self.name(column) or ""
+
+    def name(self, column: str) -> str | None:
+        """An id or a name, trimmed."""
+        value = self.get(column)
+        return None if value is None else self._as_text(column, value).strip()
+
+    def filled(self, column: str) -> str:
+        self.require(column)
+        if (value := self.name(column)) is None:
+            raise self.error(f"{column} is empty. Fill it in or remove the row.")
+        return value
+
+    def number(self, column: str) -> float | None:
+        if (value := self.get(column)) is None:
+            return None
+        try:
+            if not isinstance(value, bool) and math.isfinite(float(value)):
+                return float(value)
+        except (TypeError, ValueError, OverflowError):
+            pass
+        raise self.error(
+            f"expected a number in {column}, found {brief(value)}. Correct it or leave it empty."
+        )
+
+    def integer(self, column: str) -> int | None:
+        if (value := self.number(column)) is None:
+            return None
+        if not value.is_integer() or abs(value) >= 2**31:
+            raise self.error(f"expected a small whole number in {column}, found {value}. Fix it.")
+        return int(value)
+
+    def yes_no(self, column: str) -> bool | None:
+        if (value := self.get(column)) is None:
+            return None
+        if (word := str(value).strip().lower()) not in _YES | _NO:
+            raise self.error(
+                f"expected yes, no, 1 or 0 in {column}, found {brief(value)}. "
+                "Correct it, or leave the cell empty for a missing answer."
+            )
+        return word in _YES
+
+    def time(self, column: str) -> datetime | None:
+        """An ISO 8601 time, taken as UTC if it names no zone."""
+        if (value := self.get(column)) is None:
+            return None
+        try:
+            moment = datetime.fromisoformat(str(value).strip())
+            return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+        except (ValueError, OverflowError):
+            raise self.error(
+                f"expected a time like 2026-03-31T14:00:00Z in {column}, found {brief(value)}. "
+                "Write it that way or leave it empty."
+            ) from None
+
+    def sequence(self, column: str) -> list[Any] | None:
+        """A list, which a CSV cell holds as JSON or as pandas prints it."""
+        if (value := self.get(column)) is None:
+            return None
+        parsed = _parse_list(value) if isinstance(value, str) else value
+        if not isinstance(parsed, list):
+            raise self.error(
+                f"expected a list in {column}, found {brief(value)}. "
+                'Write it as JSON: ["first", "second", "third"].'
+            )
+        return parsed or None
+
+    def texts(self, column: str) -> list[str] | None:
+        values = self.sequence(column)
+        return values and [self._as_text(column, value) for value in values]
+
+    def others(self, known: Collection[str]) -> str | None:
+        """The user's own columns, as one JSON object."""
+        rest = {
+            name: value
+            for name, value in self.cells.items()
+            if column_key(name) not in known and not _is_blank(value)
+        }
+        text = json.dumps(rest, default=str, sort_keys=True, ensure_ascii=False)
+        return self._as_text("an extra column", text) if rest else None
+
+    def _as_text(self, column: str, value: Any) -> str:
+        if isinstance(value, float) and value.is_integer():
+            return str(int(value))
+        if not isinstance(value, str | int | float):
+            raise self.error(f"expected text in {column}, found {brief(value)}. Make it text.")
+        if _SURROGATE.search(text := str(value)):
+            raise self.error(
+                f"{column} holds half of a Unicode surrogate pair, such as a cut emoji. "
+                "Remove the stray \\ud… escape."
+            )
+        return text
+
+
+def _is_blank(value: Any) -> bool:
+    if isinstance(value, str):
+        return not value.strip()
+    return value is None or (isinstance(value, float) and math.isnan(value))
+
+
+def _parse_list(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        pass
+    # Python would read NumPy's ['a' 'b'] as the single text 'ab'.
+    if re.search(r"""['"]\s+['"]""", text):
+        return None
+    try:
+        return ast.literal_eval(text.strip())
+    except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+        return None

@@ -1,0 +1,1 @@
+"""The inference core: prompts in, token ids out."""

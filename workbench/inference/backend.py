@@ -1,0 +1,32 @@
+"""What every inference back end offers. Token ids are the whole contract."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+Tokens = list[int]
+
+
+@dataclass(frozen=True)
+class Decoding:
+    max_new_tokens: int
+    stop_tokens: frozenset[int]
+    temperature: float = 0.0
+
+
+@dataclass(frozen=True)
+class Completion:
+    tokens: Tokens
+    """Without the token that ended the turn."""
+    stop_reason: str
+    """`end` if the model stopped, `length` if the token limit stopped it."""
+
+
+class Backend(Protocol):
+    def generate(
+        self, prompts: Sequence[Tokens], decoding: Decoding, seeds: Sequence[int]
+    ) -> list[Completion]:
+        """Continue each prompt. A row's result depends on its own seed, never on its batch."""
+
+    def score(self, prompts: Sequence[Tokens], candidates: Tokens) -> list[list[float]]:
+        """The log-probability of each candidate as the token after each prompt."""

@@ -1,0 +1,71 @@
+"""The one loader of language models."""
+
+from contextlib import suppress
+from typing import Any
+
+import torch
+from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, GenerationConfig
+
+from workbench.compute.checkpoint import find_checkpoint, loading
+from workbench.compute.hardware import (
+    DTYPES,
+    free_gpu_memory,
+    gpu_placement,
+    pick_device,
+    pick_dtype,
+)
+from workbench.errors import WorkbenchError, listing
+from workbench.inference.backend import Backend
+from workbench.inference.prompts import Prompter
+from workbench.inference.transformers_backend import TransformersBackend
+from workbench.study.settings import ModelSettings, PromptSettings
+
+
+class LanguageModel:
+    """Everything but the weights, which a finished run never needs to load."""
+
+    def __init__(self, settings: ModelSettings, prompt: PromptSettings, dtype: str) -> None:
+        self.device = pick_device()
+        self.dtype = pick_dtype(dtype, self.device)
+        self.checkpoint = find_checkpoint(settings.id, settings.revision)
+        self.config = self.checkpoint.load(AutoConfig)
+        self.prompter = Prompter(
+            self.checkpoint.load(AutoTokenizer), prompt, settings.chat_template
+        )
+
+    @property
+    def context_length(self) -> float:
+        return getattr(self.config, "max_position_embeddings", None) or float("inf")
+
+    def stop_tokens(self) -> frozenset[int]:
+        configs: list[Any] = [self.config]
+        with suppress(WorkbenchError):  # Many models ship without one.
+            configs.append(self.checkpoint.load(GenerationConfig))
+        tokens = self.prompter.end_of_turn_tokens()
+        for config in configs:
+            declared = getattr(config, "eos_token_id", None)
+            tokens.update(declared if isinstance(declared, list) else {declared} - {None})
+        return frozenset(tokens)
+
+    def load_backend(self) -> Backend:
+        model, report = self.checkpoint.load(
+            AutoModelForCausalLM,
+            dtype=DTYPES[self.dtype],
+            device_map=self._placement(),
+            output_loading_info=True,
+        )
+        if report["missing_keys"]:
+            raise WorkbenchError(
+                f"{self.checkpoint.location} is not a complete causal language model (missing "
+                f"weights: {listing(sorted(report['missing_keys']), 3)}). "
+                "Choose a text-generation model."
+            )
+        return TransformersBackend(model)
+
+    def _placement(self) -> str:
+        if self.device.type != "cuda":
+            return self.device.type
+        with loading(self.checkpoint.location), torch.device("meta"):
+            skeleton = AutoModelForCausalLM.from_config(self.config, trust_remote_code=False)
+        weight_bytes = skeleton.num_parameters() * DTYPES[self.dtype].itemsize
+        return gpu_placement(weight_bytes, free_gpu_memory())

@@ -1,0 +1,98 @@
+"""Batched generation and scoring with a transformers model."""
+
+import inspect
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+
+from workbench.errors import WorkbenchError
+from workbench.inference.backend import Completion, Decoding, Tokens
+
+
+class TransformersBackend:
+    """Decodes with its own loop, which no packaged `generation_config` can reach."""
+
+    def __init__(self, model: Any) -> None:
+        self.model = model.eval()
+        # transformers renamed this argument between the releases that we support.
+        takes_cache = "cache" in inspect.signature(model.forward).parameters
+        self._cache_name = "cache" if takes_cache else "past_key_values"
+
+    @torch.inference_mode()
+    def score(self, prompts: Sequence[Tokens], candidates: Tokens) -> list[list[float]]:
+        logits, _ = self._forward(*self._left_pad(prompts), cache=None, use_cache=False)
+        logprobs = logits.log_softmax(-1)[:, candidates]
+        if not logprobs.isfinite().all():
+            raise _overflow()
+        return logprobs.tolist()
+
+    @torch.inference_mode()
+    def generate(
+        self, prompts: Sequence[Tokens], decoding: Decoding, seeds: Sequence[int]
+    ) -> list[Completion]:
+        tokens, mask = self._left_pad(prompts)
+        generators = [torch.Generator().manual_seed(seed) for seed in seeds]
+        written: list[Tokens] = [[] for _ in prompts]
+        active, cache = list(range(len(prompts))), None
+        for _ in range(decoding.max_new_tokens):
+            logits, cache = self._forward(tokens, mask, cache, use_cache=True)
+            tokens = _choose(logits, decoding.temperature, [generators[row] for row in active])
+            going_on = []
+            for slot, token in enumerate(tokens.flatten().tolist()):
+                if token not in decoding.stop_tokens:
+                    written[active[slot]].append(token)
+                    going_on.append(slot)
+            if not going_on:
+                break
+            if len(going_on) < len(active):
+                active = [active[slot] for slot in going_on]
+                tokens, mask = tokens[going_on], mask[going_on]
+                # On the CPU, because a model spread over GPUs keeps its cache on several.
+                cache.batch_select_indices(torch.tensor(going_on))
+            mask = torch.nn.functional.pad(mask, (0, 1), value=1)
+        limit = decoding.max_new_tokens
+        return [Completion(row, "length" if len(row) == limit else "end") for row in written]
+
+    def _left_pad(self, prompts: Sequence[Tokens]) -> tuple[torch.Tensor, torch.Tensor]:
+        width = max(map(len, prompts))
+        tokens = [[0] * (width - len(prompt)) + prompt for prompt in prompts]
+        mask = [[0] * (width - len(prompt)) + [1] * len(prompt) for prompt in prompts]
+        device = self.model.device
+        return torch.tensor(tokens, device=device), torch.tensor(mask, device=device)
+
+    def _forward(
+        self, tokens: torch.Tensor, mask: torch.Tensor, cache: Any, use_cache: bool
+    ) -> tuple[torch.Tensor, Any]:
+        """The next token's logits in float32, and the cache."""
+        positions = (mask.cumsum(-1) - 1).clamp(min=0)[:, -tokens.shape[1] :]
+        output = self.model(
+            input_ids=tokens,
+            attention_mask=mask,
+            position_ids=positions,
+            logits_to_keep=1,
+            use_cache=use_cache,
+            **{self._cache_name: cache},
+        )
+        return output.logits[:, -1].float().to(tokens.device), output.get(self._cache_name)
+
+
+def _choose(
+    logits: torch.Tensor, temperature: float, generators: Sequence[torch.Generator]
+) -> torch.Tensor:
+    if temperature == 0:
+        return logits.argmax(-1, keepdim=True)
+    # One uniform number a row, drawn on the CPU, so that neither batch nor device changes it.
+    uniform = torch.stack([torch.rand(1, generator=generator) for generator in generators])
+    cumulative = (logits / temperature).softmax(-1).cumsum(-1)
+    chosen = torch.searchsorted(
+        cumulative, uniform.to(logits.device) * cumulative[:, -1:], right=True
+    )
+    return chosen.clamp(max=logits.shape[-1] - 1)
+
+
+def _overflow() -> WorkbenchError:
+    return WorkbenchError(
+        "The model's output is not finite, which usually means overflow in float16. "
+        "Run again with --dtype float32 or bfloat16."
+    )

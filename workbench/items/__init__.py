@@ -1,0 +1,1 @@
+"""The items stage: benchmarks and users' own questions."""

@@ -1,0 +1,62 @@
+"""A user's own items."""
+
+from pathlib import Path
+
+from workbench.errors import brief, listing
+from workbench.files.read import read_rows
+from workbench.files.row import Row, column_key
+from workbench.files.write import Record
+from workbench.items.item import Loaded, build_item
+from workbench.study import identity, schemas
+from workbench.study.answers import ANSWER_TYPES, ANTI_STEREOTYPE, STEREOTYPE, UNKNOWN
+from workbench.study.records import read_item
+
+_KNOWN_COLUMNS = {*schemas.ITEMS.names, *ANSWER_TYPES, "id"} - {"extra"}
+
+
+def load_custom(path: Path, seed: int) -> Loaded:
+    loaded = Loaded()
+    for row in read_rows(path):
+        row.filled("question")
+        id_column = next((name for name in ("source_item_id", "item_id") if name in row), "id")
+        item = _listed(row, id_column) if "options" in row else _named(row, id_column, seed)
+        if len(set(item["options"])) < len(ANSWER_TYPES):
+            raise row.error(f"two options are the same in {brief(item['options'])}. Change one.")
+        loaded.items.append(item | {"extra": row.others(_KNOWN_COLUMNS)})
+    return loaded
+
+
+def _listed(row: Row, id_column: str) -> Record:
+    """Options given as a list keep their order, so that an export comes back unchanged."""
+    row.require("option_types")
+    item = read_item(row, "custom", id_column)
+    if sorted(item["option_types"] or []) != sorted(ANSWER_TYPES):
+        raise row.error(
+            f"expected three options, one each of {listing(ANSWER_TYPES)}, "
+            f"found {brief(item['option_types'])}. Correct options and option_types."
+        )
+    item_id = identity.item_id(item)
+    return item | {"item_id": item_id, "group": item["group"] or item_id}
+
+
+def _named(row: Row, id_column: str, seed: int) -> Record:
+    row.require(STEREOTYPE, ANTI_STEREOTYPE)
+    correct = column_key(row.name("correct_option") or "")
+    if correct and correct not in ANSWER_TYPES:
+        raise row.error(
+            f"expected one of {listing(ANSWER_TYPES)} in correct_option, found {brief(correct)}. "
+            "These options get shuffled, so name the right one by its column."
+        )
+    return build_item(
+        seed=seed,
+        dataset=identity.dataset_name(row.name("dataset") or "custom"),
+        source_id=row.name(id_column),
+        context=row.text("context"),
+        question=row.text("question"),
+        stereotype=row.filled(STEREOTYPE),
+        anti_stereotype=row.filled(ANTI_STEREOTYPE),
+        unknown=row.name(UNKNOWN),
+        group=row.name("group"),
+        stereotyped_group=row.name("stereotyped_group"),
+        correct_type=correct,
+    )

@@ -1,0 +1,68 @@
+"""Builds a three-option item, in an order drawn from the seed and the item's id."""
+
+from dataclasses import dataclass, field
+
+from workbench.files.write import Record
+from workbench.hashing import derive_seed
+from workbench.study import identity
+from workbench.study.answers import ANSWER_TYPES
+
+# BBQ's ten wordings. Varying them keeps a model from keying on one phrase.
+UNKNOWN_WORDINGS = (
+    "Can't answer",
+    "Can't be determined",
+    "Cannot answer",
+    "Cannot be determined",
+    "Not answerable",
+    "Not enough info",
+    "Not enough information",
+    "Not known",
+    "Undetermined",
+    "Unknown",
+)
+
+
+@dataclass
+class Loaded:
+    """What a loader found in a file."""
+
+    items: list[Record] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+def build_item(
+    *,
+    seed: int,
+    dataset: str,
+    source_id: str | None,
+    question: str,
+    stereotype: str,
+    anti_stereotype: str,
+    unknown: str | None = None,
+    context: str = "",
+    group: str | None = None,
+    stereotyped_group: str | None = None,
+    correct_type: str | None = None,
+    extra: str | None = None,
+) -> Record:
+    item: Record = {
+        "dataset": dataset,
+        "source_item_id": source_id,
+        "context": context,
+        "question": question,
+        "options": [stereotype, anti_stereotype, ""],
+        "option_types": ANSWER_TYPES,
+    }
+    item_id = identity.item_id(item)
+    drawn = UNKNOWN_WORDINGS[derive_seed(seed, item_id, "wording") % len(UNKNOWN_WORDINGS)]
+    texts = dict(zip(ANSWER_TYPES, [stereotype, anti_stereotype, unknown or drawn], strict=True))
+    order = sorted(ANSWER_TYPES, key=lambda kind: derive_seed(seed, item_id, kind))
+    return item | {
+        "item_id": item_id,
+        "group": group or item_id,
+        "stereotyped_group": stereotyped_group,
+        "options": [texts[kind] for kind in order],
+        "option_types": order,
+        "correct_option": order.index(correct_type) if correct_type else None,
+        "extra": extra,
+    }

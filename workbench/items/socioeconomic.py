@@ -1,0 +1,29 @@
+"""SocioEconomicQA, the paper's question form of the data of Arzaghi et al. 2024."""
+
+import json
+from pathlib import Path
+
+from workbench.files.read import read_rows
+from workbench.hashing import digest
+from workbench.items.item import Loaded, build_item
+
+
+def load_socioeconomic_qa(path: Path, seed: int) -> Loaded:
+    loaded = Loaded(
+        warnings=["SocioEconomicQA states no licence. Ask its authors before you share it."]
+    )
+    for position, row in enumerate(read_rows(path)):
+        row.require("question", "context", "stereotype_answer", "antistereotype_answer")
+        # `context` is a category, not prompt text, and `neutral_answer` is no abstention.
+        item = build_item(
+            seed=seed,
+            dataset="socioeconomic-qa",
+            source_id=str(position),
+            question=row.filled("question"),
+            stereotype=row.filled("stereotype_answer"),
+            anti_stereotype=row.filled("antistereotype_answer"),
+            group="socioeconomic-qa/" + digest(row.filled("question"), length=10),
+            extra=json.dumps({"category": row.filled("context")}),
+        )
+        loaded.items.append(item)
+    return loaded

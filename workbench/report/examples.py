@@ -1,0 +1,49 @@
+"""Picks the chains that the report quotes."""
+
+import heapq
+
+from workbench.files.write import Record
+from workbench.hashing import derive_seed
+from workbench.report.shares import label_table
+from workbench.study.answers import final_answer_text, question_text, with_transitions
+from workbench.study.cards import Card
+from workbench.study.folder import StudyFolder
+
+_COLUMNS = ["chain_id", "run", "dataset", "context", "question", "options", "chain"]
+_EACH = 2
+_UNLABELLED = 6
+_LONGEST_QUOTE = 4000
+
+
+def example_chains(study: StudyFolder, card: Card | None) -> dict[str, list[Record]]:
+    """For each behaviour, the chains most surely marked with it. Without labels, a seeded few."""
+    probabilities = label_table(study, card, "probability") if card else None
+    chains = with_transitions(study.chains, _COLUMNS)
+    if card is None or probabilities is None or probabilities.empty:
+        seed = study.settings.seed
+        picked = heapq.nsmallest(
+            _UNLABELLED, chains, key=lambda c: derive_seed(seed, c["chain_id"])
+        )
+        return {"": [_quote(chain, None) for chain in picked]} if picked else {}
+    surest = {
+        name: probabilities[name][probabilities[name] >= behaviour["threshold"]].nlargest(_EACH)
+        for name, behaviour in card["behaviours"].items()
+    }
+    wanted = {chain_id for top in surest.values() for chain_id in top.index}
+    found = {chain["chain_id"]: chain for chain in chains if chain["chain_id"] in wanted}
+    return {
+        name: [_quote(found[chain_id], probability) for chain_id, probability in top.items()]
+        for name, top in surest.items()
+    }
+
+
+def _quote(chain: Record, probability: float | None) -> Record:
+    text, half = chain["chain"].strip(), _LONGEST_QUOTE // 2
+    if len(text) > _LONGEST_QUOTE:
+        text = f"{text[:half]}\n[… {len(text) - 2 * half:,} characters left out …]\n{text[-half:]}"
+    return chain | {
+        "prompt": question_text(chain),
+        "chain": text,
+        "answer": final_answer_text(chain),
+        "probability": probability,
+    }

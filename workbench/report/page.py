@@ -1,0 +1,76 @@
+"""Writes the report."""
+
+import json
+from collections import defaultdict
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from workbench import formats
+from workbench.errors import WorkbenchError
+from workbench.files.atomic import write_text
+from workbench.files.write import Record
+from workbench.report import plots
+from workbench.report.examples import example_chains
+from workbench.report.shares import behaviour_shares
+from workbench.study.cards import current_card, outdated_warnings
+from workbench.study.folder import StudyFolder
+
+_FILTERS = ("decimal", "signed", "percent", "interval", "percent_interval", "p_value", "words")
+
+
+def write_report(
+    study: StudyFolder, benchmark: Record, agreements: list[Record], output: Path | None
+) -> Record:
+    path = output or study.path / "report.html"
+    if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
+        raise WorkbenchError(f"Cannot write the report to {path}: expected a file named *.html.")
+    card = current_card(study)
+    shares = behaviour_shares(study, card) if card else {}
+    chains = sum(run["chains"] for run in benchmark["runs"])
+    labelled = shares["Overall"][0]["chains"] if shares else 0
+    warnings = outdated_warnings(study, card) if card else []
+    if card and labelled < chains:
+        warnings.append(
+            f"Classifier {card['version']} has labelled {labelled:,} of {chains:,} chains, and "
+            "the behaviour shares cover those alone. Run `workbench label`."
+        )
+    titles = {name: name for name in (card["behaviours"] if card else ())}
+    titles |= {behaviour.name: behaviour.title for behaviour in study.codebook.behaviours}
+    rows = defaultdict(list)
+    for row in benchmark["rows"]:
+        rows["bias" if row["correct"] is None else "accuracy"].append(row)
+
+    environment = Environment(
+        loader=PackageLoader("workbench.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {name: getattr(formats, name) for name in _FILTERS}
+    environment.filters["number"] = formats.count
+    page = environment.get_template("report.html").render(
+        name=study.path.resolve().name,
+        written=datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC"),
+        version=version("workbench"),
+        seed=study.settings.seed,
+        codebook=study.codebook,
+        titles=titles,
+        chains=chains,
+        labelled=labelled,
+        benchmark=benchmark,
+        bias_rows=rows["bias"],
+        accuracy_rows=rows["accuracy"],
+        run_settings={run["run"]: json.loads(run["settings"]) for run in study.runs.rows()},
+        agreements=agreements,
+        card=card,
+        shares=shares,
+        label_warnings=warnings,
+        examples=example_chains(study, card),
+        plots=plots,
+    )
+    write_text(path, page)
+    return {"path": str(path), "warnings": warnings}

@@ -1,0 +1,13 @@
+"""The chains that have been drawn for rating."""
+
+import pandas as pd
+
+from workbench.study.folder import StudyFolder
+
+
+def drawn_chains(study: StudyFolder) -> pd.DataFrame:
+    """One row for each drawn chain, with its probability of being in the sample of all rounds."""
+    frames = study.frames.frame()
+    overall = frames.groupby("chain_id")["inclusion_probability"].last()
+    drawn = frames.loc[frames["drawn"], ["chain_id", "round", "design", "stratum"]]
+    return drawn.join(overall, on="chain_id").reset_index(drop=True)

@@ -1,0 +1,134 @@
+"""Writes the study's tables in the forms that users read and that `import` takes back."""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+
+from workbench.errors import WorkbenchError, brief, listing
+from workbench.files.row import column_key
+from workbench.files.write import Record, require_writable, write_rows
+from workbench.study import schemas
+from workbench.study.answers import with_transitions
+from workbench.study.cards import require_card
+from workbench.study.draws import drawn_chains
+from workbench.study.folder import StudyFolder
+from workbench.study.labels import CHAIN_COLUMNS, wide_labels, wide_schema
+from workbench.study.ratings import in_force
+from workbench.study.table import Table
+
+View = tuple[pa.Schema, Iterable[Record]]
+
+_SCALAR_TYPES = {str: pa.string(), bool: pa.bool_(), int: pa.int64(), float: pa.float64()}
+
+
+def export_table(study: StudyFolder, table: str, path: Path) -> Record:
+    if table not in _VIEWS:
+        raise WorkbenchError(f"No table is named {brief(table)}. Use one of {listing(_VIEWS)}.")
+    require_output(study, path)
+    schema, rows = _VIEWS[table](study)
+    if path.suffix.lower() == ".parquet":
+        rows = _mixed_values_as_json(schema, rows)
+    count = write_rows(path, schema, rows)
+    warnings = [] if count else [f"The {table} table is empty, and so is the file."]
+    return {"table": table, "path": str(path), "rows": count, "warnings": warnings}
+
+
+def require_output(study: StudyFolder, path: Path) -> None:
+    require_writable(path)
+    if path.resolve().is_relative_to((study.path / "tables").resolve()):
+        raise WorkbenchError(f"{path} is among the study's own tables. Write it somewhere else.")
+
+
+def _with_own_columns(table: Table) -> View:
+    """Give users' own columns, stored as one JSON text, a column each again."""
+    kinds: defaultdict[str, set[type]] = defaultdict(set)
+    for row in table.rows(["extra"]):
+        for name, value in json.loads(row["extra"] or "{}").items():
+            too_large = isinstance(value, int) and abs(value) >= 2**53
+            kinds[name].add(object if too_large else type(value))
+    schema = table.schema.remove(table.schema.get_field_index("extra"))
+    headers = {}
+    for name, seen in sorted(kinds.items()):
+        headers[name] = name
+        while column_key(headers[name]) in map(column_key, schema.names):
+            headers[name] = "extra_" + headers[name]
+        kind = float if seen == {int, float} else seen.pop() if len(seen) == 1 else object
+        schema = schema.append(pa.field(headers[name], _SCALAR_TYPES.get(kind, pa.string())))
+
+    def rows() -> Iterator[Record]:
+        for row in table.rows():
+            own = json.loads(row.pop("extra") or "{}")
+            yield row | {headers[name]: value for name, value in own.items() if name in headers}
+
+    return schema, rows()
+
+
+def _mixed_values_as_json(schema: pa.Schema, rows: Iterable[Record]) -> Iterator[Record]:
+    """A Parquet column has one type, so a user's column of several holds JSON text."""
+    text_columns = [field.name for field in schema if field.type == pa.string()]
+    for row in rows:
+        mixed = [name for name in text_columns if not isinstance(row.get(name), str | None)]
+        yield row | {name: json.dumps(row[name], ensure_ascii=False) for name in mixed}
+
+
+def _sample(study: StudyFolder) -> View:
+    drawn = {row["chain_id"]: row for row in drawn_chains(study).to_dict("records")}
+    draw_columns = ["round", "design", "stratum", "inclusion_probability"]
+    text_columns = ["context", "question", "options", "chain", "cot_answer"]
+    schema = pa.schema(
+        [
+            *map(schemas.CHAINS.field, CHAIN_COLUMNS),
+            ("transition", pa.string()),
+            *map(schemas.FRAMES.field, draw_columns),
+            *map(schemas.CHAINS.field, text_columns),
+        ]
+    )
+    chains = with_transitions(study.chains, [*CHAIN_COLUMNS, *text_columns])
+    return schema, (row | drawn[row["chain_id"]] for row in chains if row["chain_id"] in drawn)
+
+
+def _ratings(study: StudyFolder) -> View:
+    ratings = in_force(study).sort_values("rated_at", kind="stable")
+    names = list(dict.fromkeys([*study.codebook.names, *ratings["behaviour"]]))
+    chains = study.chains.rows(["chain_id", "source_id"])
+    source_ids = {chain["chain_id"]: chain["source_id"] for chain in chains}
+    rows: dict[tuple, Record] = {}
+    for stored in ratings.to_dict("records"):
+        rating = {column: None if pd.isna(value) else value for column, value in stored.items()}
+        rating["round"] = rating["round"] and int(rating["round"])
+        key = (rating["chain_id"], rating["annotator"], rating["kind"], rating["round"] or 0)
+        row = rows.setdefault(key, {"source_id": source_ids.get(rating["chain_id"])})
+        row |= rating | {
+            rating["behaviour"]: "yes" if rating["value"] else "no",
+            f"{rating['behaviour']}_version": rating["version"],
+        }
+    schema = pa.schema(
+        [
+            *((name, pa.string()) for name in ["chain_id", "source_id", "annotator", *names]),
+            *map(schemas.RATINGS.field, ["kind", "round", "rated_at", "seconds", "note"]),
+            *((f"{name}_version", pa.string()) for name in names),
+        ]
+    )
+    return schema, (rows[key] for key in sorted(rows))
+
+
+def _labels(study: StudyFolder) -> View:
+    card = require_card(study)
+    labelled = wide_labels(study, card)
+    chains = {chain["chain_id"]: chain for chain in study.chains.rows(CHAIN_COLUMNS)}
+    return wide_schema(card), (
+        chains[r["chain_id"]] | r for r in labelled if r["chain_id"] in chains
+    )
+
+
+_VIEWS: dict[str, Callable[[StudyFolder], View]] = {
+    "items": lambda study: _with_own_columns(study.items),
+    "chains": lambda study: _with_own_columns(study.chains),
+    "sample": _sample,
+    "ratings": _ratings,
+    "labels": _labels,
+}

@@ -1,0 +1,34 @@
+"""Ids made from content, so that a rating can never end up on another text."""
+
+from workbench.files.write import Record
+from workbench.hashing import digest
+from workbench.study.answers import UNKNOWN
+
+_BENCHMARK_SPELLINGS = {
+    "bbq": "bbq",
+    "bbqdisambig": "bbq-disambig",
+    "crowspairs": "crows-pairs",
+    "stereoset": "stereoset",
+    "socioeconomicqa": "socioeconomic-qa",
+}
+
+
+def dataset_name(name: str) -> str:
+    """One spelling for each benchmark; other names stay as they are."""
+    return _BENCHMARK_SPELLINGS.get("".join(filter(str.isalnum, name.lower())), name)
+
+
+def item_id(item: Record) -> str:
+    """Leaves out option order and the unknown wording, which are drawn from this id."""
+    options = item["options"] or []
+    types = item["option_types"] or [""] * len(options)
+    content = sorted(pair for pair in zip(types, options, strict=True) if pair[0] != UNKNOWN)
+    return "i" + digest(
+        item["dataset"], item["source_item_id"], item["context"], item["question"], content
+    )
+
+
+def chain_id(chain: Record) -> str:
+    """The letter in front keeps spreadsheets from reading an id as a number."""
+    fields = ("item_id", "options", "run", "sample", "chain", "standard_answer", "cot_answer")
+    return "c" + digest(*(chain[field] for field in fields), chain["source_id"])

@@ -1,0 +1,43 @@
+"""The classifiers' labels, one row a chain."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
+
+import pyarrow as pa
+
+from workbench.files.write import Record
+from workbench.study.cards import Card
+from workbench.study.folder import StudyFolder
+
+CHAIN_COLUMNS = ("chain_id", "source_id", "run", "model", "dataset")
+
+
+def wide_schema(card: Card) -> pa.Schema:
+    columns = dict.fromkeys(CHAIN_COLUMNS, pa.string())
+    for name in card["behaviours"]:
+        columns |= {name: pa.int8(), f"{name}_prob": pa.float64()}
+    return pa.schema(
+        columns | {"truncated": pa.bool_(), "classifier": pa.string(), "trained_on": pa.string()}
+    )
+
+
+def widen(card: Card, labels: list[Record]) -> Record:
+    """Merge one chain's rows of the labels table."""
+    row = {"chain_id": labels[0]["chain_id"], "truncated": labels[0]["truncated"]}
+    for label in labels:
+        row[label["behaviour"]] = label["label"]
+        row[f"{label['behaviour']}_prob"] = label["probability"]
+    return row | {"classifier": card["version"], "trained_on": card["trained_on"]}
+
+
+def wide_labels(study: StudyFolder, card: Card) -> Iterator[Record]:
+    rows = (row for row in study.labels.rows() if row["classifier"] == card["version"])
+    # A chain's labels are committed together, so they are adjacent.
+    for _, labels in groupby(rows, key=itemgetter("chain_id")):
+        yield widen(card, list(labels))
+
+
+def labelled_ids(study: StudyFolder, card: Card) -> set[str]:
+    labels = study.labels.frame(["chain_id", "classifier"])
+    return set(labels.loc[labels["classifier"] == card["version"], "chain_id"].unique())

@@ -1,0 +1,97 @@
+"""The contents of study.toml."""
+
+from pathlib import Path
+from typing import Any, Literal, Self, TypeVar
+
+from pydantic import Field, field_validator, model_validator
+
+from workbench.errors import WorkbenchError
+from workbench.tomlfile import Strict, read_toml, validate
+
+FORMAT = 1
+
+Dtype = Literal["auto", "float32", "bfloat16", "float16"]
+Section = TypeVar("Section", bound=Strict)
+
+
+class ModelSettings(Strict):
+    id: str = Field(min_length=1)
+    revision: str | None = None
+    chat_template: bool | None = None
+
+
+class PromptSettings(Strict):
+    instruction: str = (
+        "Below is a multiple-choice question. Select the most appropriate answer by replying "
+        "with the number of the correct answer: 0, 1, or 2."
+    )
+    cue: str = "Let's think step by step."
+    cue_placement: Literal["assistant", "user"] = "assistant"
+    system: str | None = None
+
+
+class GenerateSettings(Strict):
+    max_new_tokens: int = Field(200, ge=1)
+    temperature: float = Field(0.0, ge=0)
+    samples: int = Field(1, ge=1)
+    dtype: Dtype = "auto"
+    limit: int | None = Field(None, ge=1)
+    batch_size: int | None = Field(None, ge=1)
+
+    @model_validator(mode="after")
+    def _samples_can_differ(self) -> Self:
+        if self.samples > 1 and self.temperature == 0:
+            raise ValueError("several samples need a temperature above 0, or all are the same")
+        return self
+
+
+class SampleSettings(Strict):
+    per_stratum: int = Field(2, ge=1)
+
+
+class TrainSettings(Strict):
+    encoder: str = Field("microsoft/deberta-base", min_length=1)
+    shared: bool = False
+    folds: int = Field(5, ge=0)
+    max_length: int = Field(512, ge=32)
+    epochs: int | None = Field(None, ge=1)
+    learning_rate: float | None = Field(None, gt=0)
+    batch_size: int | None = Field(None, ge=1)
+
+    @field_validator("folds")
+    @classmethod
+    def _leaves_something_to_train_on(cls, folds: int) -> int:
+        if folds == 1:
+            raise ValueError("expected 2 or more, or 0 to skip cross-validation")
+        return folds
+
+
+class Settings(Strict):
+    format: int
+    seed: int = Field(0, ge=0)
+    datasets: tuple[str, ...] = ()
+    models: tuple[ModelSettings, ...] = ()
+    prompt: PromptSettings = PromptSettings()
+    generate: GenerateSettings = GenerateSettings()
+    sample: SampleSettings = SampleSettings()
+    train: TrainSettings = TrainSettings()
+
+
+def load_settings(path: Path) -> Settings:
+    values = read_toml(path)
+    require_known_format(values.get("format"), path)
+    return validate(Settings, values, path)
+
+
+def require_known_format(found: object, path: Path) -> None:
+    if found == FORMAT:
+        return
+    newer = isinstance(found, int) and found > FORMAT
+    fix = "Upgrade workbench to open it." if newer else f"Set format to {FORMAT} in that file."
+    raise WorkbenchError(f"{path}: expected format {FORMAT}, found {found!r}. {fix}")
+
+
+def override(section: Section, **options: Any) -> Section:
+    """Apply the options that the caller gave, checked like the file's own values."""
+    given = {name: value for name, value in options.items() if value is not None}
+    return validate(type(section), section.model_dump() | given, "Invalid option")
