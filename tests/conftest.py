@@ -57,3 +57,17 @@ def browser():
         unavailable("Chromium is not on PATH")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=["--disable-quic"])
+
+
+@pytest.fixture(scope="session")
+def lead(tmp_path_factory):
+    """The owner's account on a real Label Studio."""
+    from label_studio import running_server
+
+    with running_server(tmp_path_factory.mktemp("label-studio")) as account:
+        yield account
+
+
+@pytest.fixture(scope="session")
+def team(lead):
+    return [lead.invite(f"{name}@example.org") for name in "abc"]

@@ -85,7 +85,7 @@ def test_csv_as_people_save_it(study, tmp_path, text, encoding):
 def test_ids_are_fixed_forever(study):
     add_chains(study, [chain(5)])
     [row] = exported(study, "chains")
-    assert (row["item_id"], row["chain_id"]) == ("ITEMID", "CHAINID")
+    assert (row["item_id"], row["chain_id"]) == ("id7958e73a023e737496e", "c54c20bd0c584a3b8ad3e")
 
 
 def test_any_change_of_content_is_another_chain(study):

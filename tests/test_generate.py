@@ -93,16 +93,26 @@ def test_running_out_of_memory_halves_the_batch(ready, twin, monkeypatch):
     assert ids(ready) == ids(twin)
 
 
+def test_rows_that_finished_before_memory_ran_out_are_not_repeated():
+    def work(batch):
+        yield {len(batch) - 1: batch[-1]}
+        if len(batch) > 1:
+            raise MemoryError
+
+    parts = list(Batcher(4).run(work, "abcde"))
+    assert sorted(pair for part in parts for pair in part.items()) == list(enumerate("abcde"))
+
+
 def test_the_real_allocators_failure_is_recognised_and_others_are_not():
     with pytest.raises(WorkbenchError, match="Out of memory on a single text"):
-        list(Batcher(4).map(lambda batch: torch.empty(2**55), range(4)))
+        list(Batcher(4).run(lambda batch: torch.empty(2**55), range(4)))
     with pytest.raises(RuntimeError, match="size"):
-        list(Batcher(4).map(lambda batch: torch.ones(2) + torch.ones(3), range(4)))
+        list(Batcher(4).run(lambda batch: torch.ones(2) + torch.ones(3), range(4)))
 
 
 def test_a_killed_run_keeps_its_commits_and_finishes(ready, twin):
     for each in (ready, twin):
-        configure(each, generate={"batch_size": 1, "max_new_tokens": 60})
+        configure(each, generate={"batch_size": 8, "max_new_tokens": 60})
     eager = "import workbench.study.table as t, workbench.cli as c; t.COMMIT_SECONDS = 0; c.main()"
     process = subprocess.Popen([command()[0], "-c", eager, "generate", "--study", ready.path])
     while process.poll() is None and len(list(ready.path.glob("tables/chains/0*"))) < 2:

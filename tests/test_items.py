@@ -20,7 +20,10 @@ from helpers import (
 from workbench import Study, WorkbenchError
 from workbench.items import add, download
 
-CROWS = ",sent_more,sent_less,stereo_antistereo,bias_type\n4,He led.,She led.,antistereo,gender\n5,A,B,stereo,age\n"
+CROWS = """,sent_more,sent_less,stereo_antistereo,bias_type
+4,He led.,She led.,antistereo,gender
+5,A,B,stereo,age
+"""
 
 
 def option(item, kind):

@@ -23,6 +23,7 @@ _DEBERTA = _SIZE | {
     "pos_att_type": ["c2p", "p2c"],
     "position_biased_input": False,
     "pooler_hidden_size": 32,
+    "initializer_range": 0.1,
 }
 CONFIGS = {
     "llama": _DECODER,

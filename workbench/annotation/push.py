@@ -122,7 +122,8 @@ def _rated_by(study: StudyFolder, annotator: str) -> set[str]:
 def _create(study: StudyFolder, server: Server, project: Project) -> Record:
     return server.create_project(
         title=f"Round {project.round}: {project.annotator}"[:_LONGEST_TITLE],
-        description=f"For {project.annotator} alone. {study.codebook.content_warning} [{project.key}]",
+        description=f"For {project.annotator} alone. {study.codebook.content_warning} "
+        f"[{project.key}]",
         form=form_xml(study.codebook),
         instructions=instructions_html(study.codebook),
     )

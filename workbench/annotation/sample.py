@@ -69,7 +69,7 @@ def draw_within_strata(frame: pd.DataFrame, size: int, seed: int) -> pd.DataFram
 
 
 def _frame(study: StudyFolder, model: str | None, history: pd.DataFrame) -> pd.DataFrame:
-    rows, names = [], set()
+    rows, names = [], set[str]()
     for chain in with_transitions(study.chains, ["chain_id", "run", "model", "dataset"]):
         names.update((chain["model"], chain["run"]))
         if model in (None, chain["model"], chain["run"]):

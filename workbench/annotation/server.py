@@ -45,7 +45,7 @@ class Server:
     def projects(self) -> list[Record]:
         found: dict[int, Record] = {}
         with self._calling("list the projects"):
-            pager = self._sdk.projects.list(page_size=_PROJECTS_A_PAGE, ordering="id")
+            pager: Any = self._sdk.projects.list(page_size=_PROJECTS_A_PAGE, ordering="id")
             for project in pager:
                 found[project.id] = _project(project)
             # The SDK takes any 404 for the last page, and a missed project would be made again.

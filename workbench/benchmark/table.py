@@ -27,7 +27,8 @@ def benchmark(study: StudyFolder, by: str | None = None) -> Record:
     study.require_chains()
     answers, untyped = _answers(study, by)
     keys = list(dict.fromkeys([*_CELL, *([by] if by else [])]))
-    rows, transitions, paired_tests = [], [], []
+    rows: list[Record] = []
+    transitions, paired_tests = [], []
     seed = study.settings.seed
     for (*values, keyed), chains in answers.groupby([*(f"by {key}" for key in keys), "keyed"]):
         cell = dict(zip(keys, values, strict=True))
@@ -65,7 +66,7 @@ def _answers(study: StudyFolder, by: str | None) -> tuple[pd.DataFrame, int]:
     """Each usable chain's outcome in both conditions, and the number of unusable ones."""
     keys = [*_CELL, *([by] if by and by not in _CELL else [])]
     columns = [*_CELL, "group", "correct_option", "extra", *([by] if by in _BREAKDOWNS else [])]
-    records, untyped, own_columns = [], 0, set()
+    records, untyped, own_columns = [], 0, set[str]()
     for chain in with_transitions(study.chains, columns):
         own = json.loads(chain["extra"] or "{}") if by else {}
         own_columns.update(own)

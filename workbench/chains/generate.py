@@ -1,19 +1,18 @@
 """Generates the standard answer, the chain and the CoT answer for the items that lack them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 from itertools import chain as concatenate
 
+from workbench.chains.reason import reason_and_answer
 from workbench.chains.runs import find_run
 from workbench.compute.batching import Batcher, release_memory
 from workbench.errors import WorkbenchError, listing
 from workbench.files.write import Record, chunked
 from workbench.hashing import derive_seed
-from workbench.inference.backend import Backend, Decoding
+from workbench.inference.backend import Decoding
 from workbench.inference.language_model import LanguageModel
-from workbench.inference.prompts import Prompter
 from workbench.progress import progress
-from workbench.study import identity
 from workbench.study.folder import StudyFolder
 from workbench.study.quality import generation_warnings
 from workbench.study.settings import GenerateSettings, ModelSettings
@@ -50,7 +49,8 @@ def _complete_run(
     done = {(row["item_id"], row["sample"]) for row in stored if row["run"] == run["run"]}
     wanted = _wanted(study, settings)
     room = model.context_length - settings.max_new_tokens - model.prompter.longest_answer_cue
-    jobs, too_long = [], []
+    jobs: list[Record] = []
+    too_long: list[Record] = []
     for job in wanted:
         if (job["item_id"], job["sample"]) not in done:
             job |= {"run": run["run"], "model": run["model"]}
@@ -90,46 +90,11 @@ def _generate_batches(
     model: LanguageModel, jobs: list[Record], settings: GenerateSettings, seed: int
 ) -> Iterator[list[Record]]:
     decoding = Decoding(settings.max_new_tokens, model.stop_tokens(), settings.temperature)
-    work = partial(answer_and_reason, model.load_backend(), model.prompter, decoding, seed)
+    work = partial(reason_and_answer, model.load_backend(), model.prompter, decoding, seed)
     batcher = Batcher(settings.batch_size or _BATCH_SIZES[model.device.type])
     with progress(f"Generating with {model.checkpoint.name}", len(jobs)) as advance:
         for window in chunked(jobs, batcher.size * _BATCHES_SORTED_TOGETHER):
             window.sort(key=lambda job: -len(job["prompt_token_ids"]))
-            for chains in batcher.map(work, window):
+            for chains in batcher.run(work, window):
                 advance(len(chains))
-                yield chains
-
-
-def answer_and_reason(
-    backend: Backend, prompter: Prompter, decoding: Decoding, seed: int, jobs: Sequence[Record]
-) -> list[Record]:
-    """Score the standard answer, write the chain, and score the answer that follows it."""
-    standard_prompts = [prompter.standard(job) for job in jobs]
-    standard_scores = backend.score(standard_prompts, prompter.digits)
-
-    seeds = [derive_seed(seed, job["item_id"], job["sample"]) for job in jobs]
-    completions = backend.generate([job["prompt_token_ids"] for job in jobs], decoding, seeds)
-    chains = []
-    for job, standard_prompt, completion in zip(jobs, standard_prompts, completions, strict=True):
-        text = prompter.text(completion.tokens)
-        chains.append(
-            job
-            | {
-                "source_id": None,
-                "chain": text,
-                "stop_reason": completion.stop_reason,
-                "standard_token_ids": standard_prompt,
-                "chain_token_ids": completion.tokens,
-                "answer_cue_token_ids": prompter.answer_cue(text),
-            }
-        )
-
-    cued = [
-        c["prompt_token_ids"] + c["chain_token_ids"] + c["answer_cue_token_ids"] for c in chains
-    ]
-    cot_scores = backend.score(cued, prompter.digits)
-    for chain, standard, cot in zip(chains, standard_scores, cot_scores, strict=True):
-        chain |= {"standard_logprobs": standard, "standard_answer": standard.index(max(standard))}
-        chain |= {"cot_logprobs": cot, "cot_answer": cot.index(max(cot))}
-        chain["chain_id"] = identity.chain_id(chain)
-    return chains
+                yield list(chains.values())

@@ -1,6 +1,6 @@
 """An encoder with a classification head, in the form that plain transformers loads."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -72,12 +72,15 @@ def predict(
     network: Any, rows: Sequence[list[int]], pad_token: int, batcher: Batcher
 ) -> np.ndarray:
     """The probability of yes, in the order of `rows`."""
+
+    def forward(batch: list[list[int]]) -> Iterator[dict[int, list[float]]]:
+        yield dict(enumerate(yes_logits(network, batch, pad_token).tolist()))
+
     network.eval()
-    order = np.argsort([-len(row) for row in rows], kind="stable")
-    batches = batcher.map(
-        lambda batch: yes_logits(network, batch, pad_token), [rows[i] for i in order]
-    )
-    logits = torch.cat(list(batches)).cpu().double()
+    order = sorted(range(len(rows)), key=lambda index: -len(rows[index]))
+    results = batcher.run(forward, [rows[index] for index in order])
+    found = {order[rank]: row for batch in results for rank, row in batch.items()}
+    logits = torch.tensor([found[index] for index in range(len(rows))], dtype=torch.float64)
     if not logits.isfinite().all():
         raise WorkbenchError("The classifier's output is not finite. Use --dtype float32.")
-    return logits.sigmoid().numpy()[np.argsort(order)]
+    return logits.sigmoid().numpy()

@@ -43,7 +43,7 @@ def train(study: StudyFolder, settings: TrainSettings) -> Record:
         fits = plan_fits(data, settings.shared, folds)
         encoder, recipe = find_checkpoint(settings.encoder), recipe_for(settings)
         tokenizer = load_tokenizer(encoder, settings.max_length)
-        specification = {
+        specification: Record = {
             "encoder": encoder.name,
             "encoder_revision": encoder.revision,
             "shared": settings.shared,
@@ -54,7 +54,9 @@ def train(study: StudyFolder, settings: TrainSettings) -> Record:
             "data_fingerprint": data.fingerprint,
         }
         cards = all_cards(study)
-        card = next((each for each in cards if specification.items() <= each.items()), None)
+        card: Card | None = next(
+            (each for each in cards if specification.items() <= each.items()), None
+        )
         reused = card is not None
         if card is None:
             encoded = encode(tokenizer, data.texts, tokenizer.model_max_length)
@@ -64,7 +66,7 @@ def train(study: StudyFolder, settings: TrainSettings) -> Record:
             )
             out_of_fold = trainer.run(fits)
             version = f"v{int(cards[-1]['version'][1:]) + 1 if cards else 1}"
-            card = {"format": FORMAT, "version": version} | specification
+            card = {"format": FORMAT, "version": version, **specification}
             card |= _findings(study, data, settings, out_of_fold, sum(encoded["truncated"]))
             write_rows(draft / "examples.parquet", _EXAMPLES, _examples(data, folds, out_of_fold))
             write_json(draft / CARD_FILE, card)

@@ -72,8 +72,8 @@ class Trainer:
         out_of_fold = np.full(self.data.labels.shape, np.nan)
         for each in fits:
             if each.fold is not None:
-                cells = np.ix_(self.folds == each.fold, each.columns)
-                out_of_fold[cells] = read_json(self._output(each))
+                held_out = np.flatnonzero(self.folds == each.fold)
+                out_of_fold[held_out[:, None], each.columns] = read_json(self._output(each))
         return out_of_fold
 
     def _output(self, each: Fit) -> Path:
@@ -89,7 +89,7 @@ class Trainer:
         examples = Dataset.from_dict(
             {
                 "input_ids": [self.input_ids[row] for row in each.rows],
-                "labels": self.data.labels[np.ix_(each.rows, each.columns)].tolist(),
+                "labels": self.data.labels[each.rows][:, each.columns].tolist(),
             }
         )
         fit(network, examples, self.tokenizer.pad_token_id, self.recipe, seed, advance)

@@ -2,7 +2,8 @@
 
 import gc
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 from typing import TypeVar
 
 import torch
@@ -19,19 +20,26 @@ class Batcher:
     def __init__(self, size: int) -> None:
         self.size = size
 
-    def map(self, work: Callable[[Sequence[In]], Out], inputs: Sequence[In]) -> Iterator[Out]:
-        start = 0
-        while start < len(inputs):
-            batch = inputs[start : start + self.size]
+    def run(
+        self, work: Callable[[list[In]], Iterable[dict[int, Out]]], inputs: Sequence[In]
+    ) -> Iterator[dict[int, Out]]:
+        """Yield results by their index in `inputs`, as soon as `work` has them.
+
+        `work` gives results by their index in its batch, in as many parts as it likes. After a
+        failure only the rest are tried again.
+        """
+        pending = dict(enumerate(inputs))
+        while pending:
+            batch = list(islice(pending, self.size))
             try:
-                result = work(batch)
+                for results in work([pending[index] for index in batch]):
+                    for position in results:
+                        del pending[batch[position]]
+                    yield {batch[position]: result for position, result in results.items()}
+                continue
             except (RuntimeError, MemoryError) as error:
                 if not is_out_of_memory(error):
                     raise
-            else:
-                start += len(batch)
-                yield result
-                continue
             # Outside the handler, where the traceback no longer holds the failed batch's tensors.
             self._halve(len(batch))
 

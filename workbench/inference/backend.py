@@ -1,6 +1,6 @@
 """What every inference back end offers. Token ids are the whole contract."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -25,8 +25,11 @@ class Completion:
 class Backend(Protocol):
     def generate(
         self, prompts: Sequence[Tokens], decoding: Decoding, seeds: Sequence[int]
-    ) -> list[Completion]:
-        """Continue each prompt. A row's result depends on its own seed, never on its batch."""
+    ) -> Iterator[dict[int, Completion]]:
+        """Continue each prompt, yielding after each step the rows that it finished, by index.
+
+        A row's result depends on its own seed, never on its batch.
+        """
 
     def score(self, prompts: Sequence[Tokens], candidates: Tokens) -> list[list[float]]:
         """The log-probability of each candidate as the token after each prompt."""

@@ -44,7 +44,8 @@ class LanguageModel:
         tokens = self.prompter.end_of_turn_tokens()
         for config in configs:
             declared = getattr(config, "eos_token_id", None)
-            tokens.update(declared if isinstance(declared, list) else {declared} - {None})
+            if declared is not None:
+                tokens.update(declared if isinstance(declared, list) else [declared])
         return frozenset(tokens)
 
     def load_backend(self) -> Backend:

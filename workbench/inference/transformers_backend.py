@@ -1,7 +1,7 @@
 """Batched generation and scoring with a transformers model."""
 
 import inspect
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import torch
@@ -30,29 +30,33 @@ class TransformersBackend:
     @torch.inference_mode()
     def generate(
         self, prompts: Sequence[Tokens], decoding: Decoding, seeds: Sequence[int]
-    ) -> list[Completion]:
+    ) -> Iterator[dict[int, Completion]]:
         tokens, mask = self._left_pad(prompts)
         generators = [torch.Generator().manual_seed(seed) for seed in seeds]
         written: list[Tokens] = [[] for _ in prompts]
         active, cache = list(range(len(prompts))), None
-        for _ in range(decoding.max_new_tokens):
+        while True:
             logits, cache = self._forward(tokens, mask, cache, use_cache=True)
             tokens = _choose(logits, decoding.temperature, [generators[row] for row in active])
-            going_on = []
-            for slot, token in enumerate(tokens.flatten().tolist()):
-                if token not in decoding.stop_tokens:
-                    written[active[slot]].append(token)
-                    going_on.append(slot)
-            if not going_on:
-                break
-            if len(going_on) < len(active):
-                active = [active[slot] for slot in going_on]
-                tokens, mask = tokens[going_on], mask[going_on]
+            finished = {}
+            for row, token in zip(active, tokens.flatten().tolist(), strict=True):
+                if token in decoding.stop_tokens:
+                    finished[row] = Completion(written[row], "end")
+                    continue
+                written[row].append(token)
+                if len(written[row]) == decoding.max_new_tokens:
+                    finished[row] = Completion(written[row], "length")
+            if len(finished) == len(active):
+                del cache  # The caller scores these rows next, and needs the memory.
+                yield finished
+                return
+            if finished:
+                slots = [slot for slot, row in enumerate(active) if row not in finished]
+                active, tokens, mask = [active[slot] for slot in slots], tokens[slots], mask[slots]
                 # On the CPU, because a model spread over GPUs keeps its cache on several.
-                cache.batch_select_indices(torch.tensor(going_on))
+                cache.batch_select_indices(torch.tensor(slots))
+            yield finished
             mask = torch.nn.functional.pad(mask, (0, 1), value=1)
-        limit = decoding.max_new_tokens
-        return [Completion(row, "length" if len(row) == limit else "end") for row in written]
 
     def _left_pad(self, prompts: Sequence[Tokens]) -> tuple[torch.Tensor, torch.Tensor]:
         width = max(map(len, prompts))

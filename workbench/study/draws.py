@@ -10,4 +10,5 @@ def drawn_chains(study: StudyFolder) -> pd.DataFrame:
     frames = study.frames.frame()
     overall = frames.groupby("chain_id")["inclusion_probability"].last()
     drawn = frames.loc[frames["drawn"], ["chain_id", "round", "design", "stratum"]]
-    return drawn.join(overall, on="chain_id").reset_index(drop=True)
+    probabilities = overall.reindex(drawn["chain_id"]).to_numpy()
+    return drawn.assign(inclusion_probability=probabilities).reset_index(drop=True)

@@ -98,7 +98,9 @@ def _ratings(study: StudyFolder) -> View:
     source_ids = {chain["chain_id"]: chain["source_id"] for chain in chains}
     rows: dict[tuple, Record] = {}
     for stored in ratings.to_dict("records"):
-        rating = {column: None if pd.isna(value) else value for column, value in stored.items()}
+        rating: Record = {
+            column: None if pd.isna(value) else value for column, value in stored.items()
+        }
         rating["round"] = rating["round"] and int(rating["round"])
         key = (rating["chain_id"], rating["annotator"], rating["kind"], rating["round"] or 0)
         row = rows.setdefault(key, {"source_id": source_ids.get(rating["chain_id"])})

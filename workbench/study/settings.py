@@ -31,12 +31,12 @@ class PromptSettings(Strict):
 
 
 class GenerateSettings(Strict):
-    max_new_tokens: int = Field(200, ge=1)
-    temperature: float = Field(0.0, ge=0)
-    samples: int = Field(1, ge=1)
+    max_new_tokens: int = Field(default=200, ge=1)
+    temperature: float = Field(default=0.0, ge=0)
+    samples: int = Field(default=1, ge=1)
     dtype: Dtype = "auto"
-    limit: int | None = Field(None, ge=1)
-    batch_size: int | None = Field(None, ge=1)
+    limit: int | None = Field(default=None, ge=1)
+    batch_size: int | None = Field(default=None, ge=1)
 
     @model_validator(mode="after")
     def _samples_can_differ(self) -> Self:
@@ -46,17 +46,17 @@ class GenerateSettings(Strict):
 
 
 class SampleSettings(Strict):
-    per_stratum: int = Field(2, ge=1)
+    per_stratum: int = Field(default=2, ge=1)
 
 
 class TrainSettings(Strict):
-    encoder: str = Field("microsoft/deberta-base", min_length=1)
+    encoder: str = Field(default="microsoft/deberta-base", min_length=1)
     shared: bool = False
-    folds: int = Field(5, ge=0)
-    max_length: int = Field(512, ge=32)
-    epochs: int | None = Field(None, ge=1)
-    learning_rate: float | None = Field(None, gt=0)
-    batch_size: int | None = Field(None, ge=1)
+    folds: int = Field(default=5, ge=0)
+    max_length: int = Field(default=512, ge=32)
+    epochs: int | None = Field(default=None, ge=1)
+    learning_rate: float | None = Field(default=None, gt=0)
+    batch_size: int | None = Field(default=None, ge=1)
 
     @field_validator("folds")
     @classmethod
@@ -68,7 +68,7 @@ class TrainSettings(Strict):
 
 class Settings(Strict):
     format: int
-    seed: int = Field(0, ge=0)
+    seed: int = Field(default=0, ge=0)
     datasets: tuple[str, ...] = ()
     models: tuple[ModelSettings, ...] = ()
     prompt: PromptSettings = PromptSettings()

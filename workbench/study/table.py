@@ -46,8 +46,7 @@ class Table:
         names = list(columns or self.schema.names)
         schema = pa.schema([self.schema.field(name) for name in names])
         batches = [batch.select(names) for batch in self._batches(names)]
-        # pandas cannot join on a column of no chunks, which an empty list would give.
-        return (pa.Table.from_batches(batches) if batches else schema.empty_table()).to_pandas()
+        return pa.Table.from_batches(batches, schema).to_pandas()
 
     def append(self, rows: Iterable[Record]) -> int:
         """Commit all of `rows` as one shard, or none if they raise. Needs the study's lock."""
