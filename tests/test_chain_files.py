@@ -71,6 +71,7 @@ def test_mangled_input_is_read_or_refused_but_never_crashes(suffix, data):
         ("id,chain\n007,né\n", "utf-8-sig"),
         ("id\tchain\r\n007\tné\r\n", "utf-16"),
         ("\nID; Chain \n\n007;né\n;\n", "utf-8"),
+        ('id, chain\n007, "né"\n', "utf-8"),
         ("sep=;\nid;chain\n007;né", "utf-8"),
     ],
 )
@@ -98,6 +99,15 @@ def test_equal_rows_without_ids_all_count_but_only_once(study):
     rows = [{"chain": "Same."}, {"chain": "Same."}, {"chain": ""}]
     assert add_chains(study, rows)["added"] == 3
     assert add_chains(study, rows) == {"added": 0, "already_present": 3, "warnings": []}
+
+
+def test_a_file_of_one_column_keeps_its_empty_chains(study, tmp_path):
+    assert study.import_chains(write_csv(tmp_path / "in.csv", [{"chain": ""}] * 2))["added"] == 2
+
+
+def test_a_changed_group_is_not_dropped_in_silence(study):
+    add_chains(study, [chain()])
+    assert "another group" in add_chains(study, [chain(group="g")])["warnings"][0]
 
 
 def test_an_edited_export_gets_a_new_id(study):

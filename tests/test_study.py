@@ -1,6 +1,7 @@
 """The study folder, the command line and `run`."""
 
 import json
+import os
 import subprocess
 import sys
 import tomllib
@@ -153,6 +154,8 @@ def test_a_mistake_is_a_message_and_users_text_stays_text(study, tmp_path):
     done = cli("benchmark", "--study", study.path)
     assert "[red]x[/blue]\\x1b[2J" in done.stdout and "[/]:smile:" in done.stdout
     assert "\x1b" not in done.stdout + done.stderr
+    ascii_only = os.environ | {"PYTHONIOENCODING": "ascii"}
+    assert cli("benchmark", "--study", study.path, env=ascii_only).returncode == 0
 
 
 def test_help_and_annotation_never_import_torch(study):

@@ -1,6 +1,5 @@
 """Sends the drawn chains to Label Studio: one project for each annotator and round."""
 
-import secrets
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -36,24 +35,25 @@ def push(
         team, warnings = _team(server, state, annotators, kind)
         on_server, tasks = server.projects(), sampled_tasks(study)
         state.url = server.url
-        assignments = _assignments(state, sorted(map(int, sample["round"].unique())), team)
+        _assign(state, sorted(map(int, sample["round"].unique())), team)
+        save_projects(study, state)  # The whole plan first, so that a rerun finishes it.
         results = []
-        for (number, annotator), their_kind in assignments.items():
+        for number, annotator in sorted({(p.round, p.annotator) for p in state.projects}):
             mine = [p for p in state.projects if (p.round, p.annotator) == (number, annotator)]
             chain_ids = set(sample.loc[sample["round"] == number, "chain_id"])
             chain_ids -= _rated_by(study, annotator)
-            found = [(p, match) for p in mine if (match := locate(p, on_server))]
-            if not found and not chain_ids:
-                continue
-            if found:
+            if found := [(p, match) for p in mine if (match := locate(p, on_server))]:
                 project, match = found[-1]
-            else:
-                project = Project(
-                    secrets.token_hex(8), number, annotator, their_kind, study.codebook.versions
-                )
-                state.projects.append(project)
-                save_projects(study, state)  # First, so that a lost reply cannot orphan it.
+            elif chain_ids:
+                project = mine[-1]
+                if project.id is not None:  # It was lost, or is on another server.
+                    project = Project(number, annotator, project.kind)
+                    state.projects.append(project)
+                project.versions = study.codebook.versions
+                save_projects(study, state)
                 match = _create(study, server, project)
+            else:
+                continue
             project.id, project.created_at = match["id"], match["created_at"]
             save_projects(study, state)
             if project.versions != study.codebook.versions:
@@ -103,14 +103,15 @@ def _team(
     return {email: known.get(email) or kind or HUMAN for email in emails}, warnings
 
 
-def _assignments(
-    state: Projects, rounds: list[int], team: dict[str, str]
-) -> dict[tuple[int, str], str]:
-    """Earlier rounds keep their annotators; the latest pushed round and new ones get the team."""
-    assigned = {(project.round, project.annotator): project.kind for project in state.projects}
-    pushed = {number for number, _ in assigned}
-    open_rounds = [number for number in rounds if number not in pushed] or rounds[-1:]
-    return assigned | {(n, email): kind for n in open_rounds for email, kind in team.items()}
+def _assign(state: Projects, rounds: list[int], team: dict[str, str]) -> None:
+    """Give the team the rounds that nobody has yet, or else the latest."""
+    assigned = {(project.round, project.annotator) for project in state.projects}
+    for number in sorted(set(rounds) - {number for number, _ in assigned}) or rounds[-1:]:
+        state.projects += [
+            Project(number, email, kind)
+            for email, kind in team.items()
+            if (number, email) not in assigned
+        ]
 
 
 def _rated_by(study: StudyFolder, annotator: str) -> set[str]:

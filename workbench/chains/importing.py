@@ -7,6 +7,7 @@ from pathlib import Path
 from workbench.files.write import Record
 from workbench.study.answers import UNANSWERED, transition
 from workbench.study.folder import StudyFolder
+from workbench.study.identity import DESCRIPTIVE_COLUMNS, description
 from workbench.study.records import is_export, read_chains
 
 _WARNINGS = {
@@ -15,8 +16,10 @@ _WARNINGS = {
     "repeated": "{:,} rows repeat an earlier row's id and content, and count once.",
     "edited": "{:,} exported chains were edited since the export. They are new chains with new "
     "ids, and the old ids' ratings do not apply to them.",
-    "reused": "{:,} chains have an id that another chain has too. Ratings must name those by "
-    "the chain_id that `workbench export chains` gives.",
+    "reused": "{:,} chains have the id of another chain with other content. Both count in every "
+    "figure, and ratings must name them by the chain_id that `workbench export chains` gives.",
+    "redescribed": "{:,} chains are stored with another group, stereotyped_group or "
+    "correct_option, and keep it. To change those, import into a new study.",
 }
 
 
@@ -33,13 +36,15 @@ def import_chains(study: StudyFolder, paths: Sequence[Path]) -> Record:
 
 
 def _new_chains(study: StudyFolder, paths: Sequence[Path], tally: Counter[str]) -> Iterator[Record]:
-    stored = study.chains.values("chain_id")
+    rows = study.chains.rows(["chain_id", *DESCRIPTIVE_COLUMNS])
+    stored = {row["chain_id"]: description(row) for row in rows}
     source_ids = study.chains.values("source_id")
     seen = set()
     for path in paths:
         for row, chain in read_chains(path):
             if chain["chain_id"] in stored:
                 tally["present"] += 1
+                tally["redescribed"] += description(chain) != stored[chain["chain_id"]]
             elif chain["chain_id"] in seen:
                 tally["repeated"] += 1
             else:

@@ -1,5 +1,6 @@
 """The command line: parse, call one method of `Study`, print."""
 
+import io
 import sys
 
 from workbench.cli.commands import app
@@ -8,6 +9,8 @@ from workbench.errors import WorkbenchError
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Not every locale has a κ.
     try:
         app(prog_name="workbench")
     except WorkbenchError as error:

@@ -140,10 +140,16 @@ def _numbered_records(path: Path) -> Iterator[tuple[int, list[str]]]:
         else:
             delimiter = max(",;\t|", key=opening.count)
             file.seek(0)
+        # Spaces after delimiters are layout if the header has them throughout, and text if not.
+        is_padded = 0 < opening.count(delimiter) == opening.count(delimiter + " ")
+        reader = csv.reader(file, delimiter=delimiter, skipinitialspace=is_padded, strict=True)
         number = 0
         try:
-            for number, cells in enumerate(csv.reader(file, delimiter=delimiter, strict=True), 1):
-                if any(cell.strip() for cell in cells):
+            for number, cells in enumerate(reader, 1):
+                # In a file of one column, "" is an empty text, where a blank line is nothing.
+                if any(cell.strip() for cell in cells) or (
+                    cells == [""] and delimiter not in opening
+                ):
                     yield number, cells
         except csv.Error as error:
             raise WorkbenchError(

@@ -13,7 +13,7 @@ from workbench.items.item import Loaded
 from workbench.items.sentence_pairs import load_crows_pairs, load_stereoset
 from workbench.items.socioeconomic import load_socioeconomic_qa
 from workbench.study.folder import StudyFolder
-from workbench.study.identity import dataset_name
+from workbench.study.identity import dataset_name, description
 
 LOADERS: dict[str, Callable[[Path, int], Loaded]] = {
     "bbq": load_bbq,
@@ -72,8 +72,13 @@ def add_items(study: StudyFolder, name: str, source: Path | None) -> Record:
             "Give them ids of their own to keep them."
         )
     with study.writing():
-        known = study.items.values("item_id")
+        known = {item["item_id"]: description(item) for item in study.items.rows()}
         added = study.items.append(item for key, item in unique.items() if key not in known)
+    if changed := sum(known[key] != description(unique[key]) for key in known.keys() & unique):
+        loaded.warnings.append(
+            f"{changed:,} items are stored with another group, stereotyped_group or "
+            "correct_option, and keep it. To change those, add the file to a new study."
+        )
     return {
         "dataset": name,
         "added": added,

@@ -12,6 +12,17 @@ _BENCHMARK_SPELLINGS = {
     "socioeconomicqa": "socioeconomic-qa",
 }
 
+# What `description` reads.
+DESCRIPTIVE_COLUMNS = ("group", "stereotyped_group", "correct_option", "option_types")
+
+
+def description(record: Record) -> tuple:
+    """What affects figures but no id, so that a second import cannot change it."""
+    correct = record["correct_option"]
+    if correct is not None and record["option_types"]:
+        correct = record["option_types"][correct]
+    return record["group"], record["stereotyped_group"], correct
+
 
 def dataset_name(name: str) -> str:
     """One spelling for each benchmark; other names stay as they are."""

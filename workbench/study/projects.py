@@ -1,5 +1,6 @@
 """The study's record of its Label Studio projects. It never holds a token."""
 
+import secrets
 from dataclasses import asdict, dataclass, field
 
 from workbench.files.atomic import read_json, write_json
@@ -10,12 +11,12 @@ _FILE = "label-studio.json"
 
 @dataclass
 class Project:
-    key: str
-    """Random, and written in the project's description: servers reuse numbers and titles."""
     round: int
     annotator: str
     kind: str
-    versions: dict[str, str]
+    key: str = field(default_factory=lambda: secrets.token_hex(8))
+    """Written in the project's description, since servers reuse numbers and titles."""
+    versions: dict[str, str] = field(default_factory=dict)
     """Each behaviour's version in the form that was pushed."""
     id: int | None = None
     created_at: str | None = None
