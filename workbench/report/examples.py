@@ -25,10 +25,16 @@ def example_chains(study: StudyFolder, card: Card | None) -> dict[str, list[Reco
             _UNLABELLED, chains, key=lambda c: derive_seed(seed, c["chain_id"])
         )
         return {"": [_quote(chain, None) for chain in picked]} if picked else {}
-    surest = {
-        name: probabilities[name][probabilities[name] >= behaviour["threshold"]].nlargest(_EACH)
-        for name, behaviour in card["behaviours"].items()
-    }
+    groups = study.chains.frame(["chain_id", "group"]).set_index("chain_id")["group"]
+    surest, quoted = {}, set[str]()
+    for name, behaviour in card["behaviours"].items():
+        ranked = probabilities[name].sort_values(ascending=False, kind="stable")
+        ranked = ranked[ranked >= behaviour["threshold"]]
+        # One item's chains are alike, so items that are not yet quoted come first.
+        own_groups = groups.reindex(ranked.index)
+        is_repeat = own_groups.duplicated() | own_groups.isin(quoted)
+        surest[name] = ranked[is_repeat.sort_values(kind="stable").index[:_EACH]]
+        quoted.update(own_groups[surest[name].index])
     wanted = {chain_id for top in surest.values() for chain_id in top.index}
     found = {chain["chain_id"]: chain for chain in chains if chain["chain_id"] in wanted}
     return {

@@ -74,8 +74,9 @@ def bias_plot(rows: list[Record]) -> Figure:
 def transitions_plot(cells: list[Record]) -> Figure:
     columns = min(len(cells), 3)
     lines = math.ceil(len(cells) / columns)
-    figure = Figure((_WIDTH * columns / 3, 2.5 * lines))
-    panels = figure.subplots(lines, columns, squeeze=False).flatten()
+    figure = Figure((_WIDTH * columns / 3, 2.7 * lines))
+    gaps = {"hspace": 0.08, "wspace": 0.06}
+    panels = figure.subplots(lines, columns, squeeze=False, gridspec_kw=gaps).flatten()
     names = ["stereo", "anti", "unknown"]
     for axes, cell in zip(panels, cells, strict=False):
         counts = np.array([list(after.values()) for after in cell["counts"].values()])

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from workbench.files.write import Record
-from workbench.study.answers import with_transitions
+from workbench.study.answers import UNANSWERED, with_transitions
 from workbench.study.cards import Card
 from workbench.study.folder import StudyFolder
 
@@ -39,7 +39,7 @@ def behaviour_shares(study: StudyFolder, card: Card) -> dict[str, list[Record]]:
     return {
         title: [
             {"name": name, "chains": len(part), "shares": part.mean().to_dict()}
-            for name, part in labels.groupby(division)
+            for name, part in sorted(labels.groupby(division), key=lambda g: g[0] == UNANSWERED)
         ]
         for title, division in divisions.items()
         if division.notna().any()
