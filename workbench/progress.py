@@ -17,7 +17,7 @@ def progress(task: str, total: int) -> Iterator[Callable[[int], None]]:
     console = Console(stderr=True)
     bar = bars.Progress(
         bars.TextColumn("{task.description}", markup=False),
-        bars.BarColumn(),
+        bars.BarColumn(bar_width=20),
         bars.MofNCompleteColumn(),
         bars.TimeRemainingColumn(elapsed_when_finished=True),
         console=console,
