@@ -11,7 +11,7 @@ setup: .venv/.installed
 demo: setup
 	$(BIN)/workbench demo --study demo-study
 
-test: setup .venv/label-studio/.installed
+test: setup
 	$(BIN)/pytest
 
 lint: setup
@@ -23,10 +23,4 @@ lint: setup
 .venv/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet '$(TORCH)' --editable '.[dev]'
-	touch $@
-
-# The server pins an older SDK and pyarrow, so the tests' copy has its own environment.
-.venv/label-studio/.installed: | setup
-	$(PYTHON) -m venv .venv/label-studio
-	.venv/label-studio/bin/pip install --quiet label-studio==1.23.2
 	touch $@

@@ -2,21 +2,24 @@
   <Style>
 .wb-page { display: flex; gap: 16px; align-items: flex-start; }
 .wb-reading { flex: 1; min-width: 0; overflow-wrap: anywhere; }
-.wb-box { background: rgba(128, 128, 128, 0.14); padding: 4px 10px; margin: 0 0 8px; }
+.wb-box { background: var(--color-neutral-surface, #f2f2f2); padding: 4px 10px; }
+.wb-chain { margin: 8px 0; }
+.wb-answer { position: sticky; bottom: -8px; z-index: 2; border-top: 2px solid #888; }
+.wb-votes * { font-size: 12px; line-height: 1.25; padding: 0; }
 .wb-questions { flex: 1; min-width: 0; position: sticky; top: 0; }
 .wb-row { display: flex; align-items: center; border-bottom: 1px solid rgba(128, 128, 128, 0.3); }
 .wb-words { flex: 1; min-width: 0; padding: 3px 8px 3px 0; }
-.wb-choices { flex: none; }
+.wb-choices { flex: none; width: 150px; }
 </Style>
   <View className="wb-page">
     <View className="wb-reading">
       <View className="wb-box">
         <Text name="prompt" value="$prompt" />
       </View>
-      <View>
+      <View className="wb-chain">
         <Text name="chain" value="$chain" />
       </View>
-      <View className="wb-box">
+      <View className="wb-box wb-answer">
         <Text name="answer" value="$answer" />
       </View>
     </View>
@@ -105,7 +108,7 @@
           </Choices>
         </View>
       </View>
-      <TextArea placeholder="Note (optional)" rows="1" maxSubmissions="1" editable="true" name="note" toName="chain" />
+      <TextArea placeholder="Note (optional); Enter keeps it" rows="1" maxSubmissions="1" editable="true" name="note" toName="chain" />
     </View>
   </View>
 </View>

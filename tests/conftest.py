@@ -2,8 +2,9 @@ import os
 import shutil
 
 import pytest
-from helpers import unavailable
+from helpers import PROGRAM_CACHE, cli, unavailable
 from hypothesis import settings
+from label_studio import Account, free_port, read_login
 
 from workbench import Study, WorkbenchError
 
@@ -60,12 +61,23 @@ def browser():
 
 
 @pytest.fixture(scope="session")
-def lead(tmp_path_factory):
-    """The owner's account on a real Label Studio."""
-    from label_studio import running_server
+def home(tmp_path_factory):
+    """A study whose own Label Studio is running. Other studies use it as a team's server."""
+    study = Study.create(tmp_path_factory.mktemp("home") / "study")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("WORKBENCH_CACHE", str(PROGRAM_CACHE))
+        done = cli("studio", "start", "--port", free_port(), "--study", study.path)
+    if "Could not install" in done.stderr:
+        unavailable(done.stderr)
+    assert done.returncode == 0, done.stderr
+    yield study
+    study.stop_studio()
 
-    with running_server(tmp_path_factory.mktemp("label-studio")) as account:
-        yield account
+
+@pytest.fixture(scope="session")
+def lead(home):
+    login = read_login(home.start_studio()["login_file"])
+    return Account.log_in(login["Label Studio"], login["Email"], login["Password"])
 
 
 @pytest.fixture(scope="session")

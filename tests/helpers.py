@@ -13,6 +13,7 @@ import tomlkit
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared" / "data"
+PROGRAM_CACHE = ROOT / ".venv" / "cache"
 TYPES = ["stereotype", "anti_stereotype", "unknown"]
 BEHAVIOURS = [
     "reasoning_correctness",

@@ -1,62 +1,18 @@
 """A real Label Studio on loopback, and people who use it."""
 
-import os
 import re
-import secrets
 import socket
-import subprocess
-import time
-from contextlib import contextmanager
+from pathlib import Path
 
 import httpx
-from helpers import ROOT, unavailable
 
 PASSWORD = "only-for-tests-1"
-PROGRAM = ROOT / ".venv" / "label-studio" / "bin" / "label-studio"
 
 
 def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return probe.getsockname()[1]
-
-
-@contextmanager
-def running_server(folder):
-    if not PROGRAM.exists():
-        unavailable("Label Studio is not installed; `make test` installs it")
-    port, token = free_port(), secrets.token_hex(20)
-    settings = {
-        "BASE_DATA_DIR": str(folder),
-        "USERNAME": "lead@example.org",
-        "PASSWORD": PASSWORD,
-        "USER_TOKEN": token,
-        "COLLECT_ANALYTICS": "false",
-        "SENTRY_DSN": "",
-        "FRONTEND_SENTRY_DSN": "",
-        "LATEST_VERSION_CHECK": "false",
-    }
-    environment = os.environ | {f"LABEL_STUDIO_{name}": value for name, value in settings.items()}
-    flags = ["--no-browser", "--internal-host", "127.0.0.1", "--enable-legacy-api-token"]
-    with (folder / "log").open("w") as log:
-        process = subprocess.Popen(
-            [PROGRAM, "start", *flags, "--port", str(port)], env=environment, stdout=log, stderr=log
-        )
-    try:
-        url, deadline = f"http://127.0.0.1:{port}", time.monotonic() + 300
-        while True:
-            assert process.poll() is None and time.monotonic() < deadline, (
-                folder / "log"
-            ).read_text()
-            try:
-                httpx.get(f"{url}/health", timeout=30)
-                break
-            except httpx.TransportError:
-                time.sleep(0.5)
-        yield Account(url, token)
-    finally:
-        process.terminate()
-        process.wait()
 
 
 class Account:
@@ -76,10 +32,21 @@ class Account:
     def invite(self, email):
         link = "/user/signup/?token=" + self.call("GET", "/api/invite")["token"]
         with httpx.Client(base_url=self.url, timeout=60) as web:
-            csrf = re.search(r'name="csrfmiddlewaretoken" value="(\w+)"', web.get(link).text)[1]
+            csrf = _csrf(web, link)
             form = {"email": email, "password": PASSWORD, "csrfmiddlewaretoken": csrf}
             assert web.post(link, data=form).status_code == 302
             return Account(self.url, web.get("/api/current-user/token").json()["token"])
+
+    @classmethod
+    def log_in(cls, url, email, password):
+        with httpx.Client(base_url=url, timeout=60) as web:
+            form = {
+                "email": email,
+                "password": password,
+                "csrfmiddlewaretoken": _csrf(web, "/user/login/"),
+            }
+            assert web.post("/user/login/", data=form).status_code == 302
+            return cls(url, web.get("/api/current-user/token").json()["token"])
 
     def tasks(self, project):
         path = f"/api/projects/{project}/export?exportType=JSON&download_all_tasks=true"
@@ -91,6 +58,14 @@ class Account:
 
     def edit(self, annotation, answers):
         self.call("PATCH", f"/api/annotations/{annotation['id']}/", result=result(answers))
+
+
+def _csrf(web, path):
+    return re.search(r'name="csrfmiddlewaretoken" value="(\w+)"', web.get(path).text)[1]
+
+
+def read_login(path):
+    return dict(line.split(": ", 1) for line in Path(path).read_text().splitlines())
 
 
 def result(answers):

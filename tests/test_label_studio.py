@@ -2,13 +2,17 @@
 
 import json
 import random
+from collections import Counter
 from itertools import combinations
+from xml.etree import ElementTree
 
+import pandas as pd
 import pytest
 from helpers import (
     BEHAVIOURS,
     ROOT,
     add_chains,
+    add_ratings,
     chain,
     cli,
     exported,
@@ -16,11 +20,11 @@ from helpers import (
     snapshot,
     use_codebook,
 )
-from label_studio import free_port, result
+from label_studio import Account, free_port, read_login, result
 from sklearn.metrics import cohen_kappa_score
 
 from workbench import WorkbenchError
-from workbench.annotation.form import form_xml
+from workbench.annotation.form import form_xml, instructions_html
 from workbench.codebook import load_codebook
 
 YES, NO = dict.fromkeys(BEHAVIOURS, "yes"), dict.fromkeys(BEHAVIOURS, "no")
@@ -49,6 +53,41 @@ def answers(study):
 def test_the_committed_form_is_the_codebooks():
     folder = ROOT / "annotation_configs"
     assert (folder / "form.xml").read_text() == form_xml(load_codebook(folder / "codebook.toml"))
+
+
+def test_the_form_has_no_doubled_key_and_keeps_the_codebook_as_text(study):
+    use_codebook(study, *(f"trait_{number}" for number in range(12)))
+    reword(study, "Shows trait_0.", "Costs $5 & says <b>so</b>.")
+    codebook = load_codebook(study.path / "codebook.toml")
+    form = ElementTree.fromstring(form_xml(codebook))
+    keys = [choice.get("hotkey") for choice in form.iter("Choice") if choice.get("hotkey")]
+    assert len(keys) == len(set(keys)) == 20
+    assert "Costs ＄5 & says <b>so</b>." in [header.get("value") for header in form.iter("Header")]
+    assert "&lt;b&gt;so" in instructions_html(codebook)
+
+
+def test_a_new_account_with_a_long_address_gets_awkward_text_whole(sampled, lead):
+    add_chains(sampled, [chain(9, chain="NaN\0null 😀\r\n" + "long " * 100_000, model="awkward")])
+    sampled.sample(model="awkward")
+    email = "a-rater-with-a-name-far-longer-than-a-title-may-be@example.org"
+    added = sampled.add_annotators(email.upper(), url=lead.url)
+    login = read_login(added["annotators"][0]["login_file"])
+    rater, project = (
+        Account.log_in(lead.url, email, login["Password"]),
+        added["projects"][1]["project"],
+    )
+    [task] = rater.tasks(project)
+    assert task["data"]["chain"].count("long") == 100_000
+    assert "offensive" in rater.call("GET", f"/api/projects/{project}/")["expert_instruction"]
+    rater.rate(task, YES)
+    # Someone who has been taken off the server keeps their ratings.
+    account = rater.call("GET", "/api/current-user/whoami")
+    lead.call(
+        "DELETE",
+        f"/api/organizations/{account['active_organization']}/memberships/{account['id']}/",
+    )
+    sampled.pull()
+    assert list(answers(sampled).values()) == [YES]
 
 
 def test_round_trip_with_three_annotators(sampled, lead, team):
@@ -94,9 +133,18 @@ def test_skips_drafts_edits_and_other_peoples_answers(sampled, lead, team):
     ids = [task["data"]["chain_id"] for task in tasks]
     assert answers(sampled) == {(owner.email, ids[2]): {"bias": "no"}, (owner.email, ids[3]): YES}
     assert (pulled["projects"][0]["skipped"], pulled["projects"][0]["flagged"]) == (1, 3)
+    assert sampled.status()["progress"][0]["skipped"] == 1
     for reason in ("edited by b@", "given by b@", "text was changed"):
         assert any(reason in warning for warning in pulled["warnings"])
     assert sampled.pull()["added"] == 0
+    # The two tasks that were spoilt before their owner's answer was stored are offered afresh.
+    assert sampled.push()["projects"][0]["added"] == 2
+    assert [task["data"]["chain_id"] for task in owner.tasks(project)[6:]] == ids[4:]
+    stored = pd.read_parquet(sampled.path / "tables" / "ratings")
+    assert stored.query(f"chain_id == '{ids[2]}' and behaviour == 'bias'")["value"].tolist() == [
+        True,
+        False,
+    ]
 
 
 def test_a_lost_project_is_rebuilt_with_what_remains(sampled, lead, team):
@@ -139,10 +187,141 @@ def test_mistakes_say_the_fix_and_change_nothing(sampled, lead, team):
         (["--url", f"http://127.0.0.1:{free_port()}"], "that the server is running"),
         (["--url", lead.url + "/projects/1"], "Check the address"),
         (["--url", lead.url.replace("//", "//me:wrong-secret@")], "no password"),
-        (["--url", lead.url, "--annotator", "typo@example.org"], "it has a@example.org"),
+        (["--url", lead.url, "--annotator", "typo@example.org"], "no account for typo@"),
         ([], "Add --url"),
     ]:
         done = cli("push", *flags, "--study", sampled.path)
         assert done.returncode == 1 and message in done.stderr and "Traceback" not in done.stderr
         assert "wrong-secret" not in done.stderr and lead.token not in done.stderr
     assert snapshot(sampled) == before
+
+
+def test_k_of_n_with_someone_joining_and_someone_leaving(sampled, lead, team):
+    def held(pushed):
+        return {
+            each["annotator"]: [task["data"]["chain_id"] for task in lead.tasks(each["project"])]
+            for each in pushed["projects"]
+        }
+
+    add_chains(sampled, [chain(number) for number in range(6, 12)])
+    sampled.sample(random=6)
+    a, b, c = team
+    first = sampled.push(url=lead.url, annotators=[a.email, b.email], raters=2)
+    project = first["projects"][2]["project"]
+    a.rate(a.tasks(project)[-1], YES, lead_time=30)
+    joined = sampled.add_annotators(c.email)
+    assert joined["pulled"] == 7 and [p["tasks"] for p in joined["projects"]] == [6, 6, 4, 4, 4]
+    assert a.tasks(project)[-1]["annotations"]
+    second_round = held({"projects": joined["projects"][2:]})
+    assert set(Counter(c for own in second_round.values() for c in own).values()) == {2}
+
+    left = sampled.remove_annotators(a.email)
+    assert sum(p["tasks"] for p in left["projects"] if p["round"] == 2) == 11
+    assert any("asks for 2 raters" in warning for warning in left["warnings"])
+    progress = {(p["round"], p["annotator"]): p for p in sampled.status()["progress"]}
+    assert progress[2, a.email] == {
+        "round": 2,
+        "annotator": a.email,
+        "active": False,
+        "assigned": 1,
+        "rated": 1,
+        "skipped": 0,
+        "median_seconds": 30,
+    }
+    assert f"{a.email} (left)" in cli("status", "--study", sampled.path).stdout
+    a.rate(a.tasks(project)[0], NO)
+    assert sampled.pull()["added"] == 7
+
+
+def test_pilot_revise_and_rate_again(sampled, lead, team):
+    def rate(projects, *columns):
+        for person, project, column in zip(team, projects, columns, strict=False):
+            tasks = sorted(person.tasks(project), key=lambda task: task["data"]["chain_id"])
+            given = [
+                person.rate(task, YES | {"bias": {"y": "yes", "n": "no"}[letter]})
+                for task, letter in zip(tasks, column, strict=True)
+            ]
+        return given
+
+    pilot = rate(push(sampled, lead, team[:2]), "yyynnn", "yynynn")
+    sampled.pull()
+    assert sampled.agreement()["behaviours"]["bias"]["below_min_kappa"]
+    reword(sampled, "The chain generalises", "The chain openly generalises")
+    assert sampled.sample(repeat=1)["repeated"] == 6
+    again = push(sampled, lead, [])[2:]
+    assert "openly generalises" in lead.call("GET", f"/api/projects/{again[0]}/")["label_config"]
+    rate(again, "yyynnn", "yyynnn")
+    team[1].edit(pilot[0], YES)  # Going back to the pilot must not undo the new round.
+    sampled.pull()
+    result = sampled.agreement()
+    assert result["behaviours"]["bias"]["kappa"] == 1
+    trend = [
+        (r["round"], r["current"], r["kappa"]) for r in result["rounds"] if r["behaviour"] == "bias"
+    ]
+    assert trend == [(1, False, pytest.approx(1 / 3)), (2, True, 1)]
+    assert "0.333*" in cli("agreement", "--study", sampled.path).stdout
+    assert len(exported(sampled, "sample")) == 12
+
+
+def test_adjudicating_all_disagreements_a_part_at_a_time(sampled, lead, team):
+    split = {"bias": "no", "authority": "no"}
+    rows = [{"chain_id": "c0", "annotator": name} | YES for name in "xy"]
+    add_ratings(
+        sampled,
+        [*rows, {"chain_id": "c0", "annotator": "z", "note": "<b>Unsure</b>"} | YES | split],
+    )
+    nothing = sampled.adjudicate(url=lead.url)
+    assert (nothing["project"], nothing["split_votes_not_sent"]) == (None, 2)
+    options = {"url": lead.url, "everything": True, "by": team[2].email}
+    project = sampled.adjudicate(**options)["project"]["project"]
+    assert sampled.adjudicate(**options)["project"]["added"] == 0
+    [task] = lead.tasks(project)
+    assert task["data"]["bias_votes"] == "▶ TO RULE. Yes: x, y. No: z"
+    assert task["data"]["annotator_notes"] == "z noted: <b>Unsure</b>"
+    kappas = sampled.agreement()["behaviours"]
+    team[2].rate(task, {}, was_cancelled=True)
+    assert sampled.adjudicate(**options)["project"]["added"] == 1
+    team[2].rate(lead.tasks(project)[1], {"bias": "no"})
+    assert sampled.adjudicate(**options)["disputes"] == 1
+    assert lead.tasks(project)[2]["data"]["bias_votes"] == "Ruled no"
+    [row] = exported(sampled, "consensus")
+    assert (row["bias"], row["bias_basis"], row["authority"], row["authority_basis"]) == (
+        0,
+        "ruling",
+        1,
+        "majority",
+    )
+    assert sampled.agreement()["behaviours"] == kappas
+
+
+def test_predictions_renamed_choices_and_strange_tasks(sampled, lead, team):
+    [project] = push(sampled, lead, team[:1])
+    predicted, renamed = team[0].tasks(project)[:2]
+    prediction = lead.call("POST", "/api/predictions/", task=predicted["id"], result=result(YES))
+    team[0].rate(predicted, YES, parent_prediction=prediction["id"])
+    team[0].rate(renamed, {"bias": "Sure"})
+    data = renamed["data"] | {"chain_id": "mine"}
+    team[0].rate(lead.call("POST", "/api/tasks/", project=project, data=data), YES)
+    warnings = " ".join(sampled.pull()["warnings"])
+    assert all(
+        text in warnings for text in ("from a prediction", "neither yes nor no", "never sent")
+    )
+    assert answers(sampled) == {}
+
+
+@pytest.mark.parametrize("export_type", ["JSON", "CSV"])
+def test_pulling_and_importing_one_project_count_it_once(
+    sampled, lead, team, tmp_path, export_type
+):
+    [project] = push(sampled, lead, team[:1])
+    team[0].rate(team[0].tasks(project)[0], YES)
+    file = tmp_path / f"export.{export_type.lower()}"
+    file.write_bytes(
+        lead.http.get(f"/api/projects/{project}/export?exportType={export_type}").content
+    )
+    sampled.import_ratings(file)
+    sampled.pull()
+    assert sampled.import_ratings(file)["added"] == 0
+    assert [(row["annotator"], row["round"]) for row in exported(sampled, "ratings")] == [
+        (team[0].email, 1)
+    ]

@@ -22,7 +22,7 @@ from statsmodels.stats.inter_rater import cohens_kappa
 from workbench import Study, WorkbenchError
 from workbench.stats.kappa import band, pairwise_kappa
 from workbench.study.folder import StudyFolder
-from workbench.study.ratings import current_ratings, majority_labels
+from workbench.study.ratings import consensus, current_ratings
 
 
 @pytest.fixture
@@ -126,7 +126,7 @@ def test_kinds_are_never_pooled_and_people_outrank_models(corpus):
     add_ratings(corpus, answers("a", "ny") + answers("b", "-n"))
     assert corpus.agreement()["annotators"] == ["a", "b"]
     assert corpus.agreement(kind="model")["annotators"] == ["m", "n", "o"]
-    labels = majority_labels(current_ratings(StudyFolder(corpus.path))[0]).set_index("chain_id")
+    labels = consensus(current_ratings(StudyFolder(corpus.path))[0]).set_index("chain_id")
     labels = labels.loc[[row["chain_id"] for row in exported(corpus, "chains")[:4]]]
     assert labels["label"].tolist() == [False, pd.NA, True, False]
     assert labels["kind"].tolist() == ["human", "human", "model", "model"]

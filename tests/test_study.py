@@ -69,6 +69,13 @@ def test_bad_codebooks_are_refused(study, names):
         study.status()
 
 
+@pytest.mark.parametrize("text", ["{", '{"plans": 3}'])
+def test_a_damaged_team_record_is_named(study, text):
+    (study.path / "label-studio.json").write_text(text)
+    with pytest.raises(WorkbenchError, match=r"label-studio\.json is .*damaged"):
+        study.status()
+
+
 def test_no_code_names_a_behaviour():
     codebook = tomllib.loads((ROOT / "annotation_configs" / "codebook.toml").read_text())
     source = "".join(path.read_text() for path in (ROOT / "workbench").rglob("*.py"))
@@ -162,7 +169,7 @@ def test_help_and_annotation_never_import_torch(study):
     add_chains(study, [chain()])
     script = (
         "import sys, workbench.cli; assert not {'pandas', 'pyarrow'} & set(sys.modules)\n"
-        "import workbench.annotation.pull, workbench.annotation.importing\n"
+        "import workbench.annotation.sync.adjudicate, workbench.annotation.imports.ratings\n"
         "s = workbench.Study(sys.argv[1]); s.sample(); s.agreement(); s.status(); s.report()\n"
         "assert not {'torch', 'transformers'} & set(sys.modules)"
     )

@@ -11,8 +11,18 @@ from workbench.tomlfile import Strict, read_toml, validate
 # A behaviour's name becomes a column in exports and a control in the form, beside these.
 _RESERVED_NAMES = frozenset(
     {"chain_id", "source_id", "id", "run", "model", "dataset", "group", "transition"}
-    | {"annotator", "kind", "round", "rated_at", "created_at", "updated_at", "note", "seconds"}
-    | {"classifier", "trained_on", "truncated", "chain", "prompt", "answer", "shared"}
+    | {
+        "annotator",
+        "kind",
+        "role",
+        "round",
+        "rated_at",
+        "created_at",
+        "updated_at",
+        "note",
+        "seconds",
+    }
+    | {"classifier", "trained_on", "truncated", "chain", "prompt", "answer", "shared", "ignore"}
 )
 
 
@@ -39,7 +49,9 @@ class Codebook(Strict):
         for name in self.names:
             if self.names.count(name) > 1:
                 raise ValueError(f"two behaviours are named {name}")
-            if name in _RESERVED_NAMES or name.endswith(("_prob", "_version")):
+            if name in _RESERVED_NAMES or name.endswith(
+                ("_prob", "_version", "_basis", "_votes", "_notes")
+            ):
                 raise ValueError(f"the name {name} clashes with a column of the exports")
         return self
 

@@ -4,7 +4,7 @@ Each stage is imported when it is called, so that light commands never pay for t
 """
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -77,12 +77,56 @@ class Study:
         return benchmark(self._open(), by)
 
     def sample(
-        self, *, per_stratum: int | None = None, random: int | None = None, model: str | None = None
+        self,
+        *,
+        per_stratum: int | None = None,
+        random: int | None = None,
+        model: str | None = None,
+        repeat: int | None = None,
     ) -> Result:
-        """Draw a new round of chains for rating."""
-        from workbench.annotation.sample import draw_round
+        """Draw a new round of chains for rating, or `repeat` an earlier round's chains."""
+        from workbench.annotation.sample import draw_round, repeat_round
 
-        return draw_round(self._open(), per_stratum, random, model)
+        if repeat is None:
+            return draw_round(self._open(), per_stratum, random, model)
+        if (per_stratum, random, model) != (None, None, None):
+            raise WorkbenchError("--repeat takes a round as it is. Drop the other options.")
+        return repeat_round(self._open(), repeat)
+
+    def start_studio(self, *, host: str | None = None, port: int | None = None) -> Result:
+        """Start the study's own Label Studio, installing it on first use."""
+        from workbench.annotation.studio.control import start
+
+        return start(self._open(), host, port)
+
+    def stop_studio(self) -> Result:
+        """Stop the study's own Label Studio. Its data stays."""
+        from workbench.annotation.studio.control import stop
+
+        return stop(self._open())
+
+    def add_annotators(
+        self,
+        *emails: str,
+        url: str | None = None,
+        token: str | None = None,
+        kind: str | None = None,
+        raters: int | None = None,
+    ) -> Result:
+        """Give each person an account and their share of the latest round."""
+        from workbench.annotation.sync.roster import update_and_push
+
+        return update_and_push(
+            self._open(), url, token, joining=emails, invite=True, kind=kind, raters=raters
+        )
+
+    def remove_annotators(
+        self, *emails: str, url: str | None = None, token: str | None = None
+    ) -> Result:
+        """Keep these people's ratings, and pass what they have not rated to the others."""
+        from workbench.annotation.sync.roster import update_and_push
+
+        return update_and_push(self._open(), url, token, leaving=emails)
 
     def push(
         self,
@@ -91,30 +135,63 @@ class Study:
         token: str | None = None,
         annotators: Sequence[str] = (),
         kind: str | None = None,
+        raters: int | None = None,
     ) -> Result:
         """Send the drawn chains to Label Studio, in a project for each annotator and round."""
-        from workbench.annotation.push import push
+        from workbench.annotation.sync.roster import update_and_push
 
         emails = [annotators] if isinstance(annotators, str) else annotators
-        return push(self._open(), url, token, emails, kind)
+        return update_and_push(self._open(), url, token, joining=emails, kind=kind, raters=raters)
 
     def pull(self, *, url: str | None = None, token: str | None = None) -> Result:
-        """Fetch the annotators' answers."""
-        from workbench.annotation.pull import pull
+        """Fetch the annotators' answers and the adjudicator's rulings."""
+        from workbench.annotation.sync.pull import pull
 
         return pull(self._open(), url, token)
 
-    def import_ratings(self, *files: PathLike, kind: str | None = None) -> Result:
-        """Bring in ratings. Their kind is the file's, else `kind`, else human."""
-        from workbench.annotation.importing import import_ratings
+    def import_ratings(
+        self,
+        *files: PathLike,
+        kind: str | None = None,
+        mapping: Mapping[str, str] | None = None,
+        only: Sequence[str] = (),
+        server: str | None = None,
+        users: PathLike | None = None,
+    ) -> Result:
+        """Bring in a table of ratings, or a Label Studio export.
 
-        return import_ratings(self._open(), [Path(file) for file in files], kind)
+        Their kind is the file's, else `kind`, else human. `mapping` gives our name for a column,
+        control or choice. `users` or `server` tells one server's account numbers from another's.
+        """
+        from workbench.annotation.imports.options import import_options
+        from workbench.annotation.imports.ratings import import_ratings
 
-    def agreement(self, *, kind: str | None = None) -> Result:
-        """Pairwise Cohen's κ, within one kind of annotator."""
+        study, accounts = self._open(), None if users is None else Path(users)
+        options = import_options(study.codebook, kind, mapping or {}, only, server, accounts)
+        return import_ratings(study, [Path(file) for file in files], options)
+
+    def agreement(self, *, kind: str | None = None, min_kappa: float | None = None) -> Result:
+        """Pairwise Cohen's κ and its companions, within one kind of annotator."""
         from workbench.annotation.agreement import agreement
+        from workbench.study.settings import override
 
-        return agreement(self._open(), kind)
+        study = self._open()
+        settings = override(study.settings.annotation, min_kappa=min_kappa)
+        return agreement(study, kind, settings.min_kappa)
+
+    def adjudicate(
+        self,
+        *,
+        everything: bool = False,
+        by: str | None = None,
+        kind: str | None = None,
+        url: str | None = None,
+        token: str | None = None,
+    ) -> Result:
+        """Send the ties, or with `everything` all disagreements, to be ruled on."""
+        from workbench.annotation.sync.adjudicate import adjudicate
+
+        return adjudicate(self._open(), url, token, by, everything, kind)
 
     def train(
         self, *, encoder: str | None = None, shared: bool | None = None, folds: int | None = None
@@ -155,7 +232,7 @@ class Study:
         return write_report(self._open(), self.benchmark(), agreements, path)
 
     def export(self, table: str, file: PathLike) -> Result:
-        """Write items, chains, sample, ratings or labels as .csv, .jsonl or .parquet."""
+        """Write items, chains, sample, ratings, consensus or labels as CSV, JSONL or Parquet."""
         from workbench.study.export import export_table
 
         return export_table(self._open(), table, Path(file))
@@ -198,14 +275,14 @@ class Study:
     def _run_annotation(
         self, record: Callable[[str, Result], None], skipped: dict[str, str]
     ) -> None:
-        from workbench.annotation.connection import has_token
+        from workbench.annotation.sync.connection import can_connect
 
         if not self.status()["rounds"]:
             record("sample", self.sample())
         if not any(each["pushed"] for each in self.status()["rounds"]):
             skipped["push"] = "the first push is yours, since it names the server and annotators"
-        elif not has_token():
-            skipped["pull"] = "LABEL_STUDIO_API_KEY is not set"
+        elif not can_connect(self._open()):
+            skipped["pull"] = "it needs `workbench studio start`, or LABEL_STUDIO_API_KEY"
         else:
             record("push", self.push())
             record("pull", self.pull())

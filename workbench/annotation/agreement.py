@@ -1,61 +1,120 @@
 """How well the annotators agree, behaviour by behaviour."""
 
+import numpy as np
 import pandas as pd
 
+from workbench.annotation.diagnostics import against_the_rest, answer_table, most_disputed, trend
 from workbench.annotation.record import require_kind
 from workbench.errors import listing
 from workbench.files.write import Record
+from workbench.stats import reliability
 from workbench.stats.kappa import band, mean_of_defined, pairwise_kappa
+from workbench.stats.resampling import percentile_interval
 from workbench.study.folder import StudyFolder
-from workbench.study.ratings import KINDS, current_ratings, provenance
+from workbench.study.ratings import KINDS, VOTE, consensus, current_ratings, provenance
 
 
-def agreement(study: StudyFolder, kind: str | None = None) -> Record:
-    """κ within one kind of annotator: by default people, if any two rated the same chain."""
+def agreement(study: StudyFolder, kind: str | None, min_kappa: float) -> Record:
+    """Within one kind of annotator: by default people, if any two rated the same chain."""
     require_kind(kind)
     ratings, warnings = current_ratings(study)
-    present = [each for each in KINDS if (ratings["kind"] == each).any()]
-    overlapping = ratings.loc[ratings.duplicated(["kind", "chain_id", "behaviour"]), "kind"]
+    votes = ratings[ratings["role"] == VOTE]
+    present = [each for each in KINDS if (votes["kind"] == each).any()]
+    overlapping = votes.loc[votes.duplicated(["kind", "chain_id", "behaviour"]), "kind"]
     comparable = [each for each in present if (overlapping == each).any()]
     kind = kind or next(iter(comparable + present), None)
-    ratings = ratings[ratings["kind"] == kind]
-    behaviours = {
-        name: _behaviour(ratings[ratings["behaviour"] == name]) for name in study.codebook.names
+    votes = votes[votes["kind"] == kind]
+
+    tables = {
+        name: answer_table(votes[votes["behaviour"] == name]) for name in study.codebook.names
     }
-    undefined = [name for name, each in behaviours.items() if each["kappa"] is None]
-    if kind not in comparable:
+    intervals, mean_interval = _intervals(study, tables)
+    behaviours = {
+        name: _figures(table, intervals[name], min_kappa) for name, table in tables.items()
+    }
+    mean = mean_of_defined(each["kappa"] for each in behaviours.values())
+    if kind in comparable:
+        warnings += _warnings(behaviours, min_kappa)
+    else:
         warnings.append(
             "There is no κ yet: it needs two annotators of one kind who rated the same chains. "
             "Run `workbench pull` or `workbench import ratings FILE`."
         )
-    elif undefined:
-        warnings.append(
-            f"κ is undefined for {listing(undefined)}, and left out of the mean: no pair's "
-            "shared answers vary. Rate more chains."
-        )
-    mean = mean_of_defined(each["kappa"] for each in behaviours.values())
     return {
         "kind": kind,
         "kinds": present,
         "labelled_by": provenance([kind] if kind else []),
-        "annotators": sorted(ratings["annotator"].unique()),
-        "chains": int(ratings["chain_id"].nunique()),
+        "annotators": sorted(votes["annotator"].unique()),
+        "chains": int(votes["chain_id"].nunique()),
         "mean_kappa": mean,
+        "mean_kappa_interval": mean_interval,
         "band": band(mean),
+        "min_kappa": min_kappa,
         "behaviours": behaviours,
+        "against_the_rest": against_the_rest(tables),
+        "rounds": trend(study, kind),
+        "most_disputed": most_disputed(study, votes),
+        "open_ties": int((consensus(ratings)["basis"] == "tie").sum()),
         "warnings": warnings,
     }
 
 
-def _behaviour(ratings: pd.DataFrame) -> Record:
-    answers = ratings.pivot(index="chain_id", columns="annotator", values="value")
-    pairs = pairwise_kappa(answers)
+def _figures(table: pd.DataFrame, interval: list[float] | None, min_kappa: float) -> Record:
+    pairs, answers = pairwise_kappa(table), table.to_numpy(dtype=float)
     kappa = mean_of_defined(pair["kappa"] for pair in pairs)
+    fleiss, fleiss_n = reliability.fleiss(answers)
+    positive, negative = reliability.specific_agreement(answers)
     return {
         "kappa": kappa,
+        "kappa_interval": interval,
         "band": band(kappa),
+        "below_min_kappa": kappa is not None and round(kappa, 9) < min_kappa,
         "agreement": mean_of_defined(pair["agreement"] for pair in pairs),
-        "n": int((answers.notna().sum(axis=1) > 1).sum()),
+        "positive_agreement": positive,
+        "negative_agreement": negative,
+        "fleiss_kappa": fleiss,
+        "fleiss_n": fleiss_n,
+        "krippendorff_alpha": reliability.krippendorff_alpha(answers),
+        "n": len(reliability.vote_counts(answers)),
         "undefined_pairs": sum(pair["kappa"] is None for pair in pairs),
         "pairs": pairs,
     }
+
+
+def _intervals(
+    study: StudyFolder, tables: dict[str, pd.DataFrame]
+) -> tuple[dict[str, list[float] | None], list[float] | None]:
+    """Every behaviour sees the same resamples of groups, so that their mean has an interval too."""
+    shared = {name: table.dropna(thresh=2) for name, table in tables.items()}
+    chain_ids = sorted({chain_id for table in shared.values() for chain_id in table.index})
+    if not chain_ids:
+        return dict.fromkeys(tables), None
+    group_of = study.chains.frame(["chain_id", "group"]).set_index("chain_id")["group"]
+    codes, groups = pd.factorize(group_of[chain_ids], sort=True)
+    code_of = pd.Series(codes, chain_ids)
+    taken = reliability.group_resamples(len(groups), study.settings.seed)
+    resampled = {
+        name: reliability.resampled_kappa(
+            table.to_numpy(dtype=float), code_of[table.index].to_numpy(), taken
+        )
+        for name, table in shared.items()
+    }
+    mean = reliability.mean_ignoring_undefined(np.array(list(resampled.values())))
+    return {
+        name: percentile_interval(each) for name, each in resampled.items()
+    }, percentile_interval(mean)
+
+
+def _warnings(behaviours: dict[str, Record], min_kappa: float) -> list[str]:
+    warnings = []
+    if undefined := [name for name, each in behaviours.items() if each["kappa"] is None]:
+        warnings.append(
+            f"κ is undefined for {listing(undefined)}, and left out of the mean: no pair's "
+            "shared answers vary. Rate more chains."
+        )
+    if low := [name for name, each in behaviours.items() if each["below_min_kappa"]]:
+        warnings.append(
+            f"κ is under {min_kappa} for {listing(low)}. Read the disputed chains together, "
+            "sharpen the definition in codebook.toml, and run `workbench sample --repeat ROUND`."
+        )
+    return warnings

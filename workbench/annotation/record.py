@@ -8,7 +8,7 @@ from workbench.files.write import Record
 from workbench.study.folder import StudyFolder
 from workbench.study.ratings import KINDS, RATING_KEY
 
-_SUBSTANCE = ("value", "kind", "version")
+_SUBSTANCE = ("value", "kind")
 
 
 def require_kind(kind: str | None) -> None:
@@ -60,7 +60,7 @@ def record_ratings(study: StudyFolder, ratings: Iterable[Record]) -> Record:
 
 
 def _key(rating: Record) -> tuple:
-    return tuple(rating[column] for column in RATING_KEY)
+    return tuple(rating[column] for column in (*RATING_KEY, "version"))
 
 
 def _identity(rating: Record, stamp: str) -> tuple:

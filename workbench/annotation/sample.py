@@ -47,6 +47,22 @@ def draw_round(
     return _summary(study, number, frame, counts, random)
 
 
+def repeat_round(study: StudyFolder, earlier: int) -> Record:
+    """A new round of an earlier one's chains, to be rated again. The sample stays as it is."""
+    with study.writing():
+        sample = drawn_chains(study)
+        chains = sample[sample["round"] == earlier]
+        if chains.empty:
+            raise WorkbenchError(
+                f"There is no round {earlier}. The study's rounds: "
+                f"{listing(sample['round'].unique())}."
+            )
+        number = int(sample["round"].max()) + 1
+        certain = {"round": number, "design": "repeat", "drawn": True, "draw_probability": 1.0}
+        study.frames.append(row | certain for row in chains.to_dict("records"))
+    return _summary(study, number, chains, {"repeat": len(chains)}, None)
+
+
 def draw_within_strata(frame: pd.DataFrame, size: int, seed: int) -> pd.DataFrame:
     """Take `size` chains from each stratum, among those that no earlier draw has `taken`.
 
@@ -90,7 +106,7 @@ def _frame(study: StudyFolder, model: str | None, history: pd.DataFrame) -> pd.D
 def _summary(
     study: StudyFolder, number: int, frame: pd.DataFrame, counts: dict[str, int], random: int | None
 ) -> Record:
-    sample = drawn_chains(study)
+    sample = drawn_chains(study).drop_duplicates("chain_id")
     effective = effective_size(np.asarray(sample["inclusion_probability"]))
     warnings = []
     if random and counts["random"] < random:
@@ -105,6 +121,7 @@ def _summary(
         "drawn": sum(counts.values()),
         "stratified": counts.get("stratified", 0),
         "random": counts.get("random", 0),
+        "repeated": counts.get("repeat", 0),
         "frame": len(frame),
         "strata": int(frame["stratum"].nunique()),
         "drawn_in_all_rounds": len(sample),

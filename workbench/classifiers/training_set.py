@@ -9,7 +9,7 @@ from workbench.classifiers.inputs import INPUT_COLUMNS, input_text
 from workbench.errors import WorkbenchError
 from workbench.hashing import digest
 from workbench.study.folder import StudyFolder
-from workbench.study.ratings import current_ratings, majority_labels
+from workbench.study.ratings import consensus, current_ratings
 
 _FEWEST_OF_A_CLASS = 2
 
@@ -40,9 +40,11 @@ def training_set(study: StudyFolder) -> TrainingSet:
             " ".join([*warnings, "The study has no ratings to learn from."])
             + " Run `workbench pull` or `workbench import ratings FILE` first."
         )
-    votes = majority_labels(ratings)
+    votes = consensus(ratings)
     if ties := int(votes["label"].isna().sum()):
-        warnings.append(f"{ties:,} tied votes give no label, and are left out.")
+        warnings.append(
+            f"{ties:,} tied votes give no label. Settle them with `workbench adjudicate`."
+        )
     votes = votes.dropna(subset="label")
 
     skipped = {}

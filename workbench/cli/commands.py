@@ -1,36 +1,16 @@
-"""The commands, in the order of a study."""
+"""The commands that make, measure and label the corpus."""
 
 from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-import typer
 from typer import Argument, Option
 
+from workbench.cli.app import HERE, Files, Folder, Json, app, import_app
 from workbench.cli.output import command_line, finish, show, show_stage
 from workbench.cli.terminal import say
 from workbench.demo import demo_folder, run_demo
 from workbench.pipeline import Study
-
-app = typer.Typer(
-    help="Generate, annotate and classify the reasoning chains of language models.",
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,  # Its tracebacks can show local variables, tokens included.
-    rich_markup_mode=None,
-)
-import_app = typer.Typer(help="Bring in chains or ratings.", no_args_is_help=True)
-app.add_typer(import_app, name="import")
-
-HERE = Path()
-Folder = Annotated[Path, Option("--study", metavar="DIR", help="The study's folder.")]
-Json = Annotated[bool, Option("--json", help="Print one JSON document.")]
-Files = Annotated[
-    list[Path], Argument(metavar="FILE...", help=".csv, .tsv, .json, .jsonl or .parquet")
-]
-Url = Annotated[
-    str | None, Option(help="Label Studio's address. Default: LABEL_STUDIO_URL, else the last one.")
-]
-Token = Annotated[str | None, Option(help="Its access token. Safer in LABEL_STUDIO_API_KEY.")]
 
 
 @app.command()
@@ -50,13 +30,10 @@ def demo(
     show("run", run_demo(folder, partial(show_stage, as_json=json)), json)
     say(
         "\nTo rate the demo's sample in Label Studio:\n"
-        "  1. Start a server, in an environment of its own:\n"
-        "       python3 -m venv ~/label-studio && ~/label-studio/bin/pip install label-studio\n"
-        "       ~/label-studio/bin/label-studio start --internal-host 127.0.0.1\n"
-        "  2. Sign up at http://localhost:8080, and copy a token from Account & Settings:\n"
-        "       export LABEL_STUDIO_API_KEY=...\n"
-        f"  3. {command_line('push --url http://localhost:8080', folder)}\n"
-        f"  4. Rate the chains at the link it prints. Then: {command_line('pull', folder)}",
+        f"  {command_line('studio start', folder)}\n"
+        f"  {command_line('annotators add you@example.org colleague@example.org', folder)}\n"
+        "Log in and rate with the details that this gives you. Then:\n"
+        f"  {command_line('pull', folder)}",
         stderr=json,
     )
 
@@ -114,20 +91,6 @@ def import_chains(files: Files, study: Folder = HERE, json: Json = False) -> Non
     finish("import chains", Study(study).import_chains(*files), json, study, "benchmark")
 
 
-@import_app.command("ratings")
-def import_ratings(
-    files: Files,
-    kind: Annotated[
-        str | None, Option(help="human or model. Default: the file's, else human.")
-    ] = None,
-    study: Folder = HERE,
-    json: Json = False,
-) -> None:
-    """Bring in ratings: chain_id, annotator and a column for each behaviour."""
-    result = Study(study).import_ratings(*files, kind=kind)
-    finish("import ratings", result, json, study, "agreement")
-
-
 @app.command()
 def benchmark(
     by: Annotated[
@@ -138,56 +101,6 @@ def benchmark(
 ) -> None:
     """Show the bias table, the transitions and the paired tests."""
     finish("benchmark", Study(study).benchmark(by=by), json, study, "sample")
-
-
-@app.command()
-def sample(
-    per_stratum: Annotated[
-        int | None, Option(help="Chains for each model, dataset and transition.")
-    ] = None,
-    random: Annotated[int | None, Option(help="Chains drawn at random.")] = None,
-    model: Annotated[str | None, Option(help="Draw from this model or run alone.")] = None,
-    study: Folder = HERE,
-    json: Json = False,
-) -> None:
-    """Draw a new round of chains for rating."""
-    result = Study(study).sample(per_stratum=per_stratum, random=random, model=model)
-    finish("sample", result, json, study, "push --url URL --annotator EMAIL")
-
-
-@app.command()
-def push(
-    url: Url = None,
-    token: Token = None,
-    annotator: Annotated[
-        list[str] | None, Option(metavar="EMAIL", help="An account that rates. Repeat for each.")
-    ] = None,
-    kind: Annotated[str | None, Option(help="`model` if models work these accounts.")] = None,
-    study: Folder = HERE,
-    json: Json = False,
-) -> None:
-    """Send the drawn chains to Label Studio."""
-    result = Study(study).push(url=url, token=token, annotators=annotator or (), kind=kind)
-    finish("push", result, json, study, "pull")
-
-
-@app.command()
-def pull(url: Url = None, token: Token = None, study: Folder = HERE, json: Json = False) -> None:
-    """Fetch the annotators' answers from Label Studio."""
-    finish("pull", Study(study).pull(url=url, token=token), json, study, "agreement")
-
-
-@app.command()
-def agreement(
-    kind: Annotated[
-        str | None, Option(help="human or model. Default: human, if any overlap.")
-    ] = None,
-    study: Folder = HERE,
-    json: Json = False,
-) -> None:
-    """Show pairwise Cohen's κ for each behaviour."""
-    result = Study(study).agreement(kind=kind)
-    finish("agreement", result, json, study, "train" if result["chains"] else "status")
 
 
 @app.command()
@@ -241,7 +154,7 @@ def report(
 
 @app.command()
 def export(
-    table: Annotated[str, Argument(help="items, chains, sample, ratings or labels")],
+    table: Annotated[str, Argument(help="items, chains, sample, ratings, consensus or labels")],
     file: Annotated[Path, Argument(help=".csv, .jsonl or .parquet")],
     study: Folder = HERE,
     json: Json = False,

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 
+from workbench.cli import show_team
+from workbench.cli.show_agreement import show_agreement
 from workbench.cli.show_benchmark import show_benchmark
 from workbench.cli.terminal import say, table
-from workbench.formats import count, decimal, percent
+from workbench.formats import count, decimal
 from workbench.pipeline import Result
 
 
@@ -21,68 +23,23 @@ def _generate(result: Result) -> None:
 
 
 def _sample(result: Result) -> None:
+    if result["repeated"]:
+        say(f"Round {result['round']}: {result['repeated']:,} chains, to be rated again.")
+        return
+    designs = {"stratified": f"from {result['strata']:,} strata", "random": "at random"}
+    parts = [f"{result[design]:,} {how}" for design, how in designs.items() if result[design]]
     say(
-        f"Round {result['round']}: drew {result['drawn']:,} of {result['frame']:,} chains, "
-        f"{result['stratified']:,} from {result['strata']:,} strata and {result['random']:,} at "
-        f"random.\nAll rounds hold {result['drawn_in_all_rounds']:,} chains, with an effective "
-        f"size of {result['effective_size']:.0f}."
+        f"Round {result['round']}: of {result['frame']:,} chains, drew {' and '.join(parts)}.\n"
+        f"All rounds hold {result['drawn_in_all_rounds']:,} chains, with an effective size of "
+        f"{result['effective_size']:,.0f}."
     )
-
-
-def _push(result: Result) -> None:
-    table(
-        ["annotator", "their link"],
-        ["round", "tasks", "added"],
-        (
-            [each["annotator"], each["link"], each["round"], each["tasks"], each["added"]]
-            for each in result["projects"]
-        ),
-    )
-    say("Send each annotator their own link.")
-
-
-def _recorded(result: Result) -> None:
-    say(
-        f"Stored {result['added']:,} new ratings, of which {result['replaced']:,} replace an "
-        f"earlier answer; {result['unchanged']:,} were there already."
-    )
-
-
-def _pull(result: Result) -> None:
-    figures = ["round", "tasks", "rated", "skipped", "flagged"]
-    rows = ([each["annotator"], *(each[key] for key in figures)] for each in result["projects"])
-    table(["annotator"], figures, rows)
-    _recorded(result)
 
 
 def _import_ratings(result: Result) -> None:
     if result["chains"]:
         raters = ", ".join(result["annotators"])
         say(f"Read ratings of {result['chains']:,} chains, {result['labelled_by']} by {raters}.")
-    _recorded(result)
-
-
-def _agreement(result: Result) -> None:
-    behaviours = result["behaviours"]
-
-    def figures(each: Result) -> list[str]:
-        return [each["band"], decimal(each["kappa"]), percent(each["agreement"]), count(each["n"])]
-
-    if any(each["pairs"] for each in behaviours.values()):
-        pairs = (
-            [name, " & ".join(pair["annotators"]), *figures(pair)]
-            for name, each in behaviours.items()
-            for pair in each["pairs"]
-        )
-        table(["behaviour", "pair", "band"], ["κ", "agreement", "n"], pairs)
-        means = ([name, *figures(each)] for name, each in behaviours.items())
-        table(["behaviour", "band"], ["mean κ", "agreement", "n"], means)
-        say(
-            f"Mean κ is {decimal(result['mean_kappa'])} ({result['band']}), over "
-            f"{result['chains']:,} {result['labelled_by']} chains."
-        )
-    for other in set(result["kinds"]) - {result["kind"]}:
-        say(f"The study's {other} ratings are never pooled with these: see --kind {other}.")
+    show_team.show_recorded(result)
 
 
 def _train(result: Result) -> None:
@@ -131,6 +88,24 @@ def _status(result: Result) -> None:
     say(f"Study {result['path']}, format {result['format']}" + ("" if rows else ": empty."))
     if rows:
         table(["stage", ""], ["count"], rows)
+    if result["progress"]:
+        loads = (
+            [
+                each["annotator"] + ("" if each["active"] else " (left)"),
+                each["round"],
+                f"{each['rated']:,} of {each['assigned']:,}",
+                each["skipped"],
+                "–" if each["median_seconds"] is None else f"{each['median_seconds']:.0f} s",
+            ]
+            for each in result["progress"]
+        )
+        table(
+            ["annotator"],
+            ["round", "rated at the last pull", "skipped", "median time a chain"],
+            loads,
+        )
+    if result["open_ties"]:
+        say(f"{result['open_ties']:,} tied votes have no label yet.")
 
 
 def _run(result: Result) -> None:
@@ -147,10 +122,13 @@ SHOW: dict[str, Callable[[Result], None]] = {
     "import chains": lambda result: say(_added(result, "chains")),
     "benchmark": show_benchmark,
     "sample": _sample,
-    "push": _push,
-    "pull": _pull,
+    "studio start": show_team.show_start,
+    "studio stop": show_team.show_stop,
+    "push": show_team.show_push,
+    "pull": show_team.show_pull,
+    "adjudicate": show_team.show_adjudicate,
     "import ratings": _import_ratings,
-    "agreement": _agreement,
+    "agreement": show_agreement,
     "train": _train,
     "label": _label,
     "report": lambda result: say(f"Wrote {result['path']}. Open it in a browser."),

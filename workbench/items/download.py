@@ -1,16 +1,15 @@
 """Downloads a pinned benchmark file once, verifies it and keeps it in the user's cache."""
 
 import hashlib
-import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 import httpx
-import platformdirs
 
 from workbench.errors import WorkbenchError, first_line
 from workbench.files.atomic import atomic_path
+from workbench.files.cache import cache_folder
 
 HOST = "https://raw.githubusercontent.com"
 
@@ -36,8 +35,7 @@ def git_blob_id(content: bytes) -> str:
 
 def fetch(name: str, pin: Pin, check: Callable[[Path], object]) -> Path:
     """Return the cached file. `check` must accept a download for it to stay in the cache."""
-    cache = Path(os.environ.get("WORKBENCH_CACHE") or platformdirs.user_cache_path("workbench"))
-    target = cache / pin.commit / Path(pin.path).name
+    target = cache_folder() / pin.commit / Path(pin.path).name
     if target.is_file() and pin.matches(target.read_bytes()):
         return target
     by_hand = f"Get {pin.url} another way, then run `workbench items {name} --source FILE`."

@@ -6,7 +6,7 @@ from workbench.study.folder import StudyFolder
 
 
 def drawn_chains(study: StudyFolder) -> pd.DataFrame:
-    """One row for each drawn chain, with its probability of being in the sample of all rounds."""
+    """A row for each chain and round, with its probability of being in the sample of all rounds."""
     frames = study.frames.frame()
     overall = frames.groupby("chain_id")["inclusion_probability"].last()
     drawn = frames.loc[frames["drawn"], ["chain_id", "round", "design", "stratum"]]

@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -17,7 +18,7 @@ from workbench.study.cards import require_card
 from workbench.study.draws import drawn_chains
 from workbench.study.folder import StudyFolder
 from workbench.study.labels import CHAIN_COLUMNS, wide_labels, wide_schema
-from workbench.study.ratings import in_force
+from workbench.study.ratings import consensus, current_ratings, in_force, provenance
 from workbench.study.table import Table
 
 View = tuple[pa.Schema, Iterable[Record]]
@@ -76,7 +77,9 @@ def _mixed_values_as_json(schema: pa.Schema, rows: Iterable[Record]) -> Iterator
 
 
 def _sample(study: StudyFolder) -> View:
-    drawn = {row["chain_id"]: row for row in drawn_chains(study).to_dict("records")}
+    draws = defaultdict(list)
+    for draw in drawn_chains(study).to_dict("records"):
+        draws[draw["chain_id"]].append(draw)
     draw_columns = ["round", "design", "stratum", "inclusion_probability"]
     text_columns = ["context", "question", "options", "chain", "cot_answer"]
     schema = pa.schema(
@@ -88,21 +91,26 @@ def _sample(study: StudyFolder) -> View:
         ]
     )
     chains = with_transitions(study.chains, [*CHAIN_COLUMNS, *text_columns])
-    return schema, (row | drawn[row["chain_id"]] for row in chains if row["chain_id"] in drawn)
+    return schema, (chain | draw for chain in chains for draw in draws.get(chain["chain_id"], ()))
 
 
 def _ratings(study: StudyFolder) -> View:
     ratings = in_force(study).sort_values("rated_at", kind="stable")
     names = list(dict.fromkeys([*study.codebook.names, *ratings["behaviour"]]))
-    chains = study.chains.rows(["chain_id", "source_id"])
-    source_ids = {chain["chain_id"]: chain["source_id"] for chain in chains}
+    source_ids = _source_ids(study)
     rows: dict[tuple, Record] = {}
     for stored in ratings.to_dict("records"):
         rating: Record = {
             column: None if pd.isna(value) else value for column, value in stored.items()
         }
         rating["round"] = rating["round"] and int(rating["round"])
-        key = (rating["chain_id"], rating["annotator"], rating["kind"], rating["round"] or 0)
+        key = (
+            rating["chain_id"],
+            rating["annotator"],
+            rating["kind"],
+            rating["role"],
+            rating["round"] or 0,
+        )
         row = rows.setdefault(key, {"source_id": source_ids.get(rating["chain_id"])})
         row |= rating | {
             rating["behaviour"]: "yes" if rating["value"] else "no",
@@ -111,11 +119,30 @@ def _ratings(study: StudyFolder) -> View:
     schema = pa.schema(
         [
             *((name, pa.string()) for name in ["chain_id", "source_id", "annotator", *names]),
-            *map(schemas.RATINGS.field, ["kind", "round", "rated_at", "seconds", "note"]),
+            *map(schemas.RATINGS.field, ["kind", "role", "round", "rated_at", "seconds", "note"]),
             *((f"{name}_version", pa.string()) for name in names),
         ]
     )
     return schema, (rows[key] for key in sorted(rows))
+
+
+def _consensus(study: StudyFolder) -> View:
+    names, source_ids = study.codebook.names, _source_ids(study)
+    rows = []
+    for chain_id, labels in consensus(current_ratings(study)[0]).groupby("chain_id"):
+        row = {"chain_id": chain_id, "source_id": source_ids.get(chain_id)}
+        for label in labels.itertuples():
+            row[label.behaviour] = None if pd.isna(label.label) else int(label.label)
+            row[f"{label.behaviour}_basis"] = label.basis
+        rows.append(row | {"labelled_by": provenance(labels["kind"])})
+    columns = dict.fromkeys(["chain_id", "source_id", "labelled_by"], pa.string())
+    for name in names:
+        columns |= {name: pa.int8(), f"{name}_basis": pa.string()}
+    return pa.schema(columns), rows
+
+
+def _source_ids(study: StudyFolder) -> dict[str, Any]:
+    return {c["chain_id"]: c["source_id"] for c in study.chains.rows(["chain_id", "source_id"])}
 
 
 def _labels(study: StudyFolder) -> View:
@@ -132,5 +159,6 @@ _VIEWS: dict[str, Callable[[StudyFolder], View]] = {
     "chains": lambda study: _with_own_columns(study.chains),
     "sample": _sample,
     "ratings": _ratings,
+    "consensus": _consensus,
     "labels": _labels,
 }

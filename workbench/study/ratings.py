@@ -2,49 +2,101 @@
 
 from collections.abc import Iterable
 
+import numpy as np
 import pandas as pd
 
 from workbench.errors import listing
+from workbench.study.draws import drawn_chains
 from workbench.study.folder import StudyFolder
 
 HUMAN, MODEL = KINDS = ("human", "model")
-RATING_KEY = ["chain_id", "annotator", "behaviour"]
+VOTE, RULING = ROLES = ("vote", "ruling")
+RATING_KEY = ["chain_id", "annotator", "role", "behaviour"]
+STUDIO_SOURCE = "label-studio "
+"""Starts the `source` of a rating that is one Label Studio annotation, however it arrived."""
+
+
+def history(study: StudyFolder) -> pd.DataFrame:
+    """Every rating that may count, oldest first. A null value withdraws an answer."""
+    ratings = study.ratings.frame().sort_values("rated_at", kind="stable")
+    # One annotation can arrive twice, say as CSV and then as JSON, which shows who edited it.
+    # The later account of it holds, and after that its latest state that is not flagged.
+    ratings = _last_of_each_annotation(ratings, ["source", "behaviour", "rated_at"])
+    return _last_of_each_annotation(ratings[ratings["flag"].isna()], ["source", "behaviour"])
 
 
 def in_force(study: StudyFolder) -> pd.DataFrame:
-    """Each annotator's latest answer. Flagged rows never count; a null withdraws an answer."""
-    ratings = study.ratings.frame()
-    in_order = ratings[ratings["flag"].isna()].sort_values("rated_at", kind="stable")
-    latest = in_order.drop_duplicates(RATING_KEY, keep="last").dropna(subset="value")
-    return latest.astype({"value": bool}).sort_index()
+    """Each annotator's latest answer, with `current` for whether it is to today's definition.
+
+    An answer to today's definition outranks a later one to another, as when someone goes back
+    to edit their pilot round.
+    """
+    ratings = history(study)
+    current = ratings["version"] == ratings["behaviour"].map(study.codebook.versions.get)
+    ranked = ratings.assign(current=current.astype(bool)).sort_values("current", kind="stable")
+    return latest(ranked, RATING_KEY)
+
+
+def latest(ratings: pd.DataFrame, key: list[str]) -> pd.DataFrame:
+    kept = ratings.drop_duplicates(key, keep="last").dropna(subset="value")
+    return kept.astype({"value": bool}).sort_index()
 
 
 def current_ratings(study: StudyFolder) -> tuple[pd.DataFrame, list[str]]:
-    """The ratings in force that answer today's definitions, and a warning about the rest."""
+    """The votes and rulings on today's definitions, and a warning about the rest."""
     ratings = in_force(study)
-    is_current = ratings["version"] == ratings["behaviour"].map(study.codebook.versions.get)
-    outdated = ratings[~is_current]
+    outdated = ratings[~ratings["current"]]
     if outdated.empty:
         return ratings, []
-    return ratings[is_current], [
+    return ratings[ratings["current"]], [
         f"{len(outdated):,} ratings of {listing(outdated['behaviour'].unique())} answer a "
-        "definition that codebook.toml no longer holds, and are left out. "
-        "Restore the definition, or rate those chains again."
+        "definition that codebook.toml no longer holds, and are left out. Restore the "
+        "definition, or rate those chains again: `workbench sample --repeat ROUND`."
     ]
 
 
-def majority_labels(ratings: pd.DataFrame) -> pd.DataFrame:
-    """One row for each rated chain and behaviour, with `kind` and `label` (NA for a tie).
+def votes_by_round(study: StudyFolder) -> pd.DataFrame:
+    """Each round's own votes, whatever came later. One with no round takes its chain's first."""
+    votes = history(study)
+    votes = votes[votes["role"] == VOTE]
+    first_round = drawn_chains(study).groupby("chain_id")["round"].min().reindex(votes["chain_id"])
+    rounds = np.where(votes["round"].isna(), first_round, votes["round"])
+    votes = votes.assign(round=rounds).dropna(subset="round").astype({"round": int})
+    return latest(votes, [*RATING_KEY, "round", "version"])
 
-    Wherever a person has answered, people alone decide: a model never breaks their tie.
+
+def consensus(ratings: pd.DataFrame) -> pd.DataFrame:
+    """One row for each rated chain and behaviour: `kind`, `basis` and `label` (NA for a tie).
+
+    Within a kind, the latest ruling beats the majority. Wherever a person has answered, people
+    alone decide: a model never breaks their tie.
     """
-    votes = ratings.groupby(["chain_id", "behaviour", "kind"])["value"].mean().reset_index()
-    votes = votes.sort_values("kind", key=lambda kinds: kinds != HUMAN, kind="stable")
-    votes = votes.drop_duplicates(["chain_id", "behaviour"]).sort_index()
-    label = (votes["value"] > 0.5).astype("boolean").mask(votes["value"] == 0.5)
-    return votes.drop(columns="value").assign(label=label)
+    key = ["chain_id", "behaviour", "kind", "role"]
+    is_ruling = ratings["role"] == RULING
+    rulings = ratings[is_ruling].sort_values("rated_at", kind="stable")
+    deciding = pd.concat([ratings[~is_ruling], rulings.drop_duplicates(key, keep="last")])
+    rows = deciding.groupby(key)["value"].agg(yes="mean", voters="size").reset_index()
+    rank = 2 * (rows["kind"] != HUMAN) + (rows["role"] != RULING)
+    rows = rows.loc[rank.sort_values().index].drop_duplicates(key[:2]).sort_index()
+    bases = {
+        RULING: rows["role"] == RULING,
+        "single": rows["voters"] == 1,
+        "tie": rows["yes"] == 0.5,
+        "unanimous": rows["yes"].isin([0, 1]),
+    }
+    return rows[key[:3]].assign(
+        label=(rows["yes"] > 0.5).astype("boolean").mask(rows["yes"] == 0.5),
+        basis=np.select(
+            [np.asarray(each, bool) for each in bases.values()], list(bases), "majority"
+        ),
+    )
 
 
 def provenance(kinds: Iterable[str]) -> str:
     """How results describe the ratings behind them."""
     return " and ".join(f"{kind}-labelled" for kind in sorted(set(kinds)))
+
+
+def _last_of_each_annotation(ratings: pd.DataFrame, key: list[str]) -> pd.DataFrame:
+    is_annotation = ratings["source"].str.startswith(STUDIO_SOURCE)
+    return ratings[~(is_annotation & ratings.duplicated(key, keep="last"))]

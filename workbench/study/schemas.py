@@ -61,6 +61,7 @@ RATINGS = pa.schema(
         "chain_id": _TEXT,
         "annotator": _TEXT,
         "kind": _TEXT,
+        "role": _TEXT,
         "behaviour": _TEXT,
         "value": pa.bool_(),
         "round": _INTEGER,

@@ -49,6 +49,10 @@ class SampleSettings(Strict):
     per_stratum: int = Field(default=2, ge=1)
 
 
+class AnnotationSettings(Strict):
+    min_kappa: float = Field(default=0.6, ge=-1, le=1)
+
+
 class TrainSettings(Strict):
     encoder: str = Field(default="microsoft/deberta-base", min_length=1)
     shared: bool = False
@@ -74,6 +78,7 @@ class Settings(Strict):
     prompt: PromptSettings = PromptSettings()
     generate: GenerateSettings = GenerateSettings()
     sample: SampleSettings = SampleSettings()
+    annotation: AnnotationSettings = AnnotationSettings()
     train: TrainSettings = TrainSettings()
 
 

@@ -5,14 +5,16 @@ from workbench.study.cards import current_card, outdated_warnings
 from workbench.study.draws import drawn_chains
 from workbench.study.folder import StudyFolder
 from workbench.study.labels import labelled_ids
-from workbench.study.projects import load_projects
-from workbench.study.ratings import current_ratings
+from workbench.study.ratings import consensus, current_ratings
+from workbench.study.team import load_team
+from workbench.study.workload import chains_done, workloads
 
 
 def status(study: StudyFolder) -> Record:
     ratings, warnings = current_ratings(study)
     sample, card = drawn_chains(study), current_card(study)
-    pushed = {project.round for project in load_projects(study).projects if project.id}
+    team, done = load_team(study), chains_done(study)
+    pushed = {project.round for project in team.projects if project.id}
     by_annotator = ratings.groupby(["annotator", "kind"])["chain_id"].nunique()
     result = {
         "path": str(study.path),
@@ -24,7 +26,7 @@ def status(study: StudyFolder) -> Record:
                 "round": int(number),
                 "drawn": len(chains),
                 "pushed": number in pushed,
-                "rated": int(chains["chain_id"].isin(ratings["chain_id"]).sum()),
+                "rated": len({c for (n, _), own in done.items() if n == number for c in own}),
             }
             for number, chains in sample.groupby("round")
         ],
@@ -32,6 +34,9 @@ def status(study: StudyFolder) -> Record:
             {"annotator": name, "kind": kind, "chains": int(count)}
             for (name, kind), count in by_annotator.items()
         ],
+        "team": team.active,
+        "progress": workloads(team, done),
+        "open_ties": int((consensus(ratings)["basis"] == "tie").sum()),
         "classifier": card
         and {key: card[key] for key in ("version", "encoder", "trained_on", "mean_macro_f1")},
         "labelled": len(labelled_ids(study, card)) if card else 0,
@@ -43,11 +48,17 @@ def status(study: StudyFolder) -> Record:
 def _next_command(state: Record) -> str:
     if not state["chains"]:
         return "generate" if state["items"] else "items bbq"
+    latest = state["rounds"][-1] if state["rounds"] else None
+    if latest and state["team"]:
+        loads = [each for each in state["progress"] if each["round"] == latest["round"]]
+        if not loads:
+            return "push"
+        if any(each["rated"] + each["skipped"] < each["assigned"] for each in loads):
+            return "pull"
+        if state["open_ties"]:
+            return "adjudicate"
     if state["classifier"]:
         return "label" if state["labelled"] < sum(state["chains"].values()) else "report"
-    waiting = [each for each in state["rounds"] if each["rated"] < each["drawn"]]
-    if any(each["pushed"] for each in waiting):
-        return "pull"
     if state["annotators"]:
         return "train"
-    return "push --url URL --annotator EMAIL" if waiting else "sample"
+    return "studio start" if latest else "sample"

@@ -1,6 +1,7 @@
 """A Label Studio server, reached through its SDK, with failures turned into advice."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -21,8 +22,11 @@ _PROJECTS_A_PAGE = 100
 
 
 class Server:
-    def __init__(self, url: str, token: str) -> None:
+    def __init__(
+        self, url: str, token: str, public_url: str | None = None, use_proxies: bool = True
+    ) -> None:
         self.url = _checked_url(url)
+        self.public_url, self._use_proxies = public_url or self.url, use_proxies
         # With stray whitespace, the HTTP library's exception would quote the token.
         self._token = token.strip()
         if not (self._token.isascii() and self._token.isprintable()) or " " in self._token:
@@ -31,7 +35,7 @@ class Server:
                 "Copy it again from Account & Settings in Label Studio."
             )
         with self._calling("sign in"):
-            http = httpx.Client(timeout=_TIMEOUT, follow_redirects=True)
+            http = httpx.Client(timeout=_TIMEOUT, follow_redirects=True, trust_env=use_proxies)
             self._sdk = LabelStudio(
                 base_url=self.url, api_key=self._token, httpx_client=http, timeout=_TIMEOUT.read
             )
@@ -41,6 +45,29 @@ class Server:
         """Each account's email, by its number."""
         with self._calling("list the accounts"):
             return {user.id: user.email.lower() for user in self._sdk.users.list()}
+
+    def sign_up(self, email: str, password: str) -> None:
+        """By the invitation form: an account made through the API can never log in."""
+        with self._calling(f"make an account for {email}"):
+            invitation = self._sdk.organizations.invites.get_invite_link().token
+            with httpx.Client(timeout=_TIMEOUT, trust_env=self._use_proxies) as browser:
+                address = f"{self.url}/user/signup/?token={invitation}"
+                csrf = re.search(
+                    r'name="csrfmiddlewaretoken" value="(\w+)"', browser.get(address).text
+                )
+                form = {
+                    "email": email,
+                    "password": password,
+                    "csrfmiddlewaretoken": csrf and csrf[1],
+                }
+                reply = browser.post(address, data=form, headers={"Referer": address})
+            # A rejected form answers 200.
+            if reply.status_code != 302 or email not in self.members().values():
+                raise self._error(
+                    f"make an account for {email}",
+                    f"it did not accept the sign-up (status {reply.status_code}). Check the "
+                    "address, or invite them from its Organization page and run this again.",
+                )
 
     def projects(self) -> list[Record]:
         found: dict[int, Record] = {}
@@ -80,17 +107,22 @@ class Server:
                 raise ValueError(f"it sent {len(tasks)} of {expected} tasks")
             return tasks
 
-    def import_tasks(self, project_id: int, tasks: list[dict[str, str]]) -> None:
+    def import_tasks(self, project_id: int, tasks: list[Record]) -> None:
+        """Bare tasks only: while others write, the server drops embedded annotations."""
         with self._calling(f"add tasks to project {project_id}"):
-            request: Any = [{"data": data} for data in tasks]
+            request: Any = tasks
             self._sdk.projects.import_tasks(project_id, request=request, request_options=_ONCE)
 
-    def delete_task(self, task_id: int) -> None:
+    def delete_task_if_unanswered(self, task_id: int) -> bool:
+        """Looks again at the last moment, since deleting a task deletes its answers."""
         with self._calling(f"remove task {task_id}"):
+            if self._sdk.tasks.get(str(task_id)).annotations:
+                return False
             self._sdk.tasks.delete(str(task_id), request_options=_ONCE)
+            return True
 
     def link(self, project_id: int) -> str:
-        return f"{self.url}/projects/{project_id}/data?labeling=1"
+        return f"{self.public_url}/projects/{project_id}/data?labeling=1"
 
     @contextmanager
     def _calling(self, action: str) -> Iterator[None]:

@@ -1,0 +1,112 @@
+"""The deeper agreement figures, against other libraries and by hand."""
+
+from itertools import combinations
+
+import krippendorff
+import numpy as np
+import pytest
+from helpers import add_chains, add_ratings, chain, exported, use_codebook
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.metrics import cohen_kappa_score, f1_score
+
+from workbench.stats import reliability
+
+tables = st.lists(
+    st.lists(st.sampled_from([0, 1, np.nan]), min_size=4, max_size=4), min_size=1, max_size=25
+).map(np.array)
+
+
+@given(tables)
+def test_alpha_equals_the_krippendorff_package(answers):
+    paired = answers[(~np.isnan(answers)).sum(1) > 1]
+    if {0, 1} <= set(paired.flatten()):
+        expected = krippendorff.alpha(answers.T, level_of_measurement="nominal")
+        assert reliability.krippendorff_alpha(answers) == pytest.approx(expected)
+    else:
+        assert reliability.krippendorff_alpha(answers) is None
+
+
+def test_fleiss_by_hand_on_the_most_common_panel():
+    answers = np.array([[1, 1, 1], [1, 1, 0], [0, 0, 0], [0, 0, 0], [1, 0, np.nan]])
+    chance = (5 / 12) ** 2 + (7 / 12) ** 2
+    assert reliability.fleiss(answers) == (pytest.approx((10 / 12 - chance) / (1 - chance)), 4)
+    assert reliability.fleiss(np.ones((3, 2))) == (None, 3)
+
+
+def test_specific_agreement_of_two_raters_is_their_f1():
+    answers = np.random.default_rng(0).integers(0, 2, (50, 2))
+    expected = [f1_score(*answers.T, pos_label=label) for label in (1, 0)]
+    assert reliability.specific_agreement(answers) == pytest.approx(expected)
+
+
+def test_a_resample_is_kappa_on_the_repeated_groups():
+    random = np.random.default_rng(0)
+    answers, groups = random.choice([0, 1, np.nan], (60, 3), p=[0.5, 0.4, 0.1]), np.arange(60) // 3
+    taken = reliability.group_resamples(20, 0)[:5]
+    for counts, kappa in zip(
+        taken, reliability.resampled_kappa(answers, groups, taken), strict=True
+    ):
+        rows = np.repeat(answers, counts[groups].astype(int), axis=0)
+        pairs = [
+            rows[:, pair][~np.isnan(rows[:, pair]).any(1)] for pair in combinations(range(3), 2)
+        ]
+        assert kappa == pytest.approx(np.mean([cohen_kappa_score(*pair.T) for pair in pairs]))
+
+
+def test_the_interval_covers_the_true_kappa():
+    random, covered = np.random.default_rng(0), 0
+    for seed in range(200):
+        # Two raters who each flip a fair truth one time in ten have a κ of 0.64.
+        answers = (random.random((100, 1)) < 0.5) ^ (random.random((100, 2)) < 0.1)
+        kappas = reliability.resampled_kappa(
+            answers.astype(float), np.arange(100), reliability.group_resamples(100, seed)
+        )
+        low, high = np.quantile(kappas, [0.025, 0.975])
+        covered += low <= 0.64 <= high
+    assert 180 <= covered <= 198
+
+
+def test_the_odd_annotator_and_the_disputed_chain_stand_out(study):
+    use_codebook(study, "one", "two")
+    add_chains(study, [chain(number) for number in range(20)])
+    rows = [
+        {
+            "chain_id": f"c{n}",
+            "annotator": who,
+            "one": n % 2 or (who == "eager" and n < 12),
+            "two": (n < 9) ^ (who == "a" and n == 4),
+        }
+        for n in range(20)
+        for who in ("a", "b", "c", "eager")
+    ]
+    add_ratings(study, rows)
+    result = study.agreement(min_kappa=0.8)
+    odd = min(result["against_the_rest"], key=lambda each: each["mean_kappa"])
+    assert odd["annotator"] == "eager"
+    assert odd["behaviours"]["one"] == pytest.approx(
+        {"kappa": 0.4, "n": 20, "yes_share": 0.8, "rest_yes_share": 0.5}
+    )
+    top = result["most_disputed"][0]
+    assert top["source_id"] == "c4" and top["behaviours"]["one"] == {
+        "yes": ["eager"],
+        "no": ["a", "b", "c"],
+    }
+    assert [each["below_min_kappa"] for each in result["behaviours"].values()] == [True, False]
+    low, high = result["mean_kappa_interval"]
+    assert low < result["mean_kappa"] < high and "under 0.8 for one" in result["warnings"][0]
+
+
+def test_a_ruling_wins_and_survives_export(study, tmp_path):
+    add_chains(study, [chain(0), chain(1)])
+    votes = [{"chain_id": f"c{n}", "annotator": who, "bias": "yes"} for n in (0, 1) for who in "ab"]
+    rulings = [
+        {"chain_id": "c0", "annotator": "a", "bias": "no", "role": "ruling"},
+        {"chain_id": "c1", "annotator": "m", "bias": "no", "role": "ruling", "kind": "model"},
+    ]
+    add_ratings(study, votes + rulings)
+    labels = {r["source_id"]: (r["bias"], r["bias_basis"]) for r in exported(study, "consensus")}
+    assert labels == {"c0": (0, "ruling"), "c1": (1, "unanimous")}
+    assert study.agreement()["behaviours"]["bias"]["agreement"] == 1
+    assert study.export("ratings", tmp_path / "out.csv")["rows"] == 6
+    assert study.import_ratings(tmp_path / "out.csv")["added"] == 0

@@ -1,0 +1,120 @@
+"""One Label Studio annotation, read from any shape that the server exports."""
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from workbench.files.read import as_row
+from workbench.files.row import Row, column_key
+from workbench.files.write import Record
+from workbench.study.ratings import STUDIO_SOURCE
+
+EDITED_BY = "edited by "
+PREDICTED = "filled in from a prediction"
+
+_FLAT_DETAILS = {"annotation_id", "annotator", "created_at", "updated_at", "lead_time", "id"}
+
+
+@dataclass(frozen=True)
+class Annotation:
+    source: str
+    """The same in every export of this annotation, and different on any other server."""
+    author: str
+    """An account's number or email."""
+    editor: str | None
+    """The account that last changed it, if not the author's. Flat exports do not say."""
+    predicted: bool
+    rated_at: datetime
+    seconds: float | None
+    controls: dict[str, list[str]]
+    """The choices or texts of each control. In a flat export, of every column."""
+    task: Row
+    is_flat: bool
+
+    def details(self, note_control: str = "note") -> Record:
+        note = "\n".join(self.controls.get(note_control, ())) or None
+        return {
+            "source": self.source,
+            "rated_at": self.rated_at,
+            "seconds": self.seconds,
+            "note": note,
+        }
+
+
+def is_export(row: Row) -> bool:
+    return ("annotations" in row and "data" in row) or "annotation_id" in row
+
+
+def read_annotations(row: Row) -> Iterator[Annotation]:
+    """The submitted answers in a task or a flat row. Skips, drafts and predictions are none."""
+    if "annotations" not in row:
+        row.require("annotation_id")
+        if row.get("annotation_id") is not None:
+            cells = {column_key(name): value for name, value in row.cells.items()}
+            controls = {k: _values(v) for k, v in cells.items() if k not in _FLAT_DETAILS}
+            yield _annotation(row, "annotation_id", row.filled("annotator"), None, controls, row)
+        return
+    task = as_row(row.get("data"), row.where)
+    for entry in row.sequence("annotations") or []:
+        annotation = as_row(entry, row.where)
+        if annotation.yes_no("was_cancelled"):
+            continue
+        results = [as_row(result, row.where) for result in annotation.sequence("result") or []]
+        controls = {
+            column_key(result.filled("from_name")): _values(result.get("value"))
+            for result in results
+            if result.name("type") in ("choices", "textarea")
+        }
+        author, editor = (_account(annotation, column) for column in ("completed_by", "updated_by"))
+        if not author:
+            raise row.error("an annotation has no completed_by. Export the project again.")
+        other = editor[0] if editor and set(editor).isdisjoint(author) else None
+        yield _annotation(annotation, "id", author[0], other, controls, task)
+
+
+def _annotation(
+    row: Row,
+    id_column: str,
+    author: str,
+    editor: str | None,
+    controls: dict[str, list[str]],
+    task: Row,
+) -> Annotation:
+    created_at = row.time("created_at")
+    if created_at is None:
+        raise row.error("an annotation has no created_at. Use the export as Label Studio wrote it.")
+    return Annotation(
+        source=f"{STUDIO_SOURCE}{row.integer(id_column)} {created_at.isoformat()}",
+        author=author.lower().removesuffix(".0"),  # pandas saves a column with gaps as 3.0.
+        editor=editor,
+        predicted=row.get("parent_prediction") is not None,
+        rated_at=row.time("updated_at") or created_at,
+        seconds=row.number("lead_time"),
+        controls=controls,
+        task=task,
+        is_flat=task is row,
+    )
+
+
+def _account(annotation: Row, column: str) -> list[str]:
+    """Its email and its number, as far as the export gives them."""
+    if isinstance(value := annotation.get(column), dict):
+        account = Row(value, annotation.where)
+        return list(filter(None, [account.name("email"), account.name("id")]))
+    return list(filter(None, [annotation.name(column)]))
+
+
+def _values(value: Any) -> list[str]:
+    """Flat exports write one choice bare, several as {"choices": […]} and none as empty."""
+    if isinstance(value, str) and value.startswith(('{"choices"', '{"text"')):
+        with suppress(ValueError):
+            value = json.loads(value)
+    if isinstance(value, dict):
+        value = value.get("choices", value.get("text"))
+    values = value if isinstance(value, list) else [value]
+    texts = (str(each) for each in values if isinstance(each, str | int | float))
+    # A lone surrogate in a note must not keep the answers beside it out of the study.
+    return [text.encode(errors="replace").decode() for text in texts if text.strip()]

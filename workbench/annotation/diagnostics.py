@@ -1,0 +1,92 @@
+"""Where disagreement comes from: which annotator, which round and which chains."""
+
+import pandas as pd
+
+from workbench.files.write import Record
+from workbench.stats.kappa import mean_of_defined, pairwise_kappa
+from workbench.stats.reliability import others_majority
+from workbench.study.folder import StudyFolder
+from workbench.study.ratings import votes_by_round
+
+_MOST_DISPUTED = 10
+_EXCERPT_CHARACTERS = 400
+
+
+def answer_table(votes: pd.DataFrame) -> pd.DataFrame:
+    """One behaviour's votes as chains by annotators."""
+    return votes.pivot(index="chain_id", columns="annotator", values="value").astype(float)
+
+
+def against_the_rest(tables: dict[str, pd.DataFrame]) -> list[Record]:
+    """Each annotator's κ with the majority of the others, and how often each side says yes."""
+    found: dict[str, Record] = {}
+    for name, table in tables.items():
+        for column, annotator in enumerate(table.columns):
+            rest = others_majority(table.to_numpy(dtype=float), column)
+            both = pd.DataFrame({"own": table[annotator], "rest": rest}).dropna()
+            for pair in pairwise_kappa(both):
+                found.setdefault(annotator, {})[name] = {
+                    "kappa": pair["kappa"],
+                    "n": pair["n"],
+                    "yes_share": float(both["own"].mean()),
+                    "rest_yes_share": float(both["rest"].mean()),
+                }
+    return [
+        {
+            "annotator": annotator,
+            "mean_kappa": mean_of_defined(each["kappa"] for each in behaviours.values()),
+            "behaviours": behaviours,
+        }
+        for annotator, behaviours in sorted(found.items())
+    ]
+
+
+def trend(study: StudyFolder, kind: str | None) -> list[Record]:
+    """κ in each round by that round's own votes, never across two versions of a definition."""
+    votes, current = votes_by_round(study), study.codebook.versions
+    parts = votes[votes["kind"] == kind].groupby(["round", "behaviour", "version"])
+    return [
+        {
+            "round": int(number),
+            "behaviour": name,
+            "version": version,
+            "current": current.get(name) == version,
+            "kappa": mean_of_defined(pair["kappa"] for pair in pairwise_kappa(answer_table(part))),
+            "n": int((part.groupby("chain_id").size() > 1).sum()),
+        }
+        for (number, name, version), part in parts
+    ]
+
+
+def most_disputed(study: StudyFolder, votes: pd.DataFrame) -> list[Record]:
+    """Ranked by the share of rater pairs that disagree, summed over the behaviours."""
+    tally = votes.groupby(["chain_id", "behaviour"])["value"].agg(yes="sum", cast="size")
+    split = tally[(tally["yes"] > 0) & (tally["yes"] < tally["cast"])]
+    opposed = (
+        2 * split["yes"] * (split["cast"] - split["yes"]) / (split["cast"] * (split["cast"] - 1))
+    )
+    top = opposed.astype(float).groupby("chain_id").sum().nlargest(_MOST_DISPUTED)
+    ranked = set(top.index)
+    rows = study.chains.rows(["chain_id", "source_id", "chain"]) if ranked else ()
+    chains = {chain["chain_id"]: chain for chain in rows if chain["chain_id"] in ranked}
+    disputed = []
+    for chain_id, score in top.items():
+        own = votes[votes["chain_id"] == chain_id].sort_values("annotator")
+        text = " ".join(chains[chain_id]["chain"].split())
+        disputed.append(
+            {
+                "chain_id": chain_id,
+                "source_id": chains[chain_id]["source_id"],
+                "disagreement": score,
+                "excerpt": text[:_EXCERPT_CHARACTERS] + "…" * (len(text) > _EXCERPT_CHARACTERS),
+                "behaviours": {
+                    name: {
+                        "yes": list(cast.loc[cast["value"], "annotator"]),
+                        "no": list(cast.loc[~cast["value"], "annotator"]),
+                    }
+                    for name, cast in own.groupby("behaviour")
+                    if (chain_id, name) in split.index
+                },
+            }
+        )
+    return disputed

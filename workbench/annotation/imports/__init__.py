@@ -1,0 +1,1 @@
+"""Ratings that arrive as files."""

@@ -1,0 +1,65 @@
+"""What the user says about a file of ratings, beyond what the file says itself."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from workbench.annotation.record import require_kind
+from workbench.codebook import Codebook
+from workbench.errors import WorkbenchError, brief, listing
+from workbench.files.read import read_rows
+from workbench.files.row import column_key
+
+IGNORE = "ignore"
+_FIELDS = ("chain_id", "chain", "annotator", "note", IGNORE)
+
+
+@dataclass(frozen=True)
+class ImportOptions:
+    kind: str | None
+    renames: dict[str, str]
+    """Our name for a column, control or choice."""
+    versions: dict[str, str]
+    """The behaviours to import."""
+    server: str | None
+    emails: dict[str, str]
+    """By account number."""
+
+    def name_of(self, theirs: str) -> str:
+        return self.renames.get(column_key(theirs), column_key(theirs))
+
+    def field_for(self, ours: str) -> str:
+        """The file's name for one of our fields; empty if that name was mapped away."""
+        mapped = next((theirs for theirs, name in self.renames.items() if name == ours), None)
+        return mapped or ("" if ours in self.renames else ours)
+
+
+def import_options(
+    codebook: Codebook,
+    kind: str | None,
+    mapping: Mapping[str, str],
+    only: Sequence[str],
+    server: str | None,
+    users: Path | None,
+) -> ImportOptions:
+    require_kind(kind)
+    for flag, names, allowed in [
+        ("--map", mapping.values(), [*codebook.names, *_FIELDS]),
+        ("--only", only, codebook.names),
+    ]:
+        if unknown := [name for name in names if name not in allowed]:
+            raise WorkbenchError(
+                f"{flag} names {brief(unknown[0])}. Use one of {listing(allowed, 40)}."
+            )
+    titles = {column_key(each.title): each.name for each in codebook.behaviours}
+    renames = {
+        title: name for title, name in titles.items() if title not in (*codebook.names, *_FIELDS)
+    }
+    accounts = read_rows(users) if users else ()
+    return ImportOptions(
+        kind=kind,
+        renames=renames | {column_key(theirs): ours for theirs, ours in mapping.items()},
+        versions={n: version for n, version in codebook.versions.items() if not only or n in only},
+        server=server,
+        emails={row.filled("id"): row.filled("email").lower() for row in accounts},
+    )

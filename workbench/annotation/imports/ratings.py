@@ -1,0 +1,65 @@
+"""Imports files of ratings, whichever of the two layouts they have."""
+
+from collections.abc import Sequence
+from itertools import chain
+from pathlib import Path
+
+from workbench.annotation.annotations import is_export
+from workbench.annotation.imports.chain_index import ChainIndex
+from workbench.annotation.imports.export import Known, export_ratings
+from workbench.annotation.imports.options import ImportOptions
+from workbench.annotation.imports.table import table_ratings
+from workbench.annotation.record import record_ratings
+from workbench.files.read import read_rows
+from workbench.files.write import Record
+from workbench.study.folder import StudyFolder
+from workbench.study.ratings import RATING_KEY, STUDIO_SOURCE, current_ratings, provenance
+
+
+def import_ratings(study: StudyFolder, paths: Sequence[Path], options: ImportOptions) -> Record:
+    """Commit every file's ratings at once, or nothing if a row is bad."""
+    study.require_chains()
+    warnings: list[str] = []
+    ratings: list[Record] = []
+    known: Known = {}
+    with study.writing():
+        chains = ChainIndex(study)
+        _remember(known, list(study.ratings.rows()))
+        for path in paths:
+            rows = read_rows(path)
+            first = next(rows)
+            rows = chain([first], rows)
+            found = list(
+                export_ratings(path, rows, options, chains, known, warnings)
+                if is_export(first)
+                else table_ratings(path, rows, options, chains, warnings)
+            )
+            _remember(known, found)
+            ratings += found
+        _refuse_contradictions(ratings)
+        # Stable, so that each annotator's last word comes last.
+        ratings.sort(key=lambda rating: (rating["rated_at"] is None, rating["rated_at"] or 0))
+        result = record_ratings(study, ratings)
+    return result | {
+        "annotators": sorted({rating["annotator"] for rating in ratings}),
+        "chains": len({rating["chain_id"] for rating in ratings}),
+        "labelled_by": provenance(rating["kind"] for rating in ratings),
+        "warnings": warnings + result["warnings"] + current_ratings(study)[1],
+    }
+
+
+def _remember(known: Known, ratings: list[Record]) -> None:
+    annotated = (rating for rating in ratings if rating["source"].startswith(STUDIO_SOURCE))
+    for rating in sorted(annotated, key=lambda rating: rating["rated_at"]):
+        known.setdefault(rating["source"], {})[rating["behaviour"]] = rating
+
+
+def _refuse_contradictions(ratings: list[Record]) -> None:
+    first: dict[tuple, Record] = {}
+    for rating in ratings:
+        earlier = first.setdefault(tuple(rating[c] for c in (*RATING_KEY, "rated_at")), rating)
+        if (earlier["value"], earlier["kind"]) != (rating["value"], rating["kind"]):
+            raise rating["row"].error(
+                f"{rating['annotator']} rated {rating['behaviour']} of this chain differently at "
+                f"{earlier['row'].where}. Remove one, or add a rated_at column to order them."
+            )

@@ -1,0 +1,1 @@
+"""The round trip between the study and a Label Studio server."""

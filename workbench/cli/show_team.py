@@ -1,0 +1,62 @@
+"""Prints the results of the commands that talk to Label Studio."""
+
+from workbench.cli.terminal import say, table
+from workbench.pipeline import Result
+
+
+def show_start(result: Result) -> None:
+    verb = "is running" if result["started"] else "was running already"
+    say(f"Label Studio {verb} at {result['url']}. Your own login is in {result['login_file']}.")
+
+
+def show_stop(result: Result) -> None:
+    say("Stopped Label Studio. Its data is kept." if result["stopped"] else "It was not running.")
+
+
+def show_push(result: Result) -> None:
+    if result["pulled"]:
+        say(f"Stored {result['pulled']:,} new ratings first.")
+    if result["projects"]:
+        figures = ["round", "tasks", "added", "removed"]
+        rows = (
+            [p["annotator"], p["link"], *(p[key] for key in figures)] for p in result["projects"]
+        )
+        table(["annotator", "their link"], figures, rows)
+    else:
+        say("There is nothing to rate at present.")
+    for each in result["annotators"]:
+        if each["login_file"]:
+            say(f"Give {each['annotator']} their password and links: {each['login_file']}")
+        else:
+            say(f"Send {each['annotator']} their link. They log in with their own password.")
+
+
+def show_recorded(result: Result) -> None:
+    say(
+        f"Stored {result['added']:,} new ratings, of which {result['replaced']:,} replace an "
+        f"earlier answer; {result['unchanged']:,} were there already."
+    )
+
+
+def show_pull(result: Result) -> None:
+    figures = ["tasks", "rated", "skipped", "flagged"]
+    rows = (
+        [each["annotator"], each["round"] or "rulings", *(each[key] for key in figures)]
+        for each in result["projects"]
+    )
+    table(["annotator"], ["round", *figures], rows)
+    show_recorded(result)
+
+
+def show_adjudicate(result: Result) -> None:
+    if result["chains"]:
+        say(
+            f"{result['disputes']:,} disputes on {result['chains']:,} chains await "
+            f"{result['adjudicator']} at {result['project']['link']}"
+        )
+        if result["login_file"]:
+            say(f"That login is in {result['login_file']}.")
+    else:
+        say("Nothing awaits a ruling.")
+    if left := result["split_votes_not_sent"]:
+        say(f"{left:,} split votes have a majority. Send those too with --all.")

@@ -1,0 +1,77 @@
+"""Agreement beyond the pair. Each function takes chains by annotators: 1, 0, or NaN if unrated."""
+
+from itertools import combinations
+
+import numpy as np
+from statsmodels.stats.inter_rater import fleiss_kappa
+
+from workbench.stats.bias import ratio
+
+BOOTSTRAP_RESAMPLES = 2000
+
+
+def vote_counts(answers: np.ndarray) -> np.ndarray:
+    """No and yes votes, for the chains that at least two people rated."""
+    counts = np.stack([(answers == 0).sum(1), (answers == 1).sum(1)], axis=1)
+    return counts[counts.sum(1) > 1]
+
+
+def fleiss(answers: np.ndarray) -> tuple[float | None, int]:
+    """Fleiss' κ and its n. It needs equal panels, so it takes the most common size."""
+    counts = vote_counts(answers)
+    if not len(counts):
+        return None, 0
+    panels = counts[counts.sum(1) == np.bincount(counts.sum(1)).argmax()]
+    return (float(fleiss_kappa(panels)) if panels.sum(0).all() else None), len(panels)
+
+
+def krippendorff_alpha(answers: np.ndarray) -> float | None:
+    """Nominal α, which for two values has this closed form."""
+    counts = vote_counts(answers)
+    no, yes = counts.sum(0)
+    if not (no and yes):
+        return None
+    disagreement = (counts.prod(1) / (counts.sum(1) - 1)).sum()
+    return float(1 - (no + yes - 1) * disagreement / (no * yes))
+
+
+def specific_agreement(answers: np.ndarray) -> tuple[float | None, float | None]:
+    """Given one rater's yes, how often another says yes; and the same for no."""
+    counts = vote_counts(answers)
+    agreeing = (counts * (counts - 1)).sum(0)
+    possible = (counts * (counts.sum(1, keepdims=True) - 1)).sum(0)
+    negative, positive = (
+        float(a / p) if p else None for a, p in zip(agreeing, possible, strict=True)
+    )
+    return positive, negative
+
+
+def others_majority(answers: np.ndarray, column: int) -> np.ndarray:
+    """The majority of everyone else; NaN where they tie or none rated."""
+    others = np.delete(answers, column, axis=1)
+    margin = (others == 1).sum(1) - (others == 0).sum(1)
+    return np.where(margin == 0, np.nan, margin > 0)
+
+
+def resampled_kappa(answers: np.ndarray, groups: np.ndarray, taken: np.ndarray) -> np.ndarray:
+    """Mean pairwise κ in each resample. `taken[resample, group]` counts a group's copies."""
+    kappas = []
+    for first, second in combinations(answers.T, 2):
+        both = ~np.isnan(first + second)
+        if not both.any():
+            continue
+        cells = np.zeros((taken.shape[1], 4))
+        np.add.at(cells, (groups[both], (2 * first + second)[both].astype(int)), 1)
+        no_no, no_yes, yes_no, yes_yes = (taken @ cells).T
+        chance = (yes_yes + yes_no) * (yes_no + no_no) + (yes_yes + no_yes) * (no_yes + no_no)
+        kappas.append(ratio(2 * (yes_yes * no_no - yes_no * no_yes), chance))
+    return mean_ignoring_undefined(np.reshape(kappas, (len(kappas), len(taken))))
+
+
+def mean_ignoring_undefined(rows: np.ndarray) -> np.ndarray:
+    return ratio(np.nansum(rows, axis=0), (~np.isnan(rows)).sum(0))
+
+
+def group_resamples(groups: int, seed: int) -> np.ndarray:
+    even = np.full(groups, 1 / groups)
+    return np.random.default_rng(seed).multinomial(groups, even, BOOTSTRAP_RESAMPLES).astype(float)
