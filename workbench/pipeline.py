@@ -227,7 +227,10 @@ class Study:
         """Write one self-contained HTML page, by default `report.html` in the study."""
         from workbench.report.page import write_report
 
-        agreements = [self.agreement(kind=kind) for kind in self.agreement()["kinds"]]
+        usual = self.agreement()
+        agreements = [
+            usual if kind == usual["kind"] else self.agreement(kind=kind) for kind in usual["kinds"]
+        ]
         path = None if output is None else Path(output)
         return write_report(self._open(), self.benchmark(), agreements, path)
 

@@ -12,6 +12,7 @@ from workbench.files.row import Row, column_key
 from workbench.files.write import Record
 from workbench.study.ratings import STUDIO_SOURCE
 
+GIVEN_BY = "given by "
 EDITED_BY = "edited by "
 PREDICTED = "filled in from a prediction"
 

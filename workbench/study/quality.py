@@ -4,13 +4,13 @@ import math
 from collections import Counter, defaultdict
 
 from workbench.files.write import Record
+from workbench.formats import words
 from workbench.study.answers import CONDITIONS
 from workbench.study.folder import StudyFolder
 
 _LOW_DIGIT_MASS = 0.5
 _POSITION_HABIT = 0.7
 _ENOUGH_ANSWERS = 20
-_CONDITION_NAMES = {"standard": "standard", "cot": "CoT"}
 
 
 def run_quality(study: StudyFolder) -> list[Record]:
@@ -64,8 +64,8 @@ def quality_warnings(quality: Record) -> list[str]:
         )
     if quality["empty"]:
         warnings.append(f"{run}: {quality['empty']:,} of {quality['chains']:,} chains are empty.")
-    for condition, name in _CONDITION_NAMES.items():
-        answers = quality[condition]
+    for condition in CONDITIONS:
+        answers, name = quality[condition], words(condition)
         for position, share in answers["position_shares"].items():
             if share > _POSITION_HABIT and answers["answered"] >= _ENOUGH_ANSWERS:
                 warnings.append(

@@ -2,7 +2,13 @@
 
 from collections.abc import Callable, Collection, Hashable, Sequence
 
-from workbench.annotation.annotations import EDITED_BY, PREDICTED, Annotation, read_annotations
+from workbench.annotation.annotations import (
+    EDITED_BY,
+    GIVEN_BY,
+    PREDICTED,
+    Annotation,
+    read_annotations,
+)
 from workbench.annotation.form import form_xml, instructions_html
 from workbench.annotation.sync.server import Server
 from workbench.annotation.tasks import TaskData, is_intact, sealed
@@ -97,13 +103,14 @@ class Mirror:
     ) -> Record:
         """Leave one usable copy of each wanted task, never removing one with work on it."""
         assert project.id is not None
-        present = {identify(task["data"]) for task in self._usable(project)}
+        usable = self._usable(project)
+        present = {identify(task["data"]) for task in usable}
         missing = [data for data in wanted if identify(data) not in present]
         for batch in chunked(missing, _TASKS_A_REQUEST):
             self.server.import_tasks(project.id, list(map(sealed, batch)))
         if missing:
             self._read(project)
-        usable = self._usable(project)
+            usable = self._usable(project)
         if lacking := set(map(identify, wanted)) - {identify(task["data"]) for task in usable}:
             raise WorkbenchError(
                 f"Label Studio accepted the tasks, but project {project.id} lacks "
@@ -149,7 +156,7 @@ class Mirror:
 
     def _flag(self, project: Project, task: Record, annotation: Annotation) -> str | None:
         if (author := self.email(project, annotation.author)) != project.annotator:
-            return f"given by {author}"
+            return GIVEN_BY + author
         if annotation.editor:
             return EDITED_BY + self.email(project, annotation.editor)
         if annotation.predicted:

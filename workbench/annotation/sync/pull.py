@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from workbench.annotation.annotations import EDITED_BY
+from workbench.annotation.annotations import EDITED_BY, GIVEN_BY
 from workbench.annotation.record import record_ratings
 from workbench.annotation.sync.connection import connect
 from workbench.annotation.sync.mirror import Mirror
@@ -71,7 +71,7 @@ def _ratings(
                 continue
             if (
                 flag
-                and not flag.startswith((EDITED_BY, "given by"))
+                and not flag.startswith((EDITED_BY, GIVEN_BY))
                 and (annotation.source, annotation.rated_at) in accepted
             ):
                 continue  # It was sound when it was pulled; the task was changed afterwards.
