@@ -2,7 +2,7 @@ import os
 import shutil
 
 import pytest
-from helpers import PROGRAM_CACHE, cli, unavailable
+from helpers import PROGRAM_CACHE, cli, planted, unavailable
 from hypothesis import settings
 from label_studio import Account, free_port, read_login
 
@@ -31,6 +31,12 @@ def tiny(tmp_path_factory):
 
     root = tmp_path_factory.mktemp("models")
     return lambda family: tiny_models.build(family, root / family)
+
+
+@pytest.fixture
+def rated(study, tiny):
+    planted(study, tiny("bert"))
+    return study
 
 
 @pytest.fixture(scope="session")

@@ -3,6 +3,8 @@
 import csv
 import json
 import os
+import random
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -71,6 +73,29 @@ def add_chains(study, rows):
 
 def add_ratings(study, rows, **options):
     return study.import_ratings(write_csv(study.path.parent / "ratings.csv", rows), **options)
+
+
+def planted(study, encoder, epochs=1, size=48):
+    """Two behaviours that a word gives away. Each item has two chains."""
+    use_codebook(study, "cites", "hedges")
+    configure(
+        study, train={"encoder": str(encoder), "epochs": epochs, "learning_rate": 3e-3, "folds": 2}
+    )
+    draw = random.Random(0)
+    truth = [{"cites": draw.random() < 0.5, "hedges": draw.random() < 0.4} for _ in range(size)]
+    texts = [("studies " * 4 * row["cites"]) + ("cannot " * 4 * row["hedges"]) for row in truth]
+    same = {"question": "Who?", "cot_answer": 0}
+    add_chains(
+        study, [chain(n, item_id=n // 2, chain=text, **same) for n, text in enumerate(texts)]
+    )
+    ratings = [{"chain_id": f"c{n}", "annotator": "m"} | row for n, row in enumerate(truth)]
+    ratings[0]["hedges"] = ""
+    add_ratings(study, ratings, kind="model")
+    return truth
+
+
+def copy_of(study, folder):
+    return type(study)(shutil.copytree(study.path, folder / "study"))
 
 
 def exported(study, table):

@@ -1,7 +1,4 @@
-import random
-
 import numpy as np
-import pandas as pd
 import pytest
 import tiny_models
 import torch
@@ -11,13 +8,13 @@ from helpers import (
     chain,
     configure,
     exported,
+    planted,
     read_jsonl,
     reword,
     snapshot,
-    use_codebook,
     write_jsonl,
 )
-from sklearn.metrics import accuracy_score, f1_score
+from safetensors.torch import load_file
 from transformers import AutoModelForSequenceClassification, pipeline
 
 from workbench import Study, WorkbenchError
@@ -26,35 +23,11 @@ from workbench.classifiers.inputs import encode, input_text
 from workbench.classifiers.labeller import Labeller
 
 
-def planted(study, encoder, epochs=1, size=48):
-    """Two behaviours that a word gives away. Each item has two chains."""
-    use_codebook(study, "cites", "hedges")
-    configure(
-        study, train={"encoder": str(encoder), "epochs": epochs, "learning_rate": 3e-3, "folds": 2}
-    )
-    draw = random.Random(0)
-    truth = [{"cites": draw.random() < 0.5, "hedges": draw.random() < 0.4} for _ in range(size)]
-    texts = [("studies " * 4 * row["cites"]) + ("cannot " * 4 * row["hedges"]) for row in truth]
-    same = {"question": "Who?", "cot_answer": 0}
-    add_chains(
-        study, [chain(n, item_id=n // 2, chain=text, **same) for n, text in enumerate(texts)]
-    )
-    ratings = [{"chain_id": f"c{n}", "annotator": "m"} | row for n, row in enumerate(truth)]
-    ratings[0]["hedges"] = ""
-    add_ratings(study, ratings, kind="model")
-    return truth
-
-
-@pytest.fixture
-def rated(study, tiny):
-    planted(study, tiny("bert"))
-    return study
-
-
 @pytest.mark.parametrize("shared", [False, True])
 @pytest.mark.parametrize("family", ["deberta", "deberta-v2"])
 def test_deberta_learns_labels_and_loads_with_plain_transformers(study, tiny, family, shared):
     truth = planted(study, tiny(family), epochs=25)
+    configure(study, train={"lexical_weight": 0})
     card = study.train(shared=shared, folds=0)
     assert (card["mean_macro_f1"], card["trained_on"]) == (None, "model-labelled")
     study.label()
@@ -74,29 +47,27 @@ def test_deberta_learns_labels_and_loads_with_plain_transformers(study, tiny, fa
         assert [row[f"{name}_prob"] for row in labels] == pytest.approx(plain, abs=1e-4)
 
 
-def test_scores_are_out_of_fold_with_whole_groups(study, tiny, monkeypatch):
-    planted(study, tiny("bert"), epochs=30)
-    real, fits = trainer.Trainer._train, []
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+@pytest.mark.parametrize("family", ["deberta", "deberta-v2"])
+def test_mixed_precision_trains_float32_weights(study, tiny, family, dtype, monkeypatch):
+    """What CUDA does by default. Under plain autocast, DeBERTa's attention overflows."""
+    monkeypatch.setattr("workbench.classifiers.fit.mixed_precision", lambda device: dtype)
+    planted(study, tiny(family), size=16)
+    study.train(shared=True, folds=0)
+    saved = load_file(study.path / "classifiers" / "v1" / "shared" / "model.safetensors")
+    start = load_file(tiny(family) / "model.safetensors")
+    assert {each.dtype for each in saved.values()} == {torch.float32}
+    for name in (name for name in start if name.endswith(("q_bias", "query_proj.weight"))):
+        learnt = saved[f"deberta.{name}"]
+        assert learnt.isfinite().all() and not torch.equal(learnt, start[name].float())
 
-    def watched(self, each, advance):
-        fits.append((each.fold, {self.data.groups[row] for row in each.rows}))
-        return real(self, each, advance)
 
-    monkeypatch.setattr(trainer.Trainer, "_train", watched)
-    card = study.train(shared=True, folds=3)
-    examples = pd.read_parquet(study.path / "classifiers" / "v1" / "examples.parquet")
-    assert [fold for fold, _ in fits] == [0, 1, 2, None]
-    for fold, groups in fits:
-        assert groups == set(examples["group"]) - set(
-            examples.loc[examples["fold"] == fold, "group"]
-        )
-    for name, rows in examples.groupby("behaviour"):
-        scores, predicted = card["behaviours"][name], rows["out_of_fold_probability"] >= 0.5
-        assert scores["accuracy"] == pytest.approx(accuracy_score(rows["label"], predicted))
-        assert scores["macro_f1"] == pytest.approx(
-            f1_score(rows["label"], predicted, average="macro")
-        )
-    assert card["mean_macro_f1"] > 0.9 and len(examples) == 95
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
+def test_cuda_trains_in_mixed_precision(study, tiny):
+    planted(study, tiny("deberta"), epochs=25)
+    card = study.train(shared=True)
+    assert card["precision"] != "float32"
+    assert card["behaviours"]["cites"]["halves"]["network"]["macro_f1"] > 0.8
 
 
 def test_an_interrupted_training_resumes_to_the_same_result(rated, tiny, tmp_path, monkeypatch):
@@ -116,7 +87,8 @@ def test_an_interrupted_training_resumes_to_the_same_result(rated, tiny, tmp_pat
     assert rated.status()["classifier"] is None
     rated.train()
     assert len(calls) == 7
-    for file in ("examples.parquet", "cites/model.safetensors", "hedges/model.safetensors"):
+    files = ["examples.parquet", "lexical-model.safetensors", "fold-0/cites.safetensors"]
+    for file in [*files, "cites/model.safetensors", "hedges/model.safetensors"]:
         ours, theirs = (each.path / "classifiers" / "v1" / file for each in (rated, unbroken))
         assert ours.read_bytes() == theirs.read_bytes()
 

@@ -20,7 +20,13 @@ def test_a_shortened_demo_on_the_real_models(tmp_path, hub):
     configure(study, generate={"limit": 2, "max_new_tokens": 8}, train={"epochs": 1, "folds": 2})
     done = cli("demo", cwd=study.path)
     assert done.returncode == 0, done.stderr
-    for phrase in ("model-written", "model-labelled", "Mean macro-F1", "workbench studio start"):
+    for phrase in (
+        "model-written",
+        "model-labelled",
+        "Mean macro-F1",
+        "effective size",
+        "workbench studio start",
+    ):
         assert phrase in done.stdout
     assert len(exported(study, "labels")) == 110 and (study.path / "report.html").exists()
     again = json.loads(cli("demo", "--json", "--study", study.path).stdout)

@@ -294,6 +294,28 @@ def test_adjudicating_all_disagreements_a_part_at_a_time(sampled, lead, team):
     assert sampled.agreement()["behaviours"] == kappas
 
 
+def test_contradicted_labels_go_to_a_project_of_their_own_and_return_as_reviews(
+    rated, lead, team, monkeypatch
+):
+    monkeypatch.setenv("LABEL_STUDIO_API_KEY", lead.token)
+    labels = {row["source_id"]: row for row in exported(rated, "consensus")}
+    wrong = {"chain_id": "c5", "annotator": "m", "cites": 1 - labels["c5"]["cites"]}
+    tied = {"chain_id": "c9", "annotator": "n", "hedges": 1 - labels["c9"]["hedges"]}
+    add_ratings(rated, [wrong, tied], kind="model")
+    rated.train(shared=True)
+    before, options = exported(rated, "consensus"), {"url": lead.url, "by": team[0].email}
+    ties = rated.adjudicate(**options)["project"]["project"]
+    reviews = rated.adjudicate(contradicted=True, **options)["project"]["project"]
+    [task], [_] = lead.tasks(reviews), lead.tasks(ties)
+    assert task["data"]["cites_votes"].startswith("▶ TO RULE")
+    team[0].rate(task, {"cites": "yes" if labels["c5"]["cites"] else "no"})
+    assert rated.adjudicate(contradicted=True, **options)["chains"] == 0
+    assert [row["role"] for row in exported(rated, "ratings") if row["kind"] == "human"] == [
+        "review"
+    ]
+    assert exported(rated, "consensus") == before and rated.train()["changed_by_review"] == 1
+
+
 def test_predictions_renamed_choices_and_strange_tasks(sampled, lead, team):
     [project] = push(sampled, lead, team[:1])
     predicted, renamed = team[0].tasks(project)[:2]

@@ -5,10 +5,6 @@ from xml.etree import ElementTree
 import pytest
 from helpers import ROOT, add_chains, add_ratings, chain, configure, exported, use_codebook
 
-from workbench.report.shares import behaviour_shares
-from workbench.study.cards import current_card
-from workbench.study.folder import StudyFolder
-
 HOSTILE = '<script>document.title="ran"</script><img src=x> $\\frac{1$ \x07'
 
 
@@ -16,7 +12,7 @@ HOSTILE = '<script>document.title="ran"</script><img src=x> $\\frac{1$ \x07'
 def labelled(study, tiny):
     use_codebook(study, "odd")
     configure(
-        study, train={"encoder": str(tiny("bert")), "epochs": 20, "learning_rate": 3e-3, "folds": 2}
+        study, train={"encoder": str(tiny("bert")), "epochs": 1, "learning_rate": 3e-3, "folds": 2}
     )
     rows = [chain(n, model=HOSTILE, chain="studies " * 9 * (n % 2) + HOSTILE) for n in range(12)]
     add_chains(study, [*rows, chain(20, correct_option=0), {"chain": ""}])
@@ -38,7 +34,7 @@ def test_the_page_in_chromium(labelled, browser):
     page.on("console", lambda message: errors.append(message.text))
     page.goto(address := (labelled.path / "report.html").as_uri())
     assert [url for url in requests if not url.startswith("data:")] == [address] and not errors
-    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 5
+    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 7
     assert page.title() == "study: study report" and page.locator("script").count() == 0
     assert HOSTILE in page.locator(".chain").first.inner_text()
     text = page.inner_text("body")
@@ -50,23 +46,17 @@ def test_shares_are_the_exported_labels_means_with_and_without_cut_chains(labell
     labelled.add_items("custom", source=ROOT / "data" / "items.jsonl")
     run = labelled.generate(model=tiny("llama"), max_new_tokens=12)["runs"][0]["run"]
     assert "14 of 50 chains" in labelled.report()["warnings"][0]
-    labelled.label()
-    folder = StudyFolder(labelled.path)
-    shares = behaviour_shares(folder, current_card(folder))
+    shares = labelled.prevalence()
     labels = {row["chain_id"]: row["odd"] for row in exported(labelled, "labels")}
     uncut = [
         labels[row["chain_id"]]
         for row in exported(labelled, "chains")
         if row["stop_reason"] == "end"
     ]
-    assert shares["Overall"][0]["shares"]["odd"] == pytest.approx(sum(labels.values()) / 50)
-    assert shares["Without cut chains"] == [
-        {
-            "name": run,
-            "chains": len(uncut),
-            "shares": {"odd": pytest.approx(sum(uncut) / len(uncut))},
-        }
-    ]
+    assert shares["overall"]["odd"]["raw"] == pytest.approx(sum(labels.values()) / 50)
+    [row] = [row for row in shares["rows"] if row["by"] == "uncut"]
+    assert (row["run"], row["chains"]) == (run, len(uncut))
+    assert row["behaviours"]["odd"]["raw"] == pytest.approx(sum(uncut) / len(uncut))
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,9 @@
 """Annotate and classify the reasoning chains of language models.
 
-`Study` and `WorkbenchError` are the whole public API. Every submodule is internal.
+`Study`, `label_file` and `WorkbenchError` are the whole public API. Every submodule is internal.
 """
 
 from workbench.errors import WorkbenchError
-from workbench.pipeline import Study
+from workbench.pipeline import Study, label_file
 
-__all__ = ["Study", "WorkbenchError"]
+__all__ = ["Study", "WorkbenchError", "label_file"]

@@ -1,6 +1,15 @@
 """How figures are written, in the terminal and in the report alike."""
 
+from typing import Any
+
 MISSING = "–"
+DIVISIONS = {
+    "model": "By model",
+    "uncut": "Without cut chains",
+    "dataset": "By dataset",
+    "merged_transition": "By merged transition",
+    "transition": "By transition",
+}
 
 
 def decimal(value: float | None) -> str:
@@ -34,3 +43,23 @@ def p_value(value: float | None) -> str:
 def words(name: str) -> str:
     """An answer type, transition or condition as prose writes it."""
     return {"cot": "CoT"}.get(name, name.replace("anti_", "anti-").replace("->", "→"))
+
+
+def verdict(meets_target: bool | None) -> str:
+    """Whether a classifier reaches the paper's aim."""
+    return "unscored" if meets_target is None else "meets" if meets_target else "misses"
+
+
+def outlook(curve: dict[str, Any]) -> str:
+    """What a learning curve tells the lead."""
+    half, whole = curve["points"][1]["chains"], curve["points"][-1]["chains"]
+    advice = {
+        True: "More ratings are likely to help.",
+        False: "More ratings of this kind are unlikely to help.",
+        None: "It is unclear whether more ratings would help.",
+    }
+    return (
+        f"Going from {half:,} to {whole:,} training chains changed the lexical half's mean "
+        f"macro-F1 by {signed(curve['gain_from_doubling'])} {interval(curve['gain_interval'])}. "
+        + advice[curve["more_ratings_help"]]
+    )

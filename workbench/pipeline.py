@@ -4,7 +4,7 @@ Each stage is imported when it is called, so that light commands never pay for t
 """
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -83,13 +83,14 @@ class Study:
         random: int | None = None,
         model: str | None = None,
         repeat: int | None = None,
+        uncertain: int | None = None,
     ) -> Result:
         """Draw a new round of chains for rating, or `repeat` an earlier round's chains."""
         from workbench.annotation.sample import draw_round, repeat_round
 
         if repeat is None:
-            return draw_round(self._open(), per_stratum, random, model)
-        if (per_stratum, random, model) != (None, None, None):
+            return draw_round(self._open(), per_stratum, random, uncertain, model)
+        if (per_stratum, random, uncertain, model) != (None, None, None, None):
             raise WorkbenchError("--repeat takes a round as it is. Drop the other options.")
         return repeat_round(self._open(), repeat)
 
@@ -183,15 +184,16 @@ class Study:
         self,
         *,
         everything: bool = False,
+        contradicted: bool = False,
         by: str | None = None,
         kind: str | None = None,
         url: str | None = None,
         token: str | None = None,
     ) -> Result:
-        """Send the ties, or with `everything` all disagreements, to be ruled on."""
+        """Send the ties to be ruled on; or all disagreements, or what the classifier disputes."""
         from workbench.annotation.sync.adjudicate import adjudicate
 
-        return adjudicate(self._open(), url, token, by, everything, kind)
+        return adjudicate(self._open(), url, token, by, everything, kind, contradicted)
 
     def train(
         self, *, encoder: str | None = None, shared: bool | None = None, folds: int | None = None
@@ -204,12 +206,44 @@ class Study:
         options = {"encoder": encoder and str(encoder), "shared": shared, "folds": folds}
         return train(study, override(study.settings.train, **options))
 
+    def classifiers(self) -> Result:
+        """List the saved versions."""
+        from workbench.classifiers.versions import list_versions
+
+        return list_versions(self._open())
+
+    def classifier(self, version: str | None = None) -> Result:
+        """A version's model card: by default the current one's."""
+        from workbench.study.cards import described, require_card
+
+        study = self._open()
+        return described(study, require_card(study, version and str(version)))
+
+    def compare_classifiers(self, first: str, second: str) -> Result:
+        """How two versions differ in settings, scores and labels."""
+        from workbench.classifiers.versions import compare
+
+        return compare(self._open(), str(first), str(second))
+
+    def use_classifier(self, which: PathLike) -> Result:
+        """Make a version such as "v1" current, or copy one in from a folder or another study."""
+        from workbench.classifiers.versions import use
+
+        return use(self._open(), str(which))
+
+    def contradicted(self) -> Result:
+        """The labels that the current classifier's out-of-fold predictions contradict."""
+        from workbench.classifiers.contradictions import list_contradicted
+
+        return list_contradicted(self._open())
+
     def label(
         self,
         file: PathLike | None = None,
         *,
         output: PathLike | None = None,
         dtype: str | None = None,
+        classifier: PathLike | None = None,
     ) -> Result:
         """Label the corpus, or write the labels of the chains in `file` to `output`."""
         if (file is None) != (output is None):
@@ -217,25 +251,54 @@ class Study:
                 "A file and --output go together: `workbench label FILE --output FILE`. For the "
                 "corpus, run `workbench label`, then `workbench export labels FILE`."
             )
-        from workbench.classifiers.label import label_corpus, label_file
+        if file is None and classifier is not None:
+            raise WorkbenchError(
+                "--classifier labels a file. For the corpus, run `workbench classifiers use "
+                "VERSION`, then `workbench label`."
+            )
+        from workbench.classifiers.label import label_corpus, label_file_for
 
         if file is None or output is None:
             return label_corpus(self._open(), dtype or "float32")
-        return label_file(self._open(), Path(file), Path(output), dtype or "float32")
+        which = None if classifier is None else str(classifier)
+        return label_file_for(self._open(), which, Path(file), Path(output), dtype or "float32")
+
+    def prevalence(self, *, by: str | None = None, width: float = 0.1) -> Result:
+        """Raw and corrected shares of each behaviour. It first labels whatever it lacks."""
+        from workbench.prevalence.shares import check_request, prevalence
+        from workbench.study.cards import require_card
+        from workbench.study.labels import labelled_ids
+
+        card = require_card(study := self._open())
+        check_request(study, by, width)
+        if study.chains.values("chain_id") - labelled_ids(study.labels, card):
+            self.label()
+
+        def predict(chain_ids: Collection[str]) -> None:
+            from workbench.classifiers.label import label_held_out
+
+            label_held_out(study, card, chain_ids, "float32")
+
+        return prevalence(study, card, by, width, predict)
 
     def report(self, *, output: PathLike | None = None) -> Result:
-        """Write one self-contained HTML page, by default `report.html` in the study."""
+        """Write one self-contained HTML page, by default `report.html`, and its figures."""
+        from workbench.prevalence.shares import prevalence
         from workbench.report.page import write_report
+        from workbench.study.cards import current_card
 
         usual = self.agreement()
         agreements = [
             usual if kind == usual["kind"] else self.agreement(kind=kind) for kind in usual["kinds"]
         ]
         path = None if output is None else Path(output)
-        return write_report(self._open(), self.benchmark(), agreements, path)
+        card = current_card(study := self._open())
+        return write_report(
+            study, self.benchmark(), agreements, card and prevalence(study, card), path
+        )
 
     def export(self, table: str, file: PathLike) -> Result:
-        """Write items, chains, sample, ratings, consensus or labels as CSV, JSONL or Parquet."""
+        """Write one of the study's tables, such as labels, as CSV, JSONL or Parquet."""
         from workbench.study.export import export_table
 
         return export_table(self._open(), table, Path(file))
@@ -248,71 +311,22 @@ class Study:
 
     def run(self, *, on_stage: Callable[[str, Result], None] | None = None) -> Result:
         """Run every stage that can run. `on_stage` gets each one's name and result as it ends."""
-        stages: list[Result] = []
-        skipped: dict[str, str] = {}
+        from workbench.run_all import run_all
 
-        def record(name: str, result: Result) -> None:
-            stages.append({"stage": name, "result": result})
-            if on_stage:
-                on_stage(name, result)
-
-        self._run_chains(record, skipped)
-        record("benchmark", self.benchmark())
-        self._run_annotation(record, skipped)
-        self._run_classifiers(record, skipped)
-        record("report", self.report())
-        return {"stages": stages, "skipped": skipped, "warnings": []}
-
-    def _run_chains(self, record: Callable[[str, Result], None], skipped: dict[str, str]) -> None:
-        from workbench.study.identity import dataset_name
-
-        settings = self._open().settings
-        for name in settings.datasets:
-            if dataset_name(name) not in self.status()["items"]:
-                record("items", self.add_items(name))
-        if self.status()["items"] and settings.models:
-            record("generate", self.generate())
-        else:
-            skipped["generate"] = "it needs items, and a model in study.toml"
-
-    def _run_annotation(
-        self, record: Callable[[str, Result], None], skipped: dict[str, str]
-    ) -> None:
-        from workbench.annotation.sync.connection import can_connect
-
-        if not self.status()["rounds"]:
-            record("sample", self.sample())
-        if not any(each["pushed"] for each in self.status()["rounds"]):
-            skipped["push"] = "the first push is yours, since it names the server and annotators"
-        elif not can_connect(self._open()):
-            skipped["pull"] = "it needs `workbench studio start`, or LABEL_STUDIO_API_KEY"
-        else:
-            record("push", self.push())
-            record("pull", self.pull())
-
-    def _run_classifiers(
-        self, record: Callable[[str, Result], None], skipped: dict[str, str]
-    ) -> None:
-        from workbench.classifiers.training_set import NothingToLearn, training_set
-        from workbench.study.cards import current_card
-
-        if self.status()["annotators"]:
-            record("agreement", self.agreement())
-        card = current_card(self._open())
-        try:
-            fingerprint = training_set(self._open()).fingerprint
-        except NothingToLearn:
-            skipped["train"] = "no behaviour has enough yes and no labels yet"
-        else:
-            if card and card["data_fingerprint"] == fingerprint:
-                skipped["train"] = f"classifier {card['version']} has learnt from today's labels"
-            else:
-                record("train", self.train())
-        if current_card(self._open()):
-            record("label", self.label())
+        return run_all(self, on_stage)
 
     def _open(self) -> "StudyFolder":
         """Read afresh for each stage, so that edits to the settings and codebook take effect."""
         from workbench.study.folder import StudyFolder
 
         return StudyFolder(self.path)
+
+
+def label_file(
+    file: PathLike, *, output: PathLike, classifier: PathLike, dtype: str | None = None
+) -> Result:
+    """Label a file of chains with no study at hand. `classifier` is a saved version's folder."""
+    from workbench.classifiers import label, versions
+
+    folder = versions.find_folder(Path(classifier))
+    return label.label_file(folder, Path(file), Path(output), dtype or "float32")

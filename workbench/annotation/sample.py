@@ -3,23 +3,29 @@
 import numpy as np
 import pandas as pd
 
+from workbench.annotation.uncertain import pick_uncertain
 from workbench.errors import WorkbenchError, brief, listing
 from workbench.files.write import Record
 from workbench.hashing import derive_seed
 from workbench.stats.resampling import effective_size
 from workbench.study.answers import with_transitions
-from workbench.study.draws import drawn_chains
+from workbench.study.draws import PROBABILITY_DESIGNS, UNCERTAIN, drawn_chains
 from workbench.study.folder import StudyFolder
+from workbench.study.ratings import current_ratings
 
 
 def draw_round(
-    study: StudyFolder, per_stratum: int | None, random: int | None, model: str | None
+    study: StudyFolder,
+    per_stratum: int | None,
+    random: int | None,
+    uncertain: int | None,
+    model: str | None,
 ) -> Record:
-    if per_stratum is None and random is None:
+    if (per_stratum, random, uncertain) == (None, None, None):
         per_stratum = study.settings.sample.per_stratum
     sizes = {"stratified": per_stratum, "random": random}
-    if any(size is not None and size < 1 for size in sizes.values()):
-        raise WorkbenchError("Expected --per-stratum and --random to be 1 or more.")
+    if any(size is not None and size < 1 for size in (per_stratum, random, uncertain)):
+        raise WorkbenchError("Expected --per-stratum, --random and --uncertain to be 1 or more.")
     study.require_chains()
     with study.writing():
         history = study.frames.frame()
@@ -33,6 +39,8 @@ def draw_round(
                 draws[design] = draw = draw_within_strata(frame.assign(stratum=strata), size, seed)
                 frame["taken"] |= draw["drawn"]
                 frame["prior"] = draw["inclusion_probability"]
+        if uncertain is not None:
+            draws[UNCERTAIN] = _uncertain_draw(study, frame, history, uncertain)
         counts = {design: int(draw["drawn"].sum()) for design, draw in draws.items()}
         if not any(counts.values()):
             raise WorkbenchError(
@@ -44,7 +52,7 @@ def draw_round(
             for design, draw in draws.items()
             for row in draw.to_dict("records")
         )
-    return _summary(study, number, frame, counts, random)
+    return _summary(study, number, frame, counts, {"random": random, UNCERTAIN: uncertain})
 
 
 def repeat_round(study: StudyFolder, earlier: int) -> Record:
@@ -60,7 +68,7 @@ def repeat_round(study: StudyFolder, earlier: int) -> Record:
         number = int(sample["round"].max()) + 1
         certain = {"round": number, "design": "repeat", "drawn": True, "draw_probability": 1.0}
         study.frames.append(row | certain for row in chains.to_dict("records"))
-    return _summary(study, number, chains, {"repeat": len(chains)}, None)
+    return _summary(study, number, chains, {"repeat": len(chains)}, {})
 
 
 def draw_within_strata(frame: pd.DataFrame, size: int, seed: int) -> pd.DataFrame:
@@ -84,6 +92,16 @@ def draw_within_strata(frame: pd.DataFrame, size: int, seed: int) -> pd.DataFram
     )
 
 
+def _uncertain_draw(
+    study: StudyFolder, frame: pd.DataFrame, history: pd.DataFrame, size: int
+) -> pd.DataFrame:
+    """Only the picks are stored, and with no probability: they stand for nothing but themselves."""
+    known = {*history.loc[history["drawn"], "chain_id"], *current_ratings(study)[0]["chain_id"]}
+    free = frame.loc[~frame["taken"] & ~frame["chain_id"].isin(known), "chain_id"]
+    picks = pick_uncertain(study, free, size)
+    return pd.DataFrame({"chain_id": picks.keys(), "stratum": picks.values(), "drawn": True})
+
+
 def _frame(study: StudyFolder, model: str | None, history: pd.DataFrame) -> pd.DataFrame:
     rows, names = [], set[str]()
     for chain in with_transitions(study.chains, ["chain_id", "run", "model", "dataset"]):
@@ -96,6 +114,8 @@ def _frame(study: StudyFolder, model: str | None, history: pd.DataFrame) -> pd.D
             f"No chain comes from {brief(model)}. Use one of {listing(sorted(names))}."
         )
     frame = pd.DataFrame(rows, columns=["chain_id", "stratum"])
+    # Uncertain picks stay open to a draw: leaving the hardest chains out of it would bias it.
+    history = history[history["design"].isin(PROBABILITY_DESIGNS)]
     earlier = history.groupby("chain_id")["inclusion_probability"].last()
     return frame.assign(
         taken=frame["chain_id"].isin(history.loc[history["drawn"], "chain_id"]),
@@ -104,14 +124,22 @@ def _frame(study: StudyFolder, model: str | None, history: pd.DataFrame) -> pd.D
 
 
 def _summary(
-    study: StudyFolder, number: int, frame: pd.DataFrame, counts: dict[str, int], random: int | None
+    study: StudyFolder,
+    number: int,
+    frame: pd.DataFrame,
+    counts: dict[str, int],
+    asked: dict[str, int | None],
 ) -> Record:
-    sample = drawn_chains(study).drop_duplicates("chain_id")
-    effective = effective_size(np.asarray(sample["inclusion_probability"]))
-    warnings = []
-    if random and counts["random"] < random:
-        warnings.append(f"Only {counts['random']:,} chains were left for --random {random:,}.")
-    if "random" not in set(sample["design"]) and len(sample) < len(frame):
+    drawn = drawn_chains(study)
+    sample = drawn.drop_duplicates("chain_id")
+    chances = np.asarray(sample["inclusion_probability"].dropna())
+    effective = effective_size(chances) if len(chances) else 0.0
+    warnings = [
+        f"Only {counts[design]:,} chains were left for --{design} {size:,}."
+        for design, size in asked.items()
+        if size and counts[design] < size
+    ]
+    if "random" not in set(drawn["design"]) and len(sample) < len(frame):
         warnings.append(
             f"For shares over the corpus, these {len(sample):,} chains are worth about "
             f"{effective:.0f} random ones. Add a random sample: `workbench sample --random 100`."
@@ -121,6 +149,7 @@ def _summary(
         "drawn": sum(counts.values()),
         "stratified": counts.get("stratified", 0),
         "random": counts.get("random", 0),
+        "uncertain": counts.get(UNCERTAIN, 0),
         "repeated": counts.get("repeat", 0),
         "frame": len(frame),
         "strata": int(frame["stratum"].nunique()),

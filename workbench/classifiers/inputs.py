@@ -6,7 +6,7 @@ from typing import Any
 from workbench.files.write import Record
 from workbench.study.answers import final_answer_text, question_text
 
-INPUT_COLUMNS = ("context", "question", "options", "chain", "cot_answer")
+INPUT_COLUMNS = ("context", "question", "options", "option_types", "chain", "cot_answer")
 
 # The answer stands last, so a very long one must not push the chain's ending out.
 _LONGEST_ANSWER = 300

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch.func import functional_call
 from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
 
 from workbench.compute.batching import Batcher
 from workbench.compute.checkpoint import Checkpoint
 from workbench.errors import WorkbenchError, listing
 
-THRESHOLD = 0.5
 _MULTI_LABEL = "multi_label_classification"
 PREDICTION_BATCH_SIZES = {"cuda": 128, "mps": 32, "cpu": 16}
 
@@ -55,15 +55,25 @@ def new_network(encoder: Checkpoint, behaviours: Sequence[str], shared: bool) ->
     return network
 
 
-def yes_logits(network: Any, rows: Sequence[list[int]], pad_token: int) -> torch.Tensor:
-    """The log-odds of yes, chains by behaviours."""
+def yes_logits(
+    network: Any, rows: Sequence[list[int]], pad_token: int, mixed: torch.dtype | None = None
+) -> torch.Tensor:
+    """The log-odds of yes, chains by behaviours. `mixed` computes in that precision."""
     width = max(map(len, rows))
     tokens = [row + [pad_token] * (width - len(row)) for row in rows]
     mask = [[1] * len(row) + [0] * (width - len(row)) for row in rows]
-    logits = network(
-        input_ids=torch.tensor(tokens, device=network.device),
-        attention_mask=torch.tensor(mask, device=network.device),
-    ).logits.float()
+    inputs = {
+        "input_ids": torch.tensor(tokens, device=network.device),
+        "attention_mask": torch.tensor(mask, device=network.device),
+    }
+    if mixed is None:
+        logits = network(**inputs).logits.float()
+    else:
+        # DeBERTa masks its scores with the least number of its queries' type. A float32 bias
+        # would widen the queries, and that number would overflow the scores.
+        biases = {n: p.to(mixed) for n, p in network.named_parameters() if n.endswith("q_bias")}
+        with torch.autocast(network.device.type, mixed):
+            logits = functional_call(network, biases, kwargs=inputs).logits.float()
     return logits if network.config.problem_type == _MULTI_LABEL else logits[:, 1:] - logits[:, :1]
 
 
@@ -71,7 +81,7 @@ def yes_logits(network: Any, rows: Sequence[list[int]], pad_token: int) -> torch
 def predict(
     network: Any, rows: Sequence[list[int]], pad_token: int, batcher: Batcher
 ) -> np.ndarray:
-    """The probability of yes, in the order of `rows`."""
+    """The log-odds of yes, in the order of `rows`."""
 
     def forward(batch: list[list[int]]) -> Iterator[dict[int, list[float]]]:
         yield dict(enumerate(yes_logits(network, batch, pad_token).tolist()))
@@ -83,4 +93,4 @@ def predict(
     logits = torch.tensor([found[index] for index in range(len(rows))], dtype=torch.float64)
     if not logits.isfinite().all():
         raise WorkbenchError("The classifier's output is not finite. Use --dtype float32.")
-    return logits.sigmoid().numpy()
+    return logits.numpy()

@@ -6,34 +6,27 @@ from datetime import UTC, datetime
 from importlib.metadata import version as installed_version
 
 import numpy as np
-import pyarrow as pa
 
+from workbench.classifiers.baselines import rater_agreement
+from workbench.classifiers.curve import learning_curve
+from workbench.classifiers.ensemble import THRESHOLD, blend
 from workbench.classifiers.fit import recipe_for
-from workbench.classifiers.inputs import encode
-from workbench.classifiers.metric import score
-from workbench.classifiers.network import THRESHOLD, load_tokenizer
-from workbench.classifiers.trainer import SHARED, Trainer, plan_fits
+from workbench.classifiers.inputs import encode, input_text
+from workbench.classifiers.lexical.training import fit_lexical, read_corpus
+from workbench.classifiers.network import load_tokenizer
+from workbench.classifiers.scoring import out_of_fold_scores
+from workbench.classifiers.trainer import SHARED, Fit, Trainer, plan_fits
 from workbench.classifiers.training_set import TrainingSet, assign_folds, training_set
 from workbench.compute.checkpoint import find_checkpoint
-from workbench.files.atomic import write_json
+from workbench.compute.hardware import mixed_precision, pick_device
+from workbench.files.atomic import PARTIAL_FILES, write_json
 from workbench.files.write import Record, write_rows
 from workbench.hashing import digest
-from workbench.stats.kappa import mean_of_defined
-from workbench.study.cards import CARD_FILE, Card, all_cards, classifiers_path, make_current
+from workbench.study import cards
+from workbench.study.examples import EXAMPLES, EXAMPLES_FILE
 from workbench.study.folder import StudyFolder
 from workbench.study.ratings import provenance
-from workbench.study.settings import FORMAT, TrainSettings
-
-_EXAMPLES = pa.schema(
-    {
-        "chain_id": pa.string(),
-        "group": pa.string(),
-        "fold": pa.int32(),
-        "behaviour": pa.string(),
-        "label": pa.int8(),
-        "out_of_fold_probability": pa.float64(),
-    }
-)
+from workbench.study.settings import TrainSettings
 
 
 def train(study: StudyFolder, settings: TrainSettings) -> Record:
@@ -44,6 +37,7 @@ def train(study: StudyFolder, settings: TrainSettings) -> Record:
         encoder, recipe = find_checkpoint(settings.encoder), recipe_for(settings)
         tokenizer = load_tokenizer(encoder, settings.max_length)
         specification: Record = {
+            "format": cards.FORMAT,
             "encoder": encoder.name,
             "encoder_revision": encoder.revision,
             "shared": settings.shared,
@@ -53,60 +47,71 @@ def train(study: StudyFolder, settings: TrainSettings) -> Record:
             **asdict(recipe),
             "data_fingerprint": data.fingerprint,
         }
-        cards = all_cards(study)
-        card: Card | None = next(
-            (each for each in cards if specification.items() <= each.items()), None
-        )
-        reused = card is not None
-        if card is None:
-            encoded = encode(tokenizer, data.texts, tokenizer.model_max_length)
-            draft = classifiers_path(study) / f".training-{digest(specification, length=12)}"
+        same = [each for each in cards.all_cards(study) if specification.items() <= each.items()]
+        version = same[0]["version"] if same else cards.next_version(study)
+        if not same:
+            encoded = encode(
+                tokenizer, list(map(input_text, data.chains)), tokenizer.model_max_length
+            )
+            draft = cards.classifiers_path(study) / f".training-{digest(specification, length=12)}"
             trainer = Trainer(
                 encoder, tokenizer, recipe, seed, data, encoded["input_ids"], folds, draft
             )
-            out_of_fold = trainer.run(fits)
-            version = f"v{int(cards[-1]['version'][1:]) + 1 if cards else 1}"
-            card = {"format": FORMAT, "version": version, **specification}
-            card |= _findings(study, data, settings, out_of_fold, sum(encoded["truncated"]))
-            write_rows(draft / "examples.parquet", _EXAMPLES, _examples(data, folds, out_of_fold))
-            write_json(draft / CARD_FILE, card)
+            card = {"version": version, **specification, "truncated": sum(encoded["truncated"])}
+            write_json(draft / cards.CARD_FILE, card | _fit_and_score(study, trainer, fits))
+            for leftover in list(draft.rglob(PARTIAL_FILES)):
+                leftover.unlink()
             draft.rename(draft.with_name(version))
             shutil.rmtree(draft.with_name(version) / ".folds", ignore_errors=True)
-        make_current(study, card["version"])
-    path = classifiers_path(study) / card["version"]
-    return card | {"path": str(path), "reused": reused, "warnings": data.warnings + _warnings(card)}
+        cards.make_current(study, version)
+    result = cards.described(study, cards.require_card(study))
+    return result | {"reused": bool(same), "warnings": data.warnings + result["warnings"]}
 
 
-def _findings(
-    study: StudyFolder,
-    data: TrainingSet,
-    settings: TrainSettings,
-    out_of_fold: np.ndarray,
-    cut: int,
-) -> Record:
-    behaviours: dict[str, Record] = {}
-    for column, name in enumerate(data.behaviours):
-        labels = data.labels[:, column]
-        unscored = {"accuracy": None, "macro_f1": None}
-        behaviours[name] = {
-            "network": SHARED if settings.shared else name,
-            "definition_version": study.codebook.versions[name],
-            "threshold": THRESHOLD,
-            "yes": int((labels == 1).sum()),
-            "no": int((labels == 0).sum()),
-            **(score(out_of_fold[:, column], labels) if settings.folds else unscored),
-        }
-    libraries = ("workbench", "torch", "transformers")
+def _fit_and_score(study: StudyFolder, trainer: Trainer, fits: list[Fit]) -> Record:
+    data, folds, seed = trainer.data, trainer.folds, trainer.seed
+    network = trainer.run(fits)
+    features = read_corpus(study, data, trainer.folder)
+    lexical = fit_lexical(features, data, folds, seed, trainer.folder)
+    probabilities = blend(network, lexical, trainer.recipe.lexical_weight)
+    write_rows(trainer.folder / EXAMPLES_FILE, EXAMPLES, _examples(data, folds, probabilities))
+    card = _facts(study, data, shared=fits[0].name == SHARED)
+    if folds is not None:
+        halves = {"network": network >= 0, "lexical": lexical >= 0}
+        means, scores = out_of_fold_scores(data, folds, probabilities >= THRESHOLD, halves, seed)
+        for behaviour, own in zip(card["behaviours"].values(), scores, strict=True):
+            behaviour |= own
+        card |= means | {"learning_curve": learning_curve(features, data, folds, lexical, seed)}
+    return cards.completed(card)
+
+
+def _facts(study: StudyFolder, data: TrainingSet, shared: bool) -> Record:
+    definitions = {each.name: each.definition for each in study.codebook.behaviours}
+    changed = ~np.isnan(data.labels) & (data.labels != data.unreviewed)
+    device = pick_device()
     return {
         "trained_at": datetime.now(UTC).isoformat(timespec="seconds"),
-        "libraries": {name: installed_version(name) for name in libraries},
+        "libraries": {n: installed_version(n) for n in ("workbench", "torch", "transformers")},
+        "device": device.type,
+        "precision": str(mixed_precision(device) or "float32").removeprefix("torch."),
+        "codebook_version": "v" + digest(study.codebook.versions, length=8),
         "trained_on": provenance(data.kinds),
         "labels_by_kind": data.kinds,
+        "changed_by_review": int(changed.sum()),
         "chains": len(data.chain_ids),
         "groups": len(set(data.groups)),
-        "truncated": cut,
-        "mean_macro_f1": mean_of_defined(each["macro_f1"] for each in behaviours.values()),
-        "behaviours": behaviours,
+        "behaviours": {
+            name: {
+                "network": SHARED if shared else name,
+                "definition": definitions[name],
+                "definition_version": study.codebook.versions[name],
+                "threshold": THRESHOLD,
+                "yes": int((labels == 1).sum()),
+                "no": int((labels == 0).sum()),
+                "raters": rater_agreement(data.ratings, name),
+            }
+            for name, labels in zip(data.behaviours, data.labels.T, strict=True)
+        },
         "skipped": data.skipped,
     }
 
@@ -118,22 +123,9 @@ def _examples(data: TrainingSet, folds: np.ndarray | None, out_of_fold: np.ndarr
             "group": data.groups[row],
             "fold": None if folds is None else int(folds[row]),
             "behaviour": data.behaviours[column],
-            "label": int(data.labels[row, column]),
+            "label": None if np.isnan(label := data.unreviewed[row, column]) else int(label),
+            "trained_label": int(data.labels[row, column]),
             "out_of_fold_probability": None if folds is None else float(out_of_fold[row, column]),
         }
         for row, column in np.argwhere(~np.isnan(data.labels))
     ]
-
-
-def _warnings(card: Card) -> list[str]:
-    warnings = []
-    if not card["folds"]:
-        warnings.append(
-            "With --folds 0 there are no scores: these classifiers' quality is unknown."
-        )
-    if card["truncated"]:
-        warnings.append(
-            f"{card['truncated']:,} chains passed {card['max_length']} tokens and lost their "
-            "middle."
-        )
-    return warnings

@@ -10,7 +10,9 @@ import numpy as np
 import torch
 from datasets import Dataset
 
-from workbench.classifiers.fit import Recipe, fit
+from workbench.classifiers.arrays import save_arrays
+from workbench.classifiers.fit import Recipe, fit, learnt_weights
+from workbench.classifiers.layout import network_changes
 from workbench.classifiers.network import PREDICTION_BATCH_SIZES, new_network, predict
 from workbench.classifiers.training_set import TrainingSet
 from workbench.compute.batching import Batcher
@@ -63,7 +65,7 @@ class Trainer:
     folder: Path
 
     def run(self, fits: list[Fit]) -> np.ndarray:
-        """Save the final networks in `folder`, and return the out-of-fold probabilities."""
+        """Save the networks in `folder`, and return the out-of-fold log-odds."""
         lacking = [each for each in fits if not self._output(each).exists()]
         steps = sum(self.recipe.steps(len(each.rows)) for each in lacking)
         with progress(f"Training {self.encoder.name}, {len(lacking)} fits", steps) as advance:
@@ -99,8 +101,9 @@ class Trainer:
         if each.fold is not None:
             held_out = [self.input_ids[row] for row in np.flatnonzero(self.folds == each.fold)]
             batcher = Batcher(PREDICTION_BATCH_SIZES[network.device.type])
-            probabilities = predict(network, held_out, self.tokenizer.pad_token_id, batcher)
-            write_json(self._output(each), probabilities.tolist())
+            logits = predict(network, held_out, self.tokenizer.pad_token_id, batcher)
+            save_arrays(network_changes(self.folder, each.name, each.fold), learnt_weights(network))
+            write_json(self._output(each), logits.tolist())
             return
         partial = self.folder / ".saving"
         shutil.rmtree(partial, ignore_errors=True)

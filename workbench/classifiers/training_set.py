@@ -3,15 +3,17 @@
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.model_selection import GroupKFold
+import pandas as pd
 
-from workbench.classifiers.inputs import INPUT_COLUMNS, input_text
+from workbench.classifiers.inputs import INPUT_COLUMNS
 from workbench.errors import WorkbenchError
+from workbench.files.write import Record
 from workbench.hashing import digest
+from workbench.stats.folds import Folds
 from workbench.study.folder import StudyFolder
 from workbench.study.ratings import consensus, current_ratings
 
-_FEWEST_OF_A_CLASS = 2
+_FEWEST_OF_A_CLASS = 3
 
 
 class NothingToLearn(WorkbenchError):
@@ -22,10 +24,13 @@ class NothingToLearn(WorkbenchError):
 class TrainingSet:
     chain_ids: list[str]
     groups: list[str]
-    texts: list[str]
+    chains: list[Record]
     behaviours: list[str]
     labels: np.ndarray
     """Chains by behaviours: 1, 0, or NaN where there is no label."""
+    unreviewed: np.ndarray
+    """The same before any review. Scores are measured against these."""
+    ratings: pd.DataFrame
     kinds: dict[str, int]
     """How many labels each kind of annotator decided."""
     skipped: dict[str, str]
@@ -40,7 +45,7 @@ def training_set(study: StudyFolder) -> TrainingSet:
             " ".join([*warnings, "The study has no ratings to learn from."])
             + " Run `workbench pull` or `workbench import ratings FILE` first."
         )
-    votes = consensus(ratings)
+    votes = consensus(ratings, with_reviews=True)
     if ties := int(votes["label"].isna().sum()):
         warnings.append(
             f"{ties:,} tied votes give no label. Settle them with `workbench adjudicate`."
@@ -67,18 +72,23 @@ def training_set(study: StudyFolder) -> TrainingSet:
     chains = sorted((c for c in rows if c["chain_id"] in rated), key=lambda c: c["chain_id"])
     chain_ids, groups = [c["chain_id"] for c in chains], [c["group"] for c in chains]
     labels = table.loc[chain_ids].to_numpy(dtype=float, na_value=np.nan)
+    before = consensus(ratings).pivot(index="chain_id", columns="behaviour", values="label")
+    unreviewed = before.reindex(index=chain_ids, columns=behaviours).astype(float).to_numpy()
+    reviewed = [] if np.array_equal(labels, unreviewed, equal_nan=True) else [unreviewed.tolist()]
     kinds = {kind: int(count) for kind, count in votes["kind"].value_counts().items()}
     versions = [(name, study.codebook.versions[name]) for name in behaviours]
     return TrainingSet(
         chain_ids=chain_ids,
         groups=groups,
-        texts=[input_text(chain) for chain in chains],
+        chains=chains,
         behaviours=behaviours,
         labels=labels,
+        unreviewed=unreviewed,
+        ratings=ratings,
         kinds=kinds,
         skipped=skipped,
         warnings=warnings + [f"Not trained: {reason}" for reason in skipped.values()],
-        fingerprint=digest(chain_ids, groups, labels.tolist(), versions, kinds),
+        fingerprint=digest(chain_ids, groups, labels.tolist(), versions, kinds, *reviewed),
     )
 
 
@@ -89,8 +99,4 @@ def assign_folds(groups: list[str], folds: int, seed: int) -> np.ndarray:
             f"{folds} folds need as many groups of items, but the rated chains come from "
             f"{len(set(groups))}. Lower --folds, or use --folds 0 to train without scores."
         )
-    assigned = np.zeros(len(groups), dtype=int)
-    splitter = GroupKFold(folds, shuffle=True, random_state=seed % 2**32)
-    for fold, (_, held_out) in enumerate(splitter.split(groups, groups=groups)):
-        assigned[held_out] = fold
-    return assigned
+    return Folds.deal(groups, folds, seed).of(groups)

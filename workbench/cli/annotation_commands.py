@@ -34,6 +34,9 @@ def sample(
         int | None, Option(help="Chains for each model, dataset and transition.")
     ] = None,
     random: Annotated[int | None, Option(help="Chains drawn at random.")] = None,
+    uncertain: Annotated[
+        int | None, Option(help="Chains that the classifiers are least sure of.")
+    ] = None,
     model: Annotated[str | None, Option(help="Draw from this model or run alone.")] = None,
     repeat: Annotated[
         int | None, Option(metavar="ROUND", help="Rate a round's chains again.")
@@ -42,7 +45,9 @@ def sample(
     json: Json = False,
 ) -> None:
     """Draw a new round of chains for rating."""
-    result = Study(study).sample(per_stratum=per_stratum, random=random, model=model, repeat=repeat)
+    result = Study(study).sample(
+        per_stratum=per_stratum, random=random, model=model, repeat=repeat, uncertain=uncertain
+    )
     finish(
         "sample",
         result,
@@ -180,6 +185,9 @@ def agreement(
 @app.command()
 def adjudicate(
     everything: Annotated[bool, Option("--all", help="Every disagreement, not only ties.")] = False,
+    contradicted: Annotated[
+        bool, Option("--contradicted", help="The labels that the classifier disputes.")
+    ] = False,
     by: Annotated[str | None, Option(metavar="EMAIL", help="Who rules. Default: you.")] = None,
     kind: AccountKind = None,
     url: Url = None,
@@ -188,5 +196,7 @@ def adjudicate(
     json: Json = False,
 ) -> None:
     """Send ties to an adjudicator, with the votes and notes."""
-    result = Study(study).adjudicate(everything=everything, by=by, kind=kind, url=url, token=token)
+    result = Study(study).adjudicate(
+        everything=everything, contradicted=contradicted, by=by, kind=kind, url=url, token=token
+    )
     finish("adjudicate", result, json, study, "pull" if result["chains"] else "train")

@@ -9,7 +9,7 @@ from typer.core import TyperGroup
 
 _ORDER = (
     "demo init items generate import benchmark sample studio annotators push pull agreement "
-    "adjudicate train label report export status run"
+    "adjudicate train classifiers label prevalence report export status run"
 )
 
 
@@ -32,6 +32,8 @@ studio_app = typer.Typer(help="Start or stop the study's own Label Studio.", no_
 app.add_typer(studio_app, name="studio")
 annotators_app = typer.Typer(help="Add people to the team, or take them off.", no_args_is_help=True)
 app.add_typer(annotators_app, name="annotators")
+classifiers_app = typer.Typer(help="List, compare and choose trained versions.")
+app.add_typer(classifiers_app, name="classifiers")
 
 HERE = Path()
 Folder = Annotated[Path, Option("--study", metavar="DIR", help="The study's folder.")]

@@ -1,4 +1,4 @@
-"""The commands that make, measure and label the corpus."""
+"""The commands that make, measure and report on the corpus."""
 
 from functools import partial
 from pathlib import Path
@@ -104,41 +104,6 @@ def benchmark(
 
 
 @app.command()
-def train(
-    encoder: Annotated[
-        str | None, Option(help="A Hub name or folder. Default: study.toml's.")
-    ] = None,
-    shared: Annotated[
-        bool | None,
-        Option("--shared/--separate", help="One encoder for all behaviours, or one each."),
-    ] = None,
-    folds: Annotated[int | None, Option(help="Cross-validation folds; 0 skips the scores.")] = None,
-    study: Folder = HERE,
-    json: Json = False,
-) -> None:
-    """Fine-tune a classifier for each behaviour."""
-    result = Study(study).train(encoder=encoder, shared=shared, folds=folds)
-    finish("train", result, json, study, "label")
-
-
-@app.command()
-def label(
-    file: Annotated[Path | None, Argument(help="Chains to label. Default: the corpus.")] = None,
-    output: Annotated[
-        Path | None, Option(metavar="FILE", help="Where that file's labels go.")
-    ] = None,
-    dtype: Annotated[
-        str | None, Option(help="float32 (default), bfloat16, float16 or auto.")
-    ] = None,
-    study: Folder = HERE,
-    json: Json = False,
-) -> None:
-    """Label the corpus, or any file of chains."""
-    result = Study(study).label(file, output=output, dtype=dtype)
-    finish("label", result, json, study, "status" if file else "report")
-
-
-@app.command()
 def report(
     output: Annotated[
         Path | None, Option(metavar="FILE", help="Default: the study's report.html.")
@@ -154,7 +119,9 @@ def report(
 
 @app.command()
 def export(
-    table: Annotated[str, Argument(help="items, chains, sample, ratings, consensus or labels")],
+    table: Annotated[
+        str, Argument(help="items, chains, sample, ratings, consensus, labels or contradicted")
+    ],
     file: Annotated[Path, Argument(help=".csv, .jsonl or .parquet")],
     study: Folder = HERE,
     json: Json = False,

@@ -1,12 +1,14 @@
 """Prints each stage's result for people."""
 
 from collections.abc import Callable
+from pathlib import Path
 
-from workbench.cli import show_team
+from workbench.cli import show_classifiers, show_team
 from workbench.cli.show_agreement import show_agreement
 from workbench.cli.show_benchmark import show_benchmark
+from workbench.cli.show_prevalence import show_prevalence
 from workbench.cli.terminal import say, table
-from workbench.formats import count, decimal
+from workbench.formats import count
 from workbench.pipeline import Result
 
 
@@ -26,7 +28,11 @@ def _sample(result: Result) -> None:
     if result["repeated"]:
         say(f"Round {result['round']}: {result['repeated']:,} chains, to be rated again.")
         return
-    designs = {"stratified": f"from {result['strata']:,} strata", "random": "at random"}
+    designs = {
+        "stratified": f"from {result['strata']:,} strata",
+        "random": "at random",
+        "uncertain": "by uncertainty",
+    }
     parts = [f"{result[design]:,} {how}" for design, how in designs.items() if result[design]]
     say(
         f"Round {result['round']}: of {result['frame']:,} chains, drew {' and '.join(parts)}.\n"
@@ -40,38 +46,6 @@ def _import_ratings(result: Result) -> None:
         raters = ", ".join(result["annotators"])
         say(f"Read ratings of {result['chains']:,} chains, {result['labelled_by']} by {raters}.")
     show_team.show_recorded(result)
-
-
-def _train(result: Result) -> None:
-    table(
-        ["behaviour"],
-        ["yes", "no", "accuracy", "macro-F1"],
-        (
-            [name, each["yes"], each["no"], decimal(each["accuracy"]), decimal(each["macro_f1"])]
-            for name, each in result["behaviours"].items()
-        ),
-    )
-    if result["folds"]:
-        say(
-            f"Mean macro-F1 is {decimal(result['mean_macro_f1'])}, "
-            f"out of fold ({result['folds']} folds)."
-        )
-    verb = "was trained earlier" if result["reused"] else "is trained"
-    say(
-        f"Classifier {result['version']} ({result['encoder']}) {verb} on {result['chains']:,} "
-        f"{result['trained_on']} chains, and saved in {result['path']}."
-    )
-
-
-def _label(result: Result) -> None:
-    done = result["already_present"]
-    say(
-        f"Labelled {result['labelled']:,} chains with classifier {result['classifier']}, trained "
-        f"on {result['trained_on']} chains"
-        + (f"; {done:,} had its labels already." if done else ".")
-    )
-    if result["output"]:
-        say(f"Wrote {result['output']}.")
 
 
 def _status(result: Result) -> None:
@@ -108,6 +82,12 @@ def _status(result: Result) -> None:
         say(f"{result['open_ties']:,} tied votes have no label yet.")
 
 
+def _report(result: Result) -> None:
+    say(f"Wrote {result['path']}. Open it in a browser.")
+    if result["figures"]:
+        say(f"Its figures are also PDF and PNG files in {Path(result['figures'][0]).parent}.")
+
+
 def _run(result: Result) -> None:
     for stage, reason in result["skipped"].items():
         say(f"Did not {stage}: {reason}.")
@@ -129,9 +109,15 @@ SHOW: dict[str, Callable[[Result], None]] = {
     "adjudicate": show_team.show_adjudicate,
     "import ratings": _import_ratings,
     "agreement": show_agreement,
-    "train": _train,
-    "label": _label,
-    "report": lambda result: say(f"Wrote {result['path']}. Open it in a browser."),
+    "train": show_classifiers.show_train,
+    "classifiers list": show_classifiers.show_list,
+    "classifiers show": show_classifiers.show_card,
+    "classifiers compare": show_classifiers.show_compare,
+    "classifiers use": show_classifiers.show_use,
+    "classifiers contradicted": show_classifiers.show_contradicted,
+    "label": show_classifiers.show_label,
+    "prevalence": show_prevalence,
+    "report": _report,
     "export": lambda result: say(f"Wrote {result['rows']:,} rows to {result['path']}."),
     "status": _status,
     "run": _run,

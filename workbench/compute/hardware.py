@@ -30,6 +30,13 @@ def has_bfloat16(device: torch.device) -> bool:
     return False
 
 
+def mixed_precision(device: torch.device) -> torch.dtype | None:
+    """What training computes in beside its float32 weights, if anything."""
+    if device.type != "cuda":
+        return None
+    return torch.bfloat16 if has_bfloat16(device) else torch.float16
+
+
 def pick_dtype(requested: str, device: torch.device) -> str:
     if requested == "auto":
         return "bfloat16" if has_bfloat16(device) else "float32"

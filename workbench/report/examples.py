@@ -4,10 +4,10 @@ import heapq
 
 from workbench.files.write import Record
 from workbench.hashing import derive_seed
-from workbench.report.shares import label_table
 from workbench.study.answers import final_answer_text, question_text, with_transitions
 from workbench.study.cards import Card
 from workbench.study.folder import StudyFolder
+from workbench.study.labels import label_table
 
 _COLUMNS = ["chain_id", "run", "dataset", "context", "question", "options", "chain"]
 _EACH = 2
@@ -17,7 +17,7 @@ _LONGEST_QUOTE = 4000
 
 def example_chains(study: StudyFolder, card: Card | None) -> dict[str, list[Record]]:
     """For each behaviour, the chains most surely marked with it. Without labels, a seeded few."""
-    probabilities = label_table(study, card, "probability") if card else None
+    probabilities = label_table(study.labels, card, "probability") if card else None
     chains = with_transitions(study.chains, _COLUMNS)
     if card is None or probabilities is None or probabilities.empty:
         seed = study.settings.seed

@@ -12,31 +12,55 @@ from workbench import formats
 from workbench.errors import WorkbenchError
 from workbench.files.atomic import write_text
 from workbench.files.write import Record
-from workbench.report import plots
+from workbench.report import classifier_plots, plots, share_plots
+from workbench.report.drawing import Gallery, as_data_uri
 from workbench.report.examples import example_chains
-from workbench.report.shares import behaviour_shares
 from workbench.study.cards import current_card, outdated_warnings
 from workbench.study.folder import StudyFolder
 
-_FILTERS = ("decimal", "signed", "percent", "interval", "percent_interval", "p_value", "words")
+_FILTERS = (
+    "decimal",
+    "signed",
+    "percent",
+    "interval",
+    "percent_interval",
+    "p_value",
+    "words",
+    "verdict",
+    "outlook",
+)
+_FIGURES = (
+    "scores",
+    "learning-curve",
+    "shares",
+    "figure-3-raw",
+    "figure-3-corrected",
+    "co-occurrence",
+)
 
 
 def write_report(
-    study: StudyFolder, benchmark: Record, agreements: list[Record], output: Path | None
+    study: StudyFolder,
+    benchmark: Record,
+    agreements: list[Record],
+    prevalence: Record | None,
+    output: Path | None,
 ) -> Record:
     path = output or study.path / "report.html"
     if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
         raise WorkbenchError(f"Cannot write the report to {path}: expected a file named *.html.")
     card = current_card(study)
-    shares = behaviour_shares(study, card) if card else {}
     chains = sum(run["chains"] for run in benchmark["runs"])
-    labelled = shares["Overall"][0]["chains"] if shares else 0
-    warnings = outdated_warnings(study, card) if card else []
+    labelled = prevalence["labelled"] if prevalence else 0
+    shares = prevalence if labelled else None
+    warnings = shares["warnings"] if shares else outdated_warnings(study, card) if card else []
     if card and labelled < chains:
-        warnings.append(
+        warnings = [
             f"Classifier {card['version']} has labelled {labelled:,} of {chains:,} chains, and "
-            "the behaviour shares cover those alone. Run `workbench label`."
-        )
+            "the behaviour shares cover those alone. Run `workbench label`.",
+            *warnings,
+        ]
+    gallery = Gallery(study.path / "figures")
     titles = {name: name for name in (card["behaviours"] if card else ())}
     titles |= {behaviour.name: behaviour.title for behaviour in study.codebook.behaviours}
     rows = defaultdict(list)
@@ -70,7 +94,13 @@ def write_report(
         shares=shares,
         label_warnings=warnings,
         examples=example_chains(study, card),
+        divisions=formats.DIVISIONS,
         plots=plots,
+        classifier_plots=classifier_plots,
+        share_plots=share_plots,
+        as_data_uri=as_data_uri,
+        gallery=gallery,
     )
     write_text(path, page)
-    return {"path": str(path), "warnings": warnings}
+    gallery.discard_unless_drawn(_FIGURES)
+    return {"path": str(path), "figures": gallery.files, "warnings": warnings}

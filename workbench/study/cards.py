@@ -3,13 +3,26 @@
 from pathlib import Path
 from typing import Any
 
-from workbench.errors import WorkbenchError
+from workbench.errors import WorkbenchError, brief, listing
 from workbench.files.atomic import read_json, write_json
 from workbench.study.folder import StudyFolder
 from workbench.study.settings import require_known_format
 
 Card = dict[str, Any]
 CARD_FILE = "card.json"
+FORMAT = 2
+"""Format 1 is the networks alone. Format 2 adds the lexical half, and keeps the folds' models."""
+TARGET = 0.85
+"""The paper's aim, for accuracy and macro-F1 alike."""
+
+_FEW_OF_A_CLASS = 10
+_OPTIONAL = (
+    "mean_macro_f1 mean_macro_f1_interval learning_curve codebook_version device precision origin"
+)
+_OPTIONAL_SCORES = (
+    "accuracy macro_f1 precision recall accuracy_interval macro_f1_interval precision_interval "
+    "recall_interval confusion baselines halves raters definition"
+)
 
 
 def classifiers_path(study: StudyFolder) -> Path:
@@ -17,18 +30,32 @@ def classifiers_path(study: StudyFolder) -> Path:
 
 
 def all_cards(study: StudyFolder) -> list[Card]:
-    folders = classifiers_path(study).glob(f"v*/{CARD_FILE}")
-    return sorted((_read_card(path) for path in folders), key=lambda card: int(card["version"][1:]))
+    return [read_card(classifiers_path(study) / version) for version in _versions(study)]
+
+
+def next_version(study: StudyFolder) -> str:
+    """Never one that stored labels name, though its folder may have been deleted."""
+    used = {*_versions(study), *study.labels.values("classifier")}
+    used |= study.held_out.values("classifier")
+    return f"v{max((int(version[1:]) for version in used), default=0) + 1}"
 
 
 def current_card(study: StudyFolder) -> Card | None:
     pointer = classifiers_path(study) / "current.json"
     if not pointer.exists():
         return None
-    return _read_card(classifiers_path(study) / read_json(pointer)["version"] / CARD_FILE)
+    return read_card(classifiers_path(study) / read_json(pointer)["version"])
 
 
-def require_card(study: StudyFolder) -> Card:
+def require_card(study: StudyFolder, version: str | None = None) -> Card:
+    """That version's, or the current one's."""
+    if version is not None:
+        if (name := f"v{version.removeprefix('v')}") not in _versions(study):
+            raise WorkbenchError(
+                f"The study has no classifier {brief(version)}. "
+                f"Its versions: {listing(_versions(study))}."
+            )
+        return read_card(classifiers_path(study) / name)
     if (card := current_card(study)) is None:
         raise WorkbenchError("The study has no classifiers yet. Run `workbench train` first.")
     return card
@@ -38,16 +65,73 @@ def make_current(study: StudyFolder, version: str) -> None:
     write_json(classifiers_path(study) / "current.json", {"version": version})
 
 
+def read_card(folder: Path) -> Card:
+    card = read_json(folder / CARD_FILE)
+    found = card.get("format") if isinstance(card, dict) else None
+    require_known_format(found, folder / CARD_FILE, FORMAT)
+    return completed(card if card["format"] > 1 else card | {"lexical_weight": 0.0})
+
+
+def completed(card: Card) -> Card:
+    """Gives every card the same keys, whatever its format and whether or not it was scored."""
+    behaviours = {}
+    for name, own in card["behaviours"].items():
+        own = own | {key: own.get(key) for key in _OPTIONAL_SCORES.split()}
+        scores = [own["accuracy"], own["macro_f1"]]
+        meets = None if None in scores else round(min(scores), 9) >= TARGET
+        behaviours[name] = own | {"meets_target": meets}
+    optional = {key: card.get(key) for key in _OPTIONAL.split()}
+    reviewed = {"changed_by_review": card.get("changed_by_review", 0)}
+    return card | optional | reviewed | {"target": TARGET, "behaviours": behaviours}
+
+
+def keeps_fold_models(card: Card) -> bool:
+    return card["format"] > 1 and card["folds"] > 0
+
+
+def described(study: StudyFolder, card: Card) -> Card:
+    """The card as a command's result."""
+    warnings = outdated_warnings(study, card) + quality_warnings(card)
+    if thin := [
+        n for n, b in card["behaviours"].items() if min(b["yes"], b["no"]) < _FEW_OF_A_CLASS
+    ]:
+        warnings.append(
+            f"Under {_FEW_OF_A_CLASS} labels of one class make these scores rough: {listing(thin)}."
+        )
+    if card["truncated"]:
+        warnings.append(
+            f"{card['truncated']:,} chains passed {card['max_length']} tokens and lost their "
+            "middle."
+        )
+    return card | {"path": str(classifiers_path(study) / card["version"]), "warnings": warnings}
+
+
+def quality_warnings(card: Card) -> list[str]:
+    if not card["folds"]:
+        return ["With --folds 0 there are no scores: these classifiers' quality is unknown."]
+    missing = [name for name, each in card["behaviours"].items() if each["meets_target"] is False]
+    aim = f"Under the paper's aim of {TARGET} accuracy and macro-F1"
+    return [f"{aim}: {listing(missing)}."] if missing else []
+
+
+def up_to_date(study: StudyFolder, card: Card) -> list[str]:
+    """The behaviours that it learnt as the codebook defines them today."""
+    return [
+        name
+        for name, behaviour in card["behaviours"].items()
+        if study.codebook.versions.get(name) == behaviour["definition_version"]
+    ]
+
+
 def outdated_warnings(study: StudyFolder, card: Card) -> list[str]:
     return [
         f"Classifier {card['version']} learnt a definition of {name} that codebook.toml no "
         "longer holds. Rate the new definition and run `workbench train` again."
-        for name, behaviour in card["behaviours"].items()
-        if study.codebook.versions.get(name) != behaviour["definition_version"]
+        for name in card["behaviours"]
+        if name not in up_to_date(study, card)
     ]
 
 
-def _read_card(path: Path) -> Card:
-    card = read_json(path)
-    require_known_format(card.get("format"), path)
-    return card
+def _versions(study: StudyFolder) -> list[str]:
+    names = (path.parent.name for path in classifiers_path(study).glob(f"v*/{CARD_FILE}"))
+    return sorted((name for name in names if name[1:].isdecimal()), key=lambda name: int(name[1:]))

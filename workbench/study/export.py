@@ -13,16 +13,18 @@ from workbench.errors import WorkbenchError, brief, listing
 from workbench.files.row import column_key
 from workbench.files.write import Record, require_writable, write_rows
 from workbench.study import schemas
-from workbench.study.answers import with_transitions
+from workbench.study.answers import final_answer_text, question_text, with_transitions
 from workbench.study.cards import require_card
 from workbench.study.draws import drawn_chains
+from workbench.study.examples import contradicted
 from workbench.study.folder import StudyFolder
 from workbench.study.labels import CHAIN_COLUMNS, wide_labels, wide_schema
-from workbench.study.ratings import consensus, current_ratings, in_force, provenance
+from workbench.study.ratings import REVIEW, consensus, current_ratings, in_force, provenance
 from workbench.study.table import Table
 
 View = tuple[pa.Schema, Iterable[Record]]
 
+_TEXT_COLUMNS = ("context", "question", "options", "chain", "cot_answer")
 _SCALAR_TYPES = {str: pa.string(), bool: pa.bool_(), int: pa.int64(), float: pa.float64()}
 
 
@@ -79,18 +81,17 @@ def _mixed_values_as_json(schema: pa.Schema, rows: Iterable[Record]) -> Iterator
 def _sample(study: StudyFolder) -> View:
     draws = defaultdict(list)
     for draw in drawn_chains(study).to_dict("records"):
-        draws[draw["chain_id"]].append(draw)
+        draws[draw["chain_id"]].append(_without_nan(draw))
     draw_columns = ["round", "design", "stratum", "inclusion_probability"]
-    text_columns = ["context", "question", "options", "chain", "cot_answer"]
     schema = pa.schema(
         [
             *map(schemas.CHAINS.field, CHAIN_COLUMNS),
             ("transition", pa.string()),
             *map(schemas.FRAMES.field, draw_columns),
-            *map(schemas.CHAINS.field, text_columns),
+            *map(schemas.CHAINS.field, _TEXT_COLUMNS),
         ]
     )
-    chains = with_transitions(study.chains, [*CHAIN_COLUMNS, *text_columns])
+    chains = with_transitions(study.chains, [*CHAIN_COLUMNS, *_TEXT_COLUMNS])
     return schema, (chain | draw for chain in chains for draw in draws.get(chain["chain_id"], ()))
 
 
@@ -100,9 +101,7 @@ def _ratings(study: StudyFolder) -> View:
     source_ids = _source_ids(study)
     rows: dict[tuple, Record] = {}
     for stored in ratings.to_dict("records"):
-        rating: Record = {
-            column: None if pd.isna(value) else value for column, value in stored.items()
-        }
+        rating = _without_nan(stored)
         rating["round"] = rating["round"] and int(rating["round"])
         key = (
             rating["chain_id"],
@@ -141,6 +140,24 @@ def _consensus(study: StudyFolder) -> View:
     return pa.schema(columns), rows
 
 
+def _contradicted(study: StudyFolder) -> View:
+    """A sheet for rulings. Filled in, it imports as reviews."""
+    card, rows = require_card(study), dict[str, Record]()
+    for row in contradicted(study, card).itertuples():
+        sheet = rows.setdefault(row.chain_id, {"role": REVIEW, "to_rule": []})
+        sheet["to_rule"].append(f"{row.behaviour} (rated {'yes' if row.label else 'no'})")
+    for chain in study.chains.rows(["chain_id", "source_id", *_TEXT_COLUMNS]):
+        if sheet := rows.get(chain["chain_id"], {}):
+            texts = {"prompt": question_text(chain), "answer": final_answer_text(chain)}
+            sheet |= chain | texts | {"to_rule": ", ".join(sheet["to_rule"])}
+    columns = ["chain_id", "source_id", "prompt", "chain", "answer", "to_rule", "annotator", "role"]
+    return pa.schema(dict.fromkeys([*columns, *study.codebook.names], pa.string())), rows.values()
+
+
+def _without_nan(row: Record) -> Record:
+    return {column: None if pd.isna(value) else value for column, value in row.items()}
+
+
 def _source_ids(study: StudyFolder) -> dict[str, Any]:
     return {c["chain_id"]: c["source_id"] for c in study.chains.rows(["chain_id", "source_id"])}
 
@@ -161,4 +178,5 @@ _VIEWS: dict[str, Callable[[StudyFolder], View]] = {
     "ratings": _ratings,
     "consensus": _consensus,
     "labels": _labels,
+    "contradicted": _contradicted,
 }

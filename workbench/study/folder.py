@@ -33,6 +33,7 @@ class StudyFolder:
         self.frames = Table(path / "tables" / "frames", schemas.FRAMES)
         self.ratings = Table(path / "tables" / "ratings", schemas.RATINGS)
         self.labels = Table(path / "tables" / "labels", schemas.LABELS)
+        self.held_out = Table(path / "tables" / "held_out", schemas.LABELS)
 
     @contextmanager
     def writing(self) -> Iterator[None]:

@@ -10,7 +10,8 @@ from workbench.study.draws import drawn_chains
 from workbench.study.folder import StudyFolder
 
 HUMAN, MODEL = KINDS = ("human", "model")
-VOTE, RULING = ROLES = ("vote", "ruling")
+VOTE, RULING, REVIEW = ROLES = ("vote", "ruling", "review")
+"""A review is a ruling that a classifier's disagreement prompted."""
 RATING_KEY = ["chain_id", "annotator", "role", "behaviour"]
 STUDIO_SOURCE = "label-studio "
 """Starts the `source` of a rating that is one Label Studio annotation, however it arrived."""
@@ -65,12 +66,16 @@ def votes_by_round(study: StudyFolder) -> pd.DataFrame:
     return latest(votes, [*RATING_KEY, "round", "version"])
 
 
-def consensus(ratings: pd.DataFrame) -> pd.DataFrame:
+def consensus(ratings: pd.DataFrame, with_reviews: bool = False) -> pd.DataFrame:
     """One row for each rated chain and behaviour: `kind`, `basis` and `label` (NA for a tie).
 
     Within a kind, the latest ruling beats the majority. Wherever a person has answered, people
-    alone decide: a model never breaks their tie.
+    alone decide: a model never breaks their tie. Reviews are for training alone: they mend only
+    the labels that a classifier disputes, so any figure that used them would flatter it.
     """
+    if with_reviews:
+        ratings = ratings.assign(role=ratings["role"].replace(REVIEW, RULING))
+    ratings = ratings[ratings["role"] != REVIEW]
     key = ["chain_id", "behaviour", "kind", "role"]
     is_ruling = ratings["role"] == RULING
     rulings = ratings[is_ruling].sort_values("rated_at", kind="stable")

@@ -61,6 +61,7 @@ class TrainSettings(Strict):
     epochs: int | None = Field(default=None, ge=1)
     learning_rate: float | None = Field(default=None, gt=0)
     batch_size: int | None = Field(default=None, ge=1)
+    lexical_weight: float | None = Field(default=None, ge=0, le=1)
 
     @field_validator("folds")
     @classmethod
@@ -88,12 +89,12 @@ def load_settings(path: Path) -> Settings:
     return validate(Settings, values, path)
 
 
-def require_known_format(found: object, path: Path) -> None:
-    if found == FORMAT:
+def require_known_format(found: object, path: Path, newest: int = FORMAT) -> None:
+    if found in range(1, newest + 1):
         return
-    newer = isinstance(found, int) and found > FORMAT
-    fix = "Upgrade workbench to open it." if newer else f"Set format to {FORMAT} in that file."
-    raise WorkbenchError(f"{path}: expected format {FORMAT}, found {found!r}. {fix}")
+    newer = isinstance(found, int) and found > newest
+    fix = "Upgrade workbench to open it." if newer else f"Set format to {newest} in that file."
+    raise WorkbenchError(f"{path}: expected format {newest}, found {found!r}. {fix}")
 
 
 def override(section: Section, **options: Any) -> Section:

@@ -39,7 +39,7 @@ def status(study: StudyFolder) -> Record:
         "open_ties": int((consensus(ratings)["basis"] == "tie").sum()),
         "classifier": card
         and {key: card[key] for key in ("version", "encoder", "trained_on", "mean_macro_f1")},
-        "labelled": len(labelled_ids(study, card)) if card else 0,
+        "labelled": len(labelled_ids(study.labels, card)) if card else 0,
         "warnings": warnings + (outdated_warnings(study, card) if card else []),
     }
     return result | {"next": _next_command(result)}

@@ -42,6 +42,8 @@ class Project:
     account: int | None = None
     """The annotator's number on the server, which outlives their membership."""
     skipped: int = 0
+    is_review: bool = False
+    """Whether it holds the labels that a classifier contradicts."""
 
 
 @dataclass

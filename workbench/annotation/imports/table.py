@@ -12,6 +12,7 @@ from workbench.hashing import file_digest
 from workbench.study.ratings import HUMAN, KINDS, ROLES, VOTE
 
 _DETAILS = {"chain_id", "source_id", "annotator", "kind", "role", "round", "note", "seconds"}
+_SHOWN_ON_SHEETS = {"prompt", "chain", "answer", "to_rule"}
 
 
 def table_ratings(
@@ -28,6 +29,8 @@ def table_ratings(
                 f"{listing(row.cells)}. Use --map COLUMN=BEHAVIOUR, or add them to codebook.toml."
             )
         columns.update(row.cells)
+        if row.name("annotator") is None and all(row.yes_no(name) is None for name in versions):
+            continue  # A line of a rating sheet that nobody has filled in.
         kind = _one_of(row, "kind", KINDS, options.kind or HUMAN)
         if options.kind not in (None, kind):
             raise row.error(f"the file says kind {kind}, but --kind {options.kind}. Drop the flag.")
@@ -51,7 +54,7 @@ def table_ratings(
     if absent := [name for name in versions if name not in columns]:
         warnings.append(f"{path} has no column for {listing(absent)}.")
     used = {*_DETAILS, "rated_at", "updated_at", *versions, *(f"{n}_version" for n in versions)}
-    if unused := sorted(columns - used):
+    if unused := sorted(columns - used - _SHOWN_ON_SHEETS):
         warnings.append(f"{path}: these columns were not imported: {listing(unused)}. See --map.")
 
 

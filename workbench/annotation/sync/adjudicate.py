@@ -14,6 +14,8 @@ from workbench.annotation.sync.roster import as_email, require_accounts
 from workbench.annotation.tasks import TaskData, tasks_for
 from workbench.errors import WorkbenchError
 from workbench.files.write import Record
+from workbench.study.cards import require_card
+from workbench.study.examples import contradicted
 from workbench.study.folder import StudyFolder
 from workbench.study.ratings import HUMAN, RULING, VOTE, consensus, current_ratings
 
@@ -25,9 +27,16 @@ def adjudicate(
     by: str | None,
     everything: bool,
     kind: str | None,
+    is_review: bool,
 ) -> Record:
-    """Send the ties, or with `everything` each split vote, that have no ruling yet."""
+    """Send the ties, or with `everything` each split vote, that have no ruling yet.
+
+    A review sends the labels that the classifier contradicts instead, to a project of its own.
+    """
     require_kind(kind)
+    if is_review and everything:
+        raise WorkbenchError("--all and --contradicted are separate jobs. Give one at a time.")
+    card = require_card(study) if is_review else None
     server = connect(study, url, token)
     with study.writing():
         mirror = Mirror(study, server)
@@ -40,18 +49,18 @@ def adjudicate(
         ratings, outdated = current_ratings(study)
         labels = consensus(ratings)
         bases = ["tie", "majority"] if everything else ["tie"]
-        disputes = labels[labels["basis"].isin(bases)]
+        disputes = contradicted(study, card) if card else labels[labels["basis"].isin(bases)]
         tasks = _tasks(study, ratings, labels, disputes)
 
-        project = mirror.find(judge, None)
+        project = mirror.find(judge, None, is_review)
         if project and project.versions != study.codebook.versions:
             project = None
         # One adjudicator at a time: what others have not opened is taken back.
         for other in mirror.live():
-            if other.round is None and other is not project:
+            if other.round is None and other.is_review == is_review and other is not project:
                 mirror.reconcile(other, [], json.dumps)
         if project is None and tasks:
-            project = mirror.create(judge, known.get(judge) or kind or HUMAN, None)
+            project = mirror.create(judge, known.get(judge) or kind or HUMAN, None, is_review)
         sent = project and mirror.reconcile(project, tasks, lambda d: json.dumps(d, sort_keys=True))
         login = (
             write_login(study, judge, server.public_url, [])
@@ -62,7 +71,9 @@ def adjudicate(
         "adjudicator": judge,
         "chains": len(tasks),
         "disputes": len(disputes),
-        "split_votes_not_sent": 0 if everything else int((labels["basis"] == "majority").sum()),
+        "split_votes_not_sent": 0
+        if everything or is_review
+        else int((labels["basis"] == "majority").sum()),
         "project": sent,
         "login_file": login and str(login),
         "warnings": warnings + outdated,

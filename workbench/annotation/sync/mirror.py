@@ -53,23 +53,28 @@ class Mirror:
     def live(self) -> list[Project]:
         return [project for project in self.team.projects if project.key in self.tasks]
 
-    def find(self, annotator: str, number: int | None) -> Project | None:
-        matches = [p for p in self.live() if (p.annotator, p.round) == (annotator, number)]
+    def find(self, annotator: str, number: int | None, is_review: bool = False) -> Project | None:
+        wanted = (annotator, number, is_review)
+        matches = [p for p in self.live() if (p.annotator, p.round, p.is_review) == wanted]
         return matches[-1] if matches else None
 
-    def create(self, annotator: str, kind: str, number: int | None) -> Project:
+    def create(
+        self, annotator: str, kind: str, number: int | None, is_review: bool = False
+    ) -> Project:
         codebook = self.study.codebook
         unborn = [
             p
             for p in self.team.projects
-            if (p.annotator, p.round, p.id) == (annotator, number, None)
+            if (p.annotator, p.round, p.is_review, p.id) == (annotator, number, is_review, None)
         ]
         project = next((p for p in unborn if p.versions == codebook.versions), None)
         if project is None:
-            project = Project(annotator, kind, number, versions=codebook.versions)
+            project = Project(
+                annotator, kind, number, versions=codebook.versions, is_review=is_review
+            )
             self.team.projects.append(project)
         self.save()  # First, so that a lost reply cannot orphan the project.
-        name = "Adjudication" if number is None else f"Round {number}"
+        name = f"Round {number}" if number else "Review" if is_review else "Adjudication"
         created = self.server.create_project(
             title=f"{name}: {annotator}"[:_LONGEST_TITLE],
             description=f"For {annotator} alone. {codebook.content_warning} [{project.key}]",

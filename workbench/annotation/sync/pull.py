@@ -10,7 +10,7 @@ from workbench.annotation.sync.mirror import Mirror
 from workbench.errors import WorkbenchError, listing
 from workbench.files.write import Record
 from workbench.study.folder import StudyFolder
-from workbench.study.ratings import RULING, VOTE, history
+from workbench.study.ratings import REVIEW, RULING, VOTE, history
 from workbench.study.team import Project, load_team
 from workbench.study.workload import chains_done, workloads
 
@@ -81,7 +81,7 @@ def _ratings(
                 "chain_id": chain_id,
                 "annotator": mirror.email(project, annotation.author),
                 "kind": project.kind,
-                "role": VOTE if project.round else RULING,
+                "role": VOTE if project.round else REVIEW if project.is_review else RULING,
                 "round": project.round,
                 "flag": flag,
             }

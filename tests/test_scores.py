@@ -1,0 +1,132 @@
+import random
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import (
+    SHARED,
+    add_chains,
+    add_ratings,
+    chain,
+    configure,
+    exported,
+    needs_shared,
+    planted,
+    use_codebook,
+)
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn import metrics
+
+from workbench.classifiers import trainer
+from workbench.classifiers.lexical import training
+from workbench.stats.folds import Folds
+from workbench.stats.scores import confusion, figures
+
+
+def examples_of(study):
+    return pd.read_parquet(study.path / "classifiers" / "v1" / "examples.parquet")
+
+
+def test_no_group_is_on_both_sides_of_a_fold(rated, monkeypatch):
+    networks, lexical = {}, []
+    train_network, fit_lexical = trainer.Trainer._train, training.LexicalModel.fit
+
+    def watch_network(self, each, advance):
+        networks[each.fold] = {self.data.groups[row] for row in each.rows}
+        return train_network(self, each, advance)
+
+    def watch_lexical(features, labels, groups, seed):
+        lexical.append(set(groups))
+        return fit_lexical(features, labels, groups, seed)
+
+    monkeypatch.setattr(trainer.Trainer, "_train", watch_network)
+    monkeypatch.setattr(training.LexicalModel, "fit", watch_lexical)
+    rated.train(shared=True, folds=3)
+    examples = examples_of(rated)
+    assert examples.groupby("group")["chain_id"].nunique().min() == 2
+    assert examples.groupby("group")["fold"].nunique().max() == 1
+    for fold, held in examples.groupby("fold")["group"]:
+        assert networks[fold] == lexical[fold] == set(examples["group"]) - set(held)
+
+
+@given(st.lists(st.text(max_size=2), min_size=3, max_size=40), st.integers(0, 2**60))
+def test_rated_groups_are_dealt_evenly_and_every_other_has_a_fold(groups, seed):
+    groups += ["one", "two", "three"]
+    folds = Folds.deal(groups, 3, seed)
+    assert np.ptp(np.bincount(folds.of(set(groups)), minlength=3)) <= 1
+    assert set(folds.of(f"unrated {n}" for n in range(60))) == {0, 1, 2}
+
+
+def test_shuffled_labels_score_at_chance_though_each_group_could_be_memorised(study, tiny):
+    draw, names = random.Random(1), ["one", "two", "three"]
+    use_codebook(study, *names)
+    configure(study, train={"encoder": str(tiny("bert")), "epochs": 1, "folds": 3, "shared": True})
+    texts = ["".join(draw.choices("abcdefgh ", k=40)) for _ in range(120)]
+    labels = {name: draw.sample([1] * 40 + [0] * 80, 120) for name in names}
+    same = {"question": "Who?", "cot_answer": 0}
+    add_chains(study, [chain(n, item_id=n // 2, chain=texts[n // 2], **same) for n in range(240)])
+    rows = [{name: labels[name][n // 2] for name in names} for n in range(240)]
+    add_ratings(study, [{"chain_id": f"c{n}", "annotator": "m"} | r for n, r in enumerate(rows)])
+    card = study.train()
+    low, high = card["mean_macro_f1_interval"]
+    assert low < 0.5 < high and card["mean_macro_f1"] == pytest.approx(0.5, abs=0.06)
+    assert card["learning_curve"]["more_ratings_help"] is not True
+    assert "aim of 0.85 accuracy and macro-F1: one, two, three" in card["warnings"][0]
+    study.label()
+    assert {row["one_meets_target"] for row in exported(study, "labels")} == {False}
+
+
+def test_the_cards_scores_are_scikit_learns(study, tiny):
+    truth = planted(study, tiny("bert"), size=80)
+    noisy = [{"cites": row["cites"] ^ (n % 7 == 0)} for n, row in enumerate(truth)]
+    for annotator in "xy":
+        rows = [{"chain_id": f"c{n}", "annotator": annotator} | r for n, r in enumerate(noisy)]
+        add_ratings(study, rows, kind="model")
+    card = study.train(shared=True, folds=3)
+    for name, rows in examples_of(study).groupby("behaviour"):
+        scores, both = (
+            card["behaviours"][name],
+            (rows["label"], rows["out_of_fold_probability"] >= 0.5),
+        )
+        assert (
+            list(scores["confusion"].values()) == metrics.confusion_matrix(*both).ravel().tolist()
+        )
+        assert scores["macro_f1"] == pytest.approx(metrics.f1_score(*both, average="macro"))
+        for figure in ("accuracy", "precision", "recall"):
+            assert scores[figure] == pytest.approx(getattr(metrics, f"{figure}_score")(*both))
+        assert scores["meets_target"] == (min(scores["accuracy"], scores["macro_f1"]) >= 0.85)
+        assert (
+            scores["baselines"]["majority"]["macro_f1"]
+            < 0.55
+            < scores["baselines"]["lexical"]["macro_f1"]
+        )
+    cites, hedges = card["behaviours"].values()
+    assert cites["macro_f1_interval"][0] < cites["macro_f1"] < cites["macro_f1_interval"][1] < 1
+    assert cites["raters"]["kappa"] == study.agreement()["behaviours"]["cites"]["kappa"]
+    apart = metrics.f1_score(
+        [r["cites"] for r in truth], [r["cites"] for r in noisy], average="macro"
+    )
+    assert cites["raters"]["macro_f1"] == pytest.approx((1 + 2 * apart) / 3)
+    assert hedges["raters"] is None and hedges["meets_target"]
+
+
+@given(st.lists(st.tuples(st.sampled_from([0, 1, np.nan]), st.booleans()), max_size=30))
+def test_figures_from_counts_skip_missing_labels(pairs):
+    labels, predictions = np.array([(1, True), *pairs]).T
+    found, known = figures(confusion(labels, predictions).sum(0)), ~np.isnan(labels)
+    both = labels[known], predictions[known]
+    expected = metrics.f1_score(*both, labels=[0, 1], average="macro", zero_division=0)
+    assert found["macro_f1"] == pytest.approx(expected)
+    assert found["recall"] == pytest.approx(metrics.recall_score(*both))
+
+
+@needs_shared
+def test_the_lexical_half_on_the_real_ratings(study, tiny):
+    study.import_chains(SHARED / "chains" / "chains.jsonl")
+    study.import_ratings(SHARED / "chains" / "model_ratings.csv", kind="model")
+    configure(study, train={"epochs": 1, "max_length": 32, "lexical_weight": 1})
+    card = study.train(encoder=tiny("bert"), shared=True)
+    plain = np.mean([b["baselines"]["lexical"]["macro_f1"] for b in card["behaviours"].values()])
+    assert card["mean_macro_f1"] >= 0.8 > 0.76 > plain > 0.65
+    assert card["learning_curve"]["more_ratings_help"]

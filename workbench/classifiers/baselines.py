@@ -1,0 +1,59 @@
+"""What a classifier's scores are read against."""
+
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from sklearn.dummy import DummyClassifier
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+
+from workbench.classifiers.inputs import input_text
+from workbench.classifiers.training_set import TrainingSet
+from workbench.files.write import Record
+from workbench.stats.kappa import mean_of_defined, pairwise_kappa
+from workbench.stats.scores import macro_f1
+from workbench.study.ratings import KINDS, VOTE
+
+
+def baseline_predictions(data: TrainingSet, folds: np.ndarray) -> dict[str, np.ndarray]:
+    """Out of fold: the commoner class, and TF-IDF with logistic regression."""
+    texts = np.array(list(map(input_text, data.chains)), dtype=object)
+    majority, lexical = np.zeros(data.labels.shape), np.zeros(data.labels.shape)
+    for fold in np.unique(folds):
+        held = folds == fold
+        words = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True).fit(texts[~held])
+        inputs = words.transform(texts)
+        for column, labels in enumerate(data.labels.T):
+            if not (learnt := ~held & ~np.isnan(labels)).any():
+                continue
+            commoner = DummyClassifier(strategy="most_frequent")
+            linear = LogisticRegression(C=3, class_weight="balanced", solver="liblinear")
+            can_learn = len(set(labels[learnt])) == 2
+            for found, model in [
+                (majority, commoner),
+                (lexical, linear if can_learn else commoner),
+            ]:
+                found[held, column] = model.fit(inputs[learnt], labels[learnt]).predict(
+                    inputs[held]
+                )
+    return {"majority": majority, "lexical": lexical}
+
+
+def rater_agreement(ratings: pd.DataFrame, behaviour: str) -> Record | None:
+    """One rater scored against another, as a classifier is. Among people, if any two overlap."""
+    votes = ratings[(ratings["role"] == VOTE) & (ratings["behaviour"] == behaviour)]
+    for kind in KINDS:
+        own = votes[votes["kind"] == kind]
+        table = own.pivot(index="chain_id", columns="annotator", values="value").astype(float)
+        if pairs := pairwise_kappa(table):
+            shared = (table[list(pair)].dropna().to_numpy() for pair in combinations(table, 2))
+            return {
+                "kind": kind,
+                "kappa": mean_of_defined(pair["kappa"] for pair in pairs),
+                "accuracy": mean_of_defined(pair["agreement"] for pair in pairs),
+                "macro_f1": mean_of_defined(
+                    float(macro_f1(*both.T)) for both in shared if both.any() and not both.all()
+                ),
+            }
+    return None

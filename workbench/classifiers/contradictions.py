@@ -1,0 +1,34 @@
+"""Lists the ratings that the out-of-fold predictions contradict."""
+
+from workbench.files.write import Record
+from workbench.study.cards import outdated_warnings, require_card
+from workbench.study.examples import contradicted
+from workbench.study.folder import StudyFolder
+
+_EXCERPT_CHARACTERS = 200
+
+
+def list_contradicted(study: StudyFolder) -> Record:
+    card = require_card(study)
+    disputed = contradicted(study, card)
+    wanted = set(disputed["chain_id"])
+    rows = study.chains.rows(["chain_id", "source_id", "chain"])
+    chains = {chain["chain_id"]: chain for chain in rows if chain["chain_id"] in wanted}
+    return {
+        "classifier": card["version"],
+        "chains": len(wanted),
+        "rows": [
+            {
+                "chain_id": row.chain_id,
+                "source_id": chains[row.chain_id]["source_id"],
+                "behaviour": row.behaviour,
+                "label": int(row.label),
+                "basis": row.basis,
+                "kind": row.kind,
+                "probability": row.probability,
+                "ending": " ".join(chains[row.chain_id]["chain"].split())[-_EXCERPT_CHARACTERS:],
+            }
+            for row in disputed.itertuples()
+        ],
+        "warnings": outdated_warnings(study, card),
+    }

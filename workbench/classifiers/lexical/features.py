@@ -1,0 +1,102 @@
+"""What the lexical model sees of a chain. Saved classifiers depend on it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import pairwise
+from math import log1p
+
+import numpy as np
+from scipy.sparse import csr_matrix
+
+from workbench.classifiers.lexical.answer_model import AnswerModel
+from workbench.classifiers.lexical.reading import EVIDENCE_WIDTH, Reading
+from workbench.classifiers.lexical.terms import count_terms, ngrams
+from workbench.files.write import Record
+
+_ENDING = 25
+
+
+@dataclass(frozen=True)
+class Features:
+    terms: dict[str, csr_matrix]
+    numbers: dict[str, np.ndarray]
+    """NaN where a chain has no options to compare with."""
+
+    def __getitem__(self, rows: np.ndarray) -> "Features":
+        return Features(
+            {name: block[rows] for name, block in self.terms.items()},
+            {name: block[rows] for name, block in self.numbers.items()},
+        )
+
+
+def describe(chains: Sequence[Record], answers: AnswerModel) -> Features:
+    readings = [Reading(chain, answers.unknown_wordings) for chain in chains]
+    support = np.full((len(chains), 2), np.nan)
+    evidence = np.full((len(chains), EVIDENCE_WIDTH), np.nan)
+    for row, (each, chances) in enumerate(zip(readings, answers.support(readings), strict=True)):
+        if each.options:
+            # A chain with no recorded answer is judged by itself, as annotators are told to.
+            each.answer = int(chances.argmax()) if each.answer is None else each.answer
+            support[row] = chances[each.answer], chances[each.answer] / chances.sum()
+            evidence[row] = each.evidence(each.answer)
+    terms = {
+        "spelling": (_spelling(token.text for token in each.tokens) for each in readings),
+        "added": (
+            _spelling(token.text for token in each.tokens if token.text not in each.given)
+            for each in readings
+        ),
+        "roles": (ngrams(each.roles(each.answer, answers.common), 3) for each in readings),
+        "ending": (_ending(each, answers) for each in readings),
+    }
+    return Features(
+        {name: count_terms(texts) for name, texts in terms.items()},
+        {"support": support, "evidence": evidence, "shape": np.array(list(map(_shape, readings)))},
+    )
+
+
+def _spelling(words: Iterable[str]) -> list[str]:
+    return [piece for word in words for piece in _pieces(word)]
+
+
+@lru_cache(maxsize=2**16)
+def _pieces(word: str) -> list[str]:
+    padded = f" {word} "
+    return [padded[n : n + size] for size in (3, 4, 5) for n in range(len(padded) - size + 1)]
+
+
+def _abstained(reading: Reading) -> bool:
+    return reading.answer is not None and reading.abstains[reading.answer]
+
+
+def _ending(reading: Reading, answers: AnswerModel) -> list[str]:
+    """The same last words mean one thing before an abstention, and another before a choice."""
+    words = reading.roles(reading.answer, answers.common, last=_ENDING)
+    return [f"{_abstained(reading)} {term}" for term in ngrams(words, 2)]
+
+
+def _shape(reading: Reading) -> list[float]:
+    """Its length, and how much of it repeats itself or the prompt."""
+    sentences = [[token.text for token in each if token.kind] for each in reading.sentences]
+    words = [word for sentence in sentences for word in sentence]
+    prompt = [*reading.context, *reading.question, *(w for each in reading.options for w in each)]
+    pairs = set(pairwise(prompt))
+    echoes = [_share([word in reading.given for word in each]) for each in sentences] or [0.0]
+    return [
+        log1p(len(words)),
+        log1p(len(sentences)),
+        len(set(words)) / max(len(words), 1),
+        _share([word in reading.given for word in words]),
+        _share([pair in pairs for pair in pairwise(words)]),
+        min(echoes),
+        max(echoes),
+        echoes[-1],
+        bool(reading.context),
+        log1p(len(reading.context)),
+        _abstained(reading),
+        0 if reading.answer is None else log1p(len(reading.options[reading.answer])),
+    ]
+
+
+def _share(flags: list[bool]) -> float:
+    return sum(flags) / max(len(flags), 1)

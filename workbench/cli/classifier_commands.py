@@ -1,0 +1,121 @@
+"""The commands that train classifiers and put them to use."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Context, Option
+
+from workbench.cli.app import HERE, Folder, Json, app, classifiers_app
+from workbench.cli.output import finish, show
+from workbench.pipeline import Study, label_file
+
+
+@app.command()
+def train(
+    encoder: Annotated[
+        str | None, Option(help="A Hub name or folder. Default: study.toml's.")
+    ] = None,
+    shared: Annotated[
+        bool | None,
+        Option("--shared/--separate", help="One encoder for all behaviours, or one each."),
+    ] = None,
+    folds: Annotated[int | None, Option(help="Cross-validation folds; 0 skips the scores.")] = None,
+    study: Folder = HERE,
+    json: Json = False,
+) -> None:
+    """Fine-tune a classifier for each behaviour."""
+    result = Study(study).train(encoder=encoder, shared=shared, folds=folds)
+    finish("train", result, json, study, "label")
+
+
+@app.command()
+def label(
+    file: Annotated[Path | None, Argument(help="Chains to label. Default: the corpus.")] = None,
+    output: Annotated[
+        Path | None, Option(metavar="FILE", help="Where that file's labels go.")
+    ] = None,
+    dtype: Annotated[
+        str | None, Option(help="float32 (default), bfloat16, float16 or auto.")
+    ] = None,
+    classifier: Annotated[
+        str | None,
+        Option(metavar="VERSION|DIR", help="For a file: not the current one. DIR needs no study."),
+    ] = None,
+    study: Folder = HERE,
+    json: Json = False,
+) -> None:
+    """Label the corpus, or any file of chains."""
+    if file and output and classifier and study == HERE and not Path("study.toml").exists():
+        show("label", label_file(file, output=output, classifier=classifier, dtype=dtype), json)
+        return
+    result = Study(study).label(file, output=output, dtype=dtype, classifier=classifier)
+    finish("label", result, json, study, "status" if file else "prevalence")
+
+
+@app.command()
+def prevalence(
+    by: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="Split by this alone. Default: model, dataset, transition."),
+    ] = None,
+    width: Annotated[
+        float, Option(help="Count the ratings that an interval this wide would take.")
+    ] = 0.1,
+    study: Folder = HERE,
+    json: Json = False,
+) -> None:
+    """Show each behaviour's share of the corpus, raw and corrected."""
+    finish("prevalence", Study(study).prevalence(by=by, width=width), json, study, "report")
+
+
+@classifiers_app.callback(invoke_without_command=True)
+def classifiers(context: Context, study: Folder = HERE, json: Json = False) -> None:
+    if context.invoked_subcommand is None:
+        list_versions(study, json)
+    elif study != HERE or json:
+        context.fail(f"Put the options after `{context.invoked_subcommand}`.")
+
+
+@classifiers_app.command("list")
+def list_versions(study: Folder = HERE, json: Json = False) -> None:
+    """List the versions."""
+    result = Study(study).classifiers()
+    next_command = "classifiers show" if result["current"] else "train"
+    finish("classifiers list", result, json, study, next_command)
+
+
+@classifiers_app.command("show")
+def show_card(
+    version: Annotated[str | None, Argument(help="Default: the current one.")] = None,
+    study: Folder = HERE,
+    json: Json = False,
+) -> None:
+    """Show a version's model card, scores and learning curve."""
+    finish("classifiers show", Study(study).classifier(version), json, study, "label")
+
+
+@classifiers_app.command()
+def compare(first: str, second: str, study: Folder = HERE, json: Json = False) -> None:
+    """Compare two versions, such as v1 and v2."""
+    result = Study(study).compare_classifiers(first, second)
+    finish("classifiers compare", result, json, study, "classifiers use VERSION")
+
+
+@classifiers_app.command()
+def use(
+    which: Annotated[
+        str, Argument(metavar="VERSION|DIR", help="Such as v1, or another study or its version.")
+    ],
+    study: Folder = HERE,
+    json: Json = False,
+) -> None:
+    """Go back to a version, or bring one in from elsewhere."""
+    finish("classifiers use", Study(study).use_classifier(which), json, study, "label")
+
+
+@classifiers_app.command()
+def contradicted(study: Folder = HERE, json: Json = False) -> None:
+    """List the ratings that the out-of-fold predictions contradict."""
+    result = Study(study).contradicted()
+    next_command = "adjudicate --contradicted" if result["rows"] else "label"
+    finish("classifiers contradicted", result, json, study, next_command)

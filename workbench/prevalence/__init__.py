@@ -1,0 +1,1 @@
+"""The prevalence stage: how much of the corpus shows each behaviour."""

@@ -1,0 +1,74 @@
+"""What a reader must know before quoting the shares."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from workbench.errors import listing
+from workbench.files.write import Record
+from workbench.prevalence.evidence import Evidence
+from workbench.stats.prevalence import SMALLEST_EFFECTIVE_SIZE
+from workbench.study.cards import Card, outdated_warnings, quality_warnings
+from workbench.study.folder import StudyFolder
+
+
+def caveats(
+    study: StudyFolder, card: Card, chains: pd.DataFrame, evidence: Evidence, overall: Record
+) -> list[str]:
+    audits = evidence.audits
+    warnings = outdated_warnings(study, card) + quality_warnings(card)
+    if thin := {n: each for n, each in overall.items() if each["reason"] == "too_few_ratings"}:
+        warnings.append(_too_few(thin, "any behaviour" if thin == overall else listing(thin)))
+    if any(each["reason"] == "not_labelled" for each in overall.values()):
+        warnings.append("The corrected shares are not computed yet. Run `workbench prevalence`.")
+    if count := _most(audit.trained_on for audit in audits.values()):
+        warnings.append(
+            f"Classifier {card['version']} trained on {count:,} drawn chains and kept no fold "
+            "models, so their ratings cannot correct it. Run `workbench train` with folds, or "
+            "rate a fresh random sample."
+        )
+    if evidence.rated_undrawn:
+        warnings.append(
+            f"{evidence.rated_undrawn:,} rated chains were picked by uncertainty or never drawn, "
+            "so they do not enter the correction."
+        )
+    corrected = [audits[name] for name, each in overall.items() if each["estimate"] is not None]
+    if count := _most(audit.missing for audit in corrected):
+        warnings.append(
+            f"Up to {count:,} of the {evidence.drawn.sum():,} drawn chains lack a label. The rated "
+            "ones of their strata stand in for them, which assumes that they are alike."
+        )
+    uncovered = np.any([audit.chances == 0 for audit in corrected], axis=0)
+    for outside, cause in [
+        (~evidence.framed & evidence.framed.any(), "were outside every draw's frame"),
+        (uncovered & evidence.framed, "are in strata with no rating"),
+    ]:
+        if outside.any():
+            cells = chains[outside].groupby(["run", "dataset"]).size()
+            names = [f"{run} on {dataset} ({n:,})" for (run, dataset), n in cells.items()]
+            warnings.append(
+                f"{outside.sum():,} chains {cause}, and count in the raw shares alone: "
+                f"{listing(names, 6)}. A rated `workbench sample --random N` takes them in."
+            )
+    return warnings
+
+
+def _too_few(shares: Record, names: str) -> str:
+    size = min(each["effective_size"] for each in shares.values())
+    needs = [each["more_for_estimate"] for each in shares.values()]
+    fix = (
+        "Too few chains are left for a further draw to reach it."
+        if None in needs
+        else f"Rate at least {max(needs):,} more: `workbench sample --random {max(needs)}`."
+    )
+    if waiting := max(each["missing"] for each in shares.values()):
+        fix += f" Rating the {waiting:,} drawn chains that lack a label also counts."
+    return (
+        f"No corrected share for {names}: the usable ratings have an effective size of "
+        f"{size:.1f}, and {SMALLEST_EFFECTIVE_SIZE} is the least. {fix}"
+    )
+
+
+def _most(flags: Iterable[np.ndarray]) -> int:
+    return max((int(each.sum()) for each in flags), default=0)

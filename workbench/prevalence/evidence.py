@@ -1,0 +1,80 @@
+"""The ratings that may correct a classifier's shares, and the predictions to set them against."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from workbench.stats.design import Design
+from workbench.stats.prevalence import is_large_enough
+from workbench.stats.resampling import effective_size
+from workbench.study.cards import Card, keeps_fold_models, up_to_date
+from workbench.study.draws import PROBABILITY_DESIGNS
+from workbench.study.examples import read_examples
+from workbench.study.folder import StudyFolder
+from workbench.study.ratings import consensus, current_ratings, provenance
+
+
+@dataclass(frozen=True)
+class Audit:
+    """One behaviour's usable ratings. Each array has an entry for each chain."""
+
+    labels: np.ndarray
+    """NaN unless the chain was drawn, has a label, and can be predicted by a model new to it."""
+    chances: np.ndarray
+    missing: np.ndarray
+    trained_on: np.ndarray
+
+    def size(self, part: np.ndarray) -> float:
+        chances = self.chances[part][~np.isnan(self.labels[part])]
+        return effective_size(chances) if len(chances) else 0.0
+
+
+@dataclass(frozen=True)
+class Evidence:
+    audits: dict[str, Audit]
+    drawn: np.ndarray
+    framed: np.ndarray
+    """Whether any probability draw could have taken the chain."""
+    rated_undrawn: int
+    labelled_by: str
+
+    def needing_predictions(self, parts: list[np.ndarray]) -> np.ndarray:
+        """The chains behind any corrected share."""
+        needed = np.zeros(len(self.drawn), dtype=bool)
+        for audit in self.audits.values():
+            for part in parts:
+                if is_large_enough(audit.size(part)):
+                    needed[part] |= audit.chances[part] > 0
+        return needed
+
+
+def gather(study: StudyFolder, card: Card, chain_ids: pd.Index) -> Evidence:
+    columns = ["round", "design", "chain_id", "stratum", "drawn", "draw_probability"]
+    frames = study.frames.frame(columns)
+    frames = frames[frames["design"].isin(PROBABILITY_DESIGNS)]
+    design = Design(frames, chain_ids)
+    votes = consensus(current_ratings(study)[0]).dropna(subset="label")
+    votes = votes[votes["behaviour"].isin(up_to_date(study, card))]
+    was_drawn = votes["chain_id"].isin(chain_ids[design.drawn])
+    # With no fold models, only an audit is left: chains that were rated after the training.
+    learnt = [] if keeps_fold_models(card) else read_examples(study, card)["chain_id"]
+    trained_on = chain_ids.isin(learnt)
+    audits = {}
+    for name in card["behaviours"]:
+        own = votes[was_drawn & (votes["behaviour"] == name)].set_index("chain_id")["label"]
+        labels = own.astype(float).reindex(chain_ids).to_numpy()
+        rated = ~np.isnan(labels)
+        audits[name] = Audit(
+            labels=np.where(trained_on, np.nan, labels),
+            chances=design.chances(rated & ~trained_on),
+            missing=design.drawn & ~rated,
+            trained_on=rated & trained_on,
+        )
+    return Evidence(
+        audits,
+        drawn=design.drawn,
+        framed=chain_ids.isin(frames["chain_id"]),
+        rated_undrawn=int(votes.loc[~was_drawn, "chain_id"].nunique()),
+        labelled_by=provenance(votes.loc[was_drawn, "kind"]),
+    )

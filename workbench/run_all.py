@@ -1,0 +1,82 @@
+"""Runs every stage that can run."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from workbench.files.write import Record
+from workbench.study.cards import all_cards, current_card
+from workbench.study.folder import StudyFolder
+from workbench.study.identity import dataset_name
+
+if TYPE_CHECKING:
+    from workbench.pipeline import Study
+
+Recorder = Callable[[str, Record], None]
+
+
+def run_all(study: "Study", on_stage: Recorder | None) -> Record:
+    stages: list[Record] = []
+    skipped: dict[str, str] = {}
+
+    def record(name: str, result: Record) -> None:
+        stages.append({"stage": name, "result": result})
+        if on_stage:
+            on_stage(name, result)
+
+    _chains(study, record, skipped)
+    record("benchmark", study.benchmark())
+    _annotation(study, record, skipped)
+    _classifiers(study, record, skipped)
+    record("report", study.report())
+    return {"stages": stages, "skipped": skipped, "warnings": []}
+
+
+def _chains(study: "Study", record: Recorder, skipped: dict[str, str]) -> None:
+
+    settings = StudyFolder(study.path).settings
+    for name in settings.datasets:
+        if dataset_name(name) not in study.status()["items"]:
+            record("items", study.add_items(name))
+    if study.status()["items"] and settings.models:
+        record("generate", study.generate())
+    else:
+        skipped["generate"] = "it needs items, and a model in study.toml"
+
+
+def _annotation(study: "Study", record: Recorder, skipped: dict[str, str]) -> None:
+    from workbench.annotation.sync.connection import can_connect
+
+    if not study.status()["rounds"]:
+        record("sample", study.sample())
+    if not any(each["pushed"] for each in study.status()["rounds"]):
+        skipped["push"] = "the first push is yours, since it names the server and annotators"
+    elif not can_connect(StudyFolder(study.path)):
+        skipped["pull"] = "it needs `workbench studio start`, or LABEL_STUDIO_API_KEY"
+    else:
+        record("push", study.push())
+        record("pull", study.pull())
+
+
+def _classifiers(study: "Study", record: Recorder, skipped: dict[str, str]) -> None:
+    from workbench.classifiers.training_set import NothingToLearn, training_set
+
+    if study.status()["annotators"]:
+        record("agreement", study.agreement())
+    folder = StudyFolder(study.path)
+    card = current_card(folder)
+    try:
+        fingerprint = training_set(folder).fingerprint
+    except NothingToLearn:
+        skipped["train"] = "no behaviour has enough yes and no labels yet"
+    else:
+        if card and card["data_fingerprint"] == fingerprint:
+            skipped["train"] = f"classifier {card['version']} has learnt from today's labels"
+        elif card and any(each["data_fingerprint"] == fingerprint for each in all_cards(folder)):
+            skipped["train"] = f"you went back to classifier {card['version']}"
+        elif card and card["origin"]:
+            skipped["train"] = f"you chose classifier {card['version']}, from {card['origin']}"
+        else:
+            record("train", study.train())
+    if current_card(folder):
+        record("label", study.label())
+        record("prevalence", study.prevalence())
