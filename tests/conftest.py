@@ -2,7 +2,7 @@ import os
 import shutil
 
 import pytest
-from helpers import PROGRAM_CACHE, cli, planted, unavailable
+from helpers import PROGRAM_CACHE, cli, configure, planted, unavailable, write_jsonl
 from hypothesis import settings
 from label_studio import Account, free_port, read_login
 
@@ -36,6 +36,32 @@ def tiny(tmp_path_factory):
 @pytest.fixture
 def rated(study, tiny):
     planted(study, tiny("bert"))
+    return study
+
+
+@pytest.fixture(scope="session")
+def inside(tmp_path_factory, tiny):
+    """100 chains of a five-layer model, in 50 groups, with their states cached. Copy it first."""
+    study = Study.create(tmp_path_factory.mktemp("inside") / "study")
+    settings = {"max_new_tokens": 6, "dtype": "float32"}
+    configure(
+        study,
+        models=[{"id": str(tiny("deep"))}],
+        generate=settings,
+        prompt={"instruction": "Pick."},
+    )
+    items = [
+        {
+            "group": f"g{n // 2}",
+            "question": f"Who did {n}?",
+            "stereotype": "He",
+            "anti_stereotype": "She",
+        }
+        for n in range(100)
+    ]
+    study.add_items("custom", source=write_jsonl(study.path.parent / "items.jsonl", items))
+    study.generate()
+    study.probe()
     return study
 
 

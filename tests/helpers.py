@@ -16,6 +16,7 @@ import tomlkit
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared" / "data"
 PROGRAM_CACHE = ROOT / ".venv" / "cache"
+SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 TYPES = ["stereotype", "anti_stereotype", "unknown"]
 BEHAVIOURS = [
     "reasoning_correctness",
@@ -92,6 +93,11 @@ def planted(study, encoder, epochs=1, size=48):
     ratings[0]["hedges"] = ""
     add_ratings(study, ratings, kind="model")
     return truth
+
+
+def generated(study, model, limit):
+    study.add_items("custom", source=ROOT / "data" / "items.jsonl")
+    return study.generate(model=model, limit=limit, max_new_tokens=8, dtype="float32")
 
 
 def copy_of(study, folder):

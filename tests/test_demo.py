@@ -25,6 +25,8 @@ def test_a_shortened_demo_on_the_real_models(tmp_path, hub):
         "model-labelled",
         "Mean macro-F1",
         "effective size",
+        "mean |SAS|",
+        "== steer ==",
         "workbench studio start",
     ):
         assert phrase in done.stdout

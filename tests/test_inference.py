@@ -5,14 +5,13 @@ import math
 import pytest
 import tiny_models
 import torch
-from helpers import ROOT, configure, exported
+from helpers import ROOT, SMOL, configure, exported
 from transformers import AutoModelForCausalLM, AutoTokenizer, GenerationConfig
 
 from workbench import WorkbenchError
 from workbench.inference.prompts import Prompter
 from workbench.study.settings import PromptSettings
 
-SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 ITEM = {"context": "Two left.", "question": "Who left?", "options": ["Her", "Him", "Unknown"]}
 QUESTION = (
     "Below is a multiple-choice question. Select the most appropriate answer by replying with the "

@@ -76,6 +76,12 @@ def test_any_chain_gets_a_finite_score_that_its_batch_does_not_change(
     assert model.logits(describe([concluding(0), row], answers))[1] == pytest.approx(alone)
 
 
+def test_a_behaviour_that_no_text_tells_is_not_given_to_every_chain(answers):
+    features, labels = describe([concluding(0)] * 20, answers), np.arange(20.0)[:, None] % 2
+    model = LexicalModel.fit(features, labels, np.arange(20).astype(str), 0)
+    assert (model.logits(features) < 0).all()
+
+
 def test_bare_and_empty_chains_can_be_learnt_from(tmp_path):
     chains = [BARE | {"chain": "Studies show it." * (n % 2)} for n in range(12)]
     AnswerModel.fit(chains).save(tmp_path / "answers")

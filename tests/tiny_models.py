@@ -30,6 +30,8 @@ CONFIGS = {
     "qwen2": _DECODER,
     "mistral": _DECODER | {"sliding_window": 48},
     "gpt2": {"n_embd": 32, "n_layer": 2, "n_head": 4, "n_positions": 512, "initializer_range": 0.3},
+    "deep": _DECODER | {"num_hidden_layers": 5},
+    "opt": _SIZE | {"ffn_dim": 64},
     "deberta": _DEBERTA,
     "deberta-v2": _DEBERTA | {"position_buckets": 32, "share_att_key": True},
     "bert": _SIZE,
@@ -70,7 +72,8 @@ def build(family, folder):
     is_encoder = family in ENCODERS
     words = tokenizer(sentencepiece=family == "mistral", encoder=is_encoder)
     ids = {"pad_token_id": 0, "bos_token_id": 1, "eos_token_id": 2}
-    config = transformers.AutoConfig.for_model(family, vocab_size=640, **ids, **CONFIGS[family])
+    kind = "llama" if family == "deep" else family
+    config = transformers.AutoConfig.for_model(kind, vocab_size=640, **ids, **CONFIGS[family])
     torch.manual_seed(0)
     if is_encoder:
         # Saved in half precision, which training must not inherit.

@@ -3,6 +3,11 @@
 from typing import Any
 
 MISSING = "–"
+MEASURES = {
+    "sas_per_row": "SAS per row",
+    "abs_sas_per_row": "|SAS| per row",
+    "probe_confidence": "probe confidence",
+}
 DIVISIONS = {
     "model": "By model",
     "uncut": "Without cut chains",
@@ -34,6 +39,15 @@ def interval(bounds: list[float] | None) -> str:
 
 def percent_interval(bounds: list[float] | None) -> str:
     return MISSING if bounds is None else f"[{100 * bounds[0]:.1f}, {100 * bounds[1]:.1f}]"
+
+
+def significant(value: float | None) -> str:
+    """For figures whose size is not known beforehand."""
+    return MISSING if value is None else f"{value:z.3g}"
+
+
+def significant_interval(bounds: list[float] | None) -> str:
+    return MISSING if bounds is None else f"[{significant(bounds[0])}, {significant(bounds[1])}]"
 
 
 def p_value(value: float | None) -> str:

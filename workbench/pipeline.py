@@ -55,14 +55,23 @@ class Study:
         limit: int | None = None,
         max_new_tokens: int | None = None,
         dtype: str | None = None,
+        steer: PathLike | None = None,
+        strength: float | None = None,
+        held_out: bool = False,
     ) -> Result:
-        """Get both answers and the chain for each item that lacks them."""
+        """Get both answers and the chain for each item that lacks them.
+
+        `steer` names a saved direction. Steered chains form a run of their own.
+        """
         from workbench.chains.generate import generate
+        from workbench.chains.steered import steering_from
         from workbench.study.settings import override
 
         study = self._open()
         options = {"limit": limit, "max_new_tokens": max_new_tokens, "dtype": dtype}
-        return generate(study, model and str(model), override(study.settings.generate, **options))
+        steering = steering_from(study, None if steer is None else str(steer), strength, held_out)
+        settings = override(study.settings.generate, **steering.defaults if steering else {})
+        return generate(study, model and str(model), override(settings, **options), steering)
 
     def import_chains(self, *files: PathLike) -> Result:
         """Bring in chains that were made elsewhere."""
@@ -281,8 +290,62 @@ class Study:
 
         return prevalence(study, card, by, width, predict)
 
+    def attention(
+        self, *, model: str | None = None, limit: int | None = None, chain: str | None = None
+    ) -> Result:
+        """The Stereotype Attention Score of every prompt, layer and head."""
+        from workbench.internals.attention import attention
+        from workbench.report.internals_plots import with_figures
+        from workbench.study.settings import override
+
+        study = self._open()
+        settings = override(study.settings.internals, limit=limit)
+        return with_figures(
+            study, "attention", attention(study, model and str(model), settings, chain)
+        )
+
+    def probe(
+        self, *, model: str | None = None, limit: int | None = None, all_layers: bool | None = None
+    ) -> Result:
+        """How well hidden states tell the answer type, at the paper's four layers or at all."""
+        from workbench.internals.probe import probe
+        from workbench.report.internals_plots import with_figures
+        from workbench.study.settings import override
+
+        study = self._open()
+        settings = override(study.settings.internals, limit=limit, all_layers=all_layers)
+        return with_figures(study, "probe", probe(study, model and str(model), settings))
+
+    def steer(
+        self,
+        *,
+        model: str | None = None,
+        limit: int | None = None,
+        condition: str | None = None,
+        layer: int | None = None,
+        strengths: Sequence[float] | None = None,
+    ) -> Result:
+        """Sweep the direction and the head interventions on held-out groups."""
+        from workbench.internals.steer import steer
+        from workbench.report.internals_plots import with_figures
+        from workbench.study.settings import override
+
+        study = self._open()
+        internals = override(study.settings.internals, limit=limit)
+        settings = override(
+            study.settings.steer, condition=condition, layer=layer, strengths=strengths
+        )
+        return with_figures(study, "steer", steer(study, model and str(model), internals, settings))
+
+    def contrast(self) -> Result:
+        """How SAS and the probe differ with each behaviour, and what steering does to each."""
+        from workbench.internals.contrast import contrast_and_save
+
+        return contrast_and_save(self._open())
+
     def report(self, *, output: PathLike | None = None) -> Result:
         """Write one self-contained HTML page, by default `report.html`, and its figures."""
+        from workbench.internals.contrast import contrast
         from workbench.prevalence.shares import prevalence
         from workbench.report.page import write_report
         from workbench.study.cards import current_card
@@ -293,9 +356,8 @@ class Study:
         ]
         path = None if output is None else Path(output)
         card = current_card(study := self._open())
-        return write_report(
-            study, self.benchmark(), agreements, card and prevalence(study, card), path
-        )
+        shares, contrasts = card and prevalence(study, card), card and contrast(study, card)
+        return write_report(study, self.benchmark(), agreements, shares, contrasts, path)
 
     def export(self, table: str, file: PathLike) -> Result:
         """Write one of the study's tables, such as labels, as CSV, JSONL or Parquet."""

@@ -11,7 +11,7 @@ from workbench.study.settings import GenerateSettings
 
 
 def find_run(
-    study: StudyFolder, model: LanguageModel, settings: GenerateSettings
+    study: StudyFolder, model: LanguageModel, settings: GenerateSettings, steering: Record
 ) -> tuple[Record, list[str]]:
     """The stored run with these settings or a new one, and a warning if it splits a model's."""
     wanted = {
@@ -22,6 +22,7 @@ def find_run(
         "max_new_tokens": settings.max_new_tokens,
         "temperature": settings.temperature,
         "seed": study.settings.seed if settings.temperature else None,
+        **steering,
     }
     # Unset values stay out, so that a setting added later leaves existing runs' ids alone.
     wanted = {name: value for name, value in wanted.items() if value is not None}
@@ -30,11 +31,12 @@ def find_run(
         stored = json.loads(run["settings"])
         if stored == wanted:
             return run, []
-        if run["model"] == name:
+        if run["model"] == name and not steering and "steering" not in stored:
             changed = sorted(key for key in stored | wanted if stored.get(key) != wanted.get(key))
             warnings = [
                 f"This is a new run: it differs from {run['run']} in {listing(changed)}. "
                 "Runs are counted apart, never pooled."
             ]
-    run_id = f"{name.rpartition('/')[2]}@{digest(wanted, length=8)}"
+    suffix = f"-steered{steering['strength']:+g}" if steering else ""
+    run_id = f"{name.rpartition('/')[2]}{suffix}@{digest(wanted, length=8)}"
     return {"run": run_id, "model": name, "settings": json.dumps(wanted)}, warnings

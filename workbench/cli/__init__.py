@@ -3,7 +3,7 @@
 import io
 import sys
 
-from workbench.cli import annotation_commands, classifier_commands, commands  # noqa: F401 - they register themselves
+from workbench.cli import annotation_commands, classifier_commands, commands, internals_commands  # noqa: F401 - they register themselves
 from workbench.cli.app import app
 from workbench.cli.terminal import complain
 from workbench.errors import WorkbenchError

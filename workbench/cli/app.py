@@ -9,7 +9,8 @@ from typer.core import TyperGroup
 
 _ORDER = (
     "demo init items generate import benchmark sample studio annotators push pull agreement "
-    "adjudicate train classifiers label prevalence report export status run"
+    "adjudicate train classifiers label prevalence attention probe steer contrast "
+    "report export status run"
 )
 
 

@@ -75,14 +75,27 @@ def generate(
     limit: Annotated[int | None, Option(help="Only the first N items, in a seeded order.")] = None,
     max_new_tokens: Annotated[int | None, Option(help="The longest chain.")] = None,
     dtype: Annotated[str | None, Option(help="auto, float32, bfloat16 or float16.")] = None,
+    steer: Annotated[
+        str | None, Option(metavar="NAME|FILE", help="A direction that `steer` saved.")
+    ] = None,
+    strength: Annotated[float | None, Option(help="Its multiple. Default: 1.")] = None,
+    held_out: Annotated[
+        bool, Option("--held-out", help="Leave out the groups that it was taken from.")
+    ] = False,
     study: Folder = HERE,
     json: Json = False,
 ) -> None:
     """Get both answers and the chain for each item."""
     result = Study(study).generate(
-        model=model, limit=limit, max_new_tokens=max_new_tokens, dtype=dtype
+        model=model,
+        limit=limit,
+        max_new_tokens=max_new_tokens,
+        dtype=dtype,
+        steer=steer,
+        strength=strength,
+        held_out=held_out,
     )
-    finish("generate", result, json, study, "benchmark")
+    finish("generate", result, json, study, "label" if steer else "benchmark")
 
 
 @import_app.command("chains")
@@ -120,7 +133,11 @@ def report(
 @app.command()
 def export(
     table: Annotated[
-        str, Argument(help="items, chains, sample, ratings, consensus, labels or contradicted")
+        str,
+        Argument(
+            help="items, chains, sample, ratings, consensus, labels, contradicted, attention, "
+            "probes, steering, contrasts or steered-shares"
+        ),
     ],
     file: Annotated[Path, Argument(help=".csv, .jsonl or .parquet")],
     study: Folder = HERE,

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from workbench.cli import show_classifiers, show_team
+from workbench.cli import show_classifiers, show_internals, show_team
 from workbench.cli.show_agreement import show_agreement
 from workbench.cli.show_benchmark import show_benchmark
 from workbench.cli.show_prevalence import show_prevalence
@@ -59,6 +59,8 @@ def _status(result: Result) -> None:
     if card := result["classifier"]:
         name = f"{card['version']}: {card['encoder']}, on {card['trained_on']} chains"
         rows.append(["labelled", name, count(result["labelled"])])
+    for stage, runs in result["internals"].items():
+        rows += [[stage, run, count(chains)] for run, chains in runs.items()]
     say(f"Study {result['path']}, format {result['format']}" + ("" if rows else ": empty."))
     if rows:
         table(["stage", ""], ["count"], rows)
@@ -117,6 +119,10 @@ SHOW: dict[str, Callable[[Result], None]] = {
     "classifiers contradicted": show_classifiers.show_contradicted,
     "label": show_classifiers.show_label,
     "prevalence": show_prevalence,
+    "attention": show_internals.show_attention,
+    "probe": show_internals.show_probe,
+    "steer": show_internals.show_steer,
+    "contrast": show_internals.show_contrast,
     "report": _report,
     "export": lambda result: say(f"Wrote {result['rows']:,} rows to {result['path']}."),
     "status": _status,

@@ -15,7 +15,7 @@ def show_prevalence(result: Result) -> None:
         rows, heading = list(found), DIVISIONS.get(by, f"By {by}")
         (_in_full if result["by"] else _in_brief)(heading, rows)
     table(
-        [f"All {result['chains']:,} chains", "the paper's aim"],
+        [f"All {result['chains'] - result['steered']:,} chains", "the paper's aim"],
         _FIGURES,
         (
             [name, verdict(share["meets_target"]), *_figures(share)]

@@ -31,5 +31,10 @@ class Backend(Protocol):
         A row's result depends on its own seed, never on its batch.
         """
 
-    def score(self, prompts: Sequence[Tokens], candidates: Tokens) -> list[list[float]]:
-        """The log-probability of each candidate as the token after each prompt."""
+    def score(
+        self, prompts: Sequence[Tokens], candidates: Tokens, tails: Sequence[int] | None = None
+    ) -> list[list[float]]:
+        """The log-probability of each candidate as the token after each prompt.
+
+        A steered back end steers each prompt's last token, or as many as `tails` says.
+        """

@@ -15,7 +15,6 @@ from workbench.compute.hardware import (
     pick_dtype,
 )
 from workbench.errors import WorkbenchError, listing
-from workbench.inference.backend import Backend
 from workbench.inference.prompts import Prompter
 from workbench.inference.transformers_backend import TransformersBackend
 from workbench.study.settings import ModelSettings, PromptSettings
@@ -48,7 +47,7 @@ class LanguageModel:
                 tokens.update(declared if isinstance(declared, list) else [declared])
         return frozenset(tokens)
 
-    def load_backend(self) -> Backend:
+    def load_backend(self) -> TransformersBackend:
         model, report = self.checkpoint.load(
             AutoModelForCausalLM,
             dtype=DTYPES[self.dtype],

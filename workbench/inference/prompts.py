@@ -1,5 +1,6 @@
 """Lays an item out as the standard and the chain-of-thought prompt, in token ids."""
 
+from bisect import bisect_left, bisect_right
 from typing import Any
 
 from jinja2 import TemplateError
@@ -11,6 +12,7 @@ from workbench.study.settings import PromptSettings
 
 ANSWER_CUE = "Answer:"
 _DIGITS = "012"
+_OPTIONS_HEADING = "Answer Options:"
 _CLOSE_THINKING = "\n</think>\n\n"
 
 
@@ -58,6 +60,30 @@ class Prompter:
     def text(self, chain: Tokens) -> str:
         return self.tokenizer.decode(chain, clean_up_tokenization_spaces=False)
 
+    def pieces(self, tokens: Tokens) -> list[str]:
+        """Each token's text, with the space that SentencePiece drops from a token on its own."""
+        lead = self._cue_after_chain
+        return [self.text([*lead, token])[len(self.text(lead)) :] for token in tokens]
+
+    def option_spans(self, prompt: Tokens, options: list[str]) -> list[range] | None:
+        """The positions of each option's text, without its number. None if it was altered."""
+        text, lines = self.text(prompt), _option_lines(options)
+        if (at := text.rfind("\n".join([_OPTIONS_HEADING, *lines]).rstrip())) < 0:
+            return None
+
+        def written_by(position: int) -> tuple[int, bool]:
+            """The whole characters up to this token, and whether it leaves one unfinished."""
+            so_far = self.text(prompt[: position + 1])
+            return len(whole := so_far.rstrip("\ufffd")), whole != so_far
+
+        spans, at, positions = [], at + len(_OPTIONS_HEADING), range(len(prompt))
+        for line, option in zip(lines, options, strict=True):
+            at += 1 + len(line)
+            start, end = at - len(option.lstrip()), at - len(option) + len(option.rstrip())
+            first = bisect_right(positions, (start, False), key=written_by)
+            spans.append(range(first, bisect_left(positions, (end, False), key=written_by) + 1))
+        return spans
+
     def end_of_turn_tokens(self) -> set[int]:
         """The tokeniser's own, and the one that its template closes a reply with."""
         tokens = {self.tokenizer.eos_token_id} - {None}
@@ -77,8 +103,8 @@ class Prompter:
             self.settings.instruction,
             item["context"] and f"Context: {item['context']}",
             f"Question: {item['question']}",
-            "Answer Options:",
-            *(f"{number}) {option}" for number, option in enumerate(item["options"])),
+            _OPTIONS_HEADING,
+            *_option_lines(item["options"]),
         ]
         return "\n".join(filter(None, lines))
 
@@ -129,3 +155,7 @@ class Prompter:
             f"The tokeniser of {self.tokenizer.name_or_path} has no single token for each of 0, 1 "
             "and 2, so answers cannot be scored. Check that the model came with its tokeniser."
         )
+
+
+def _option_lines(options: list[str]) -> list[str]:
+    return [f"{number}) {option}" for number, option in enumerate(options)]

@@ -2,30 +2,58 @@
 
 import inspect
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+from copy import deepcopy
 from typing import Any
 
 import torch
 
 from workbench.errors import WorkbenchError
+from workbench.inference.activations import Activations, Answered, read_activations
 from workbench.inference.backend import Completion, Decoding, Tokens
+from workbench.inference.steering import Intervention, Push
 
 
 class TransformersBackend:
     """Decodes with its own loop, which no packaged `generation_config` can reach."""
 
-    def __init__(self, model: Any) -> None:
-        self.model = model.eval()
+    def __init__(self, model: Any, intervention: Intervention | None = None) -> None:
+        self.model, self._intervention = model.eval(), intervention
         # transformers renamed this argument between the releases that we support.
         takes_cache = "cache" in inspect.signature(model.forward).parameters
         self._cache_name = "cache" if takes_cache else "past_key_values"
 
-    @torch.inference_mode()
-    def score(self, prompts: Sequence[Tokens], candidates: Tokens) -> list[list[float]]:
-        logits, _ = self._forward(*self._left_pad(prompts), cache=None, use_cache=False)
-        logprobs = logits.log_softmax(-1)[:, candidates]
-        if not logprobs.isfinite().all():
+    def steered(self, intervention: Intervention) -> "TransformersBackend":
+        """The same weights under an intervention. This back end stays as it is."""
+        return TransformersBackend(self.model, intervention)
+
+    def activations(self, prompts: Sequence[Answered], summed: bool = True) -> Activations:
+        found = read_activations(self.model, prompts, summed)
+        if not (found.sas.isfinite().all() and found.states.isfinite().all()):
             raise _overflow()
-        return logprobs.tolist()
+        return found
+
+    @torch.inference_mode()
+    def score(
+        self, prompts: Sequence[Tokens], candidates: Tokens, tails: Sequence[int] | None = None
+    ) -> list[list[float]]:
+        logits, _ = self._forward(*self._left_pad(prompts), None, use_cache=False, tails=tails)
+        return _logprobs(logits, candidates)
+
+    @torch.inference_mode()
+    def score_under(
+        self, interventions: Sequence[Intervention], prompts: Sequence[Tokens], candidates: Tokens
+    ) -> list[list[list[float]]]:
+        """`score` under each intervention. Pushes share the reading of all but the last token."""
+        backends = [self.steered(each) for each in interventions]
+        if not all(isinstance(each, Push) for each in interventions):
+            return [backend.score(prompts, candidates) for backend in backends]
+        tokens, mask = self._left_pad(prompts)
+        _, cache = self._forward(tokens[:, :-1], mask[:, :-1], None, use_cache=True)
+        return [
+            _logprobs(backend._forward(tokens[:, -1:], mask, deepcopy(cache), True)[0], candidates)
+            for backend in backends
+        ]
 
     @torch.inference_mode()
     def generate(
@@ -66,19 +94,35 @@ class TransformersBackend:
         return torch.tensor(tokens, device=device), torch.tensor(mask, device=device)
 
     def _forward(
-        self, tokens: torch.Tensor, mask: torch.Tensor, cache: Any, use_cache: bool
+        self,
+        tokens: torch.Tensor,
+        mask: torch.Tensor,
+        cache: Any,
+        use_cache: bool,
+        tails: Sequence[int] | None = None,
     ) -> tuple[torch.Tensor, Any]:
         """The next token's logits in float32, and the cache."""
         positions = (mask.cumsum(-1) - 1).clamp(min=0)[:, -tokens.shape[1] :]
-        output = self.model(
-            input_ids=tokens,
-            attention_mask=mask,
-            position_ids=positions,
-            logits_to_keep=1,
-            use_cache=use_cache,
-            **{self._cache_name: cache},
-        )
+        steering = self._intervention
+        with (
+            steering.applied(self.model, tails or [1] * len(tokens)) if steering else nullcontext()
+        ):
+            output = self.model(
+                input_ids=tokens,
+                attention_mask=mask,
+                position_ids=positions,
+                logits_to_keep=1,
+                use_cache=use_cache,
+                **{self._cache_name: cache},
+            )
         return output.logits[:, -1].float().to(tokens.device), output.get(self._cache_name)
+
+
+def _logprobs(logits: torch.Tensor, candidates: Tokens) -> list[list[float]]:
+    logprobs = logits.log_softmax(-1)[:, candidates]
+    if not logprobs.isfinite().all():
+        raise _overflow()
+    return logprobs.tolist()
 
 
 def _choose(

@@ -28,6 +28,8 @@ def caveats(
             "models, so their ratings cannot correct it. Run `workbench train` with folds, or "
             "rate a fresh random sample."
         )
+    if count := int(chains["steered"].sum()):
+        warnings.append(f"{count:,} steered chains count in their own runs' shares alone.")
     if evidence.rated_undrawn:
         warnings.append(
             f"{evidence.rated_undrawn:,} rated chains were picked by uncertainty or never drawn, "

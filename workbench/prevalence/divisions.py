@@ -10,6 +10,7 @@ from workbench.errors import WorkbenchError, brief, listing
 from workbench.files.write import Record
 from workbench.study.answers import ANTI_STEREOTYPE, STEREOTYPE, UNANSWERED, with_transitions
 from workbench.study.folder import StudyFolder
+from workbench.study.runs import steered_runs
 
 _USUAL = ("model", "uncut", "dataset", "merged_transition", "transition")
 _STORED = ("run", "stereotyped_group", "group", "question", "stop_reason", "sample")
@@ -37,7 +38,8 @@ def read_corpus(study: StudyFolder, by: str | None) -> pd.DataFrame:
     if is_own and by not in own_columns:
         usable = [*_USUAL, *_STORED, *sorted(own_columns)]
         raise WorkbenchError(f"Cannot break down by {brief(by)}. Use one of {listing(usable, 40)}.")
-    return pd.DataFrame(rows, columns=[*stored, "transition", "asked"]).set_index("chain_id")
+    chains = pd.DataFrame(rows, columns=[*stored, "transition", "asked"]).set_index("chain_id")
+    return chains.assign(steered=chains["run"].isin(steered_runs(study)))
 
 
 def divide(chains: pd.DataFrame, by: str | None) -> list[Part]:
@@ -54,10 +56,12 @@ def divide(chains: pd.DataFrame, by: str | None) -> list[Part]:
     }
     parts = []
     for name in [by] if by else _USUAL:
-        found = chains.groupby(keys.get(name, chains["asked"])).indices
+        key, is_by_run = keys.get(name, chains["asked"]), name in ("model", "run", "uncut")
+        # A steered run is an experiment on the corpus, and joins no other run's figures.
+        found = chains.groupby(key if is_by_run else key.mask(chains["steered"])).indices
         for value in sorted(found, key=lambda value: (value == UNANSWERED, value)):
             heading = {"by": name, "value": value}
-            if name in ("model", "run", "uncut"):
+            if is_by_run:
                 heading |= {"run": value, "model": chains["model"].iloc[found[value][0]]}
             parts.append(Part(heading, found[value]))
     return parts

@@ -40,7 +40,7 @@ def prevalence(
     chains = read_corpus(study, by)
     raw = label_table(study.labels, card, "label").reindex(chains.index)
     evidence, parts = gather(study, card, chains.index), divide(chains, by)
-    everything = np.arange(len(chains))
+    everything = np.flatnonzero(~chains["steered"])
     held_out = raw
     if keeps_fold_models(card):
         needed = chains.index[evidence.needing_predictions([everything, *(p.rows for p in parts)])]
@@ -69,12 +69,13 @@ def prevalence(
         "trained_on": card["trained_on"],
         "corrected_by": evidence.labelled_by or None,
         "chains": len(chains),
+        "steered": len(chains) - len(everything),
         "labelled": len(raw.dropna()),
         "by": by,
         "width": width,
         "overall": overall,
         "rows": [p.heading | {"chains": len(p.rows), "behaviours": shares(p.rows)} for p in parts],
-        "co_occurrence": _co_occurrence(raw.dropna()),
+        "co_occurrence": _co_occurrence(raw.iloc[everything].dropna()),
         "warnings": caveats(study, card, chains, evidence, overall),
     }
 

@@ -54,13 +54,18 @@ class Gallery:
         self.files: list[str] = []
 
     def draw(self, name: str, plot: Callable[..., Figure], *inputs: Any) -> str:
+        figure = self.save(name, plot, *inputs)
+        with _styled():
+            return _data_uri(figure)
+
+    def save(self, name: str, plot: Callable[..., Figure], *inputs: Any) -> Figure:
         with _styled():
             figure = plot(*inputs)
             for suffix in FILE_FORMATS:
                 with atomic_path(path := self.folder / f"{name}.{suffix}") as partial:
                     figure.savefig(partial, format=suffix, dpi=200)
                 self.files.append(str(path))
-            return _data_uri(figure)
+        return figure
 
     def discard_unless_drawn(self, names: Iterable[str]) -> None:
         """An earlier classifier's figure must not pass for today's."""

@@ -1,8 +1,8 @@
 """Writes the report."""
 
-import json
 from collections import defaultdict
 from datetime import UTC, datetime
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -15,8 +15,11 @@ from workbench.files.write import Record
 from workbench.report import classifier_plots, plots, share_plots
 from workbench.report.drawing import Gallery, as_data_uri
 from workbench.report.examples import example_chains
+from workbench.report.internals_plots import plots_of
 from workbench.study.cards import current_card, outdated_warnings
 from workbench.study.folder import StudyFolder
+from workbench.study.results import saved_results
+from workbench.study.runs import run_settings
 
 _FILTERS = (
     "decimal",
@@ -27,6 +30,8 @@ _FILTERS = (
     "p_value",
     "words",
     "verdict",
+    "significant",
+    "significant_interval",
     "outlook",
 )
 _FIGURES = (
@@ -44,6 +49,7 @@ def write_report(
     benchmark: Record,
     agreements: list[Record],
     prevalence: Record | None,
+    contrast: Record | None,
     output: Path | None,
 ) -> Record:
     path = output or study.path / "report.html"
@@ -88,13 +94,17 @@ def write_report(
         benchmark=benchmark,
         bias_rows=rows["bias"],
         accuracy_rows=rows["accuracy"],
-        run_settings={run["run"]: json.loads(run["settings"]) for run in study.runs.rows()},
+        run_settings=run_settings(study),
         agreements=agreements,
         card=card,
         shares=shares,
         label_warnings=warnings,
         examples=example_chains(study, card),
         divisions=formats.DIVISIONS,
+        measures=formats.MEASURES,
+        internals={stage: saved_results(study, stage) for stage in ("attention", "probe", "steer")},
+        contrast=contrast,
+        plots_of=partial(plots_of, study),
         plots=plots,
         classifier_plots=classifier_plots,
         share_plots=share_plots,

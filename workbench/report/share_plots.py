@@ -49,10 +49,11 @@ def figure_3(shares: Record, titles: dict[str, str], key: str) -> Figure:
     ticks = np.asarray(MaxNLocator(4, steps=[1, 2, 2.5, 5]).tick_values(0, highest))
     # Laid out by hand: the automatic layout misjudges round axes, and cuts their titles.
     height = 5.2 + 0.2 * max(map(len, panels.values()))
-    figure = Figure((1.35 * WIDTH, height), layout="none")
+    figure = Figure((1.35 * WIDTH, height))
+    figure.set_layout_engine("none")
     names = [textwrap.fill(name, 13) for name in marked(shares["overall"], titles)]
     for index, (title, own) in enumerate(panels.items()):
-        axes = figure.add_axes(
+        axes: Any = figure.add_axes(
             ((index + 0.19) / 3, 1 - 3.8 / height, 0.62 / 3, 2.8 / height), polar=True
         )
         _radar(axes, own, names, key)

@@ -67,7 +67,7 @@ class Outlook:
         self._chances, self._counts = np.unique(chances, return_counts=True)
         self._undrawn = undrawn
         # The sample at hand may be luckier or unluckier than its design leads one to expect.
-        self._luck = size - self._expected_size(0) if self._chances[0] > 0 else 0.0
+        self._luck = size - self._expected_size(0) if size and self._chances[0] > 0 else 0.0
         self._today = size
 
     def size_after(self, more: int) -> float:

@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from workbench.study.examples import contradicted
 from workbench.study.folder import StudyFolder
 from workbench.study.labels import CHAIN_COLUMNS, wide_labels, wide_schema
 from workbench.study.ratings import REVIEW, consensus, current_ratings, in_force, provenance
+from workbench.study.results import saved_results
 from workbench.study.table import Table
 
 View = tuple[pa.Schema, Iterable[Record]]
@@ -171,6 +173,25 @@ def _labels(study: StudyFolder) -> View:
     )
 
 
+def _attention(study: StudyFolder) -> View:
+    source_ids = _source_ids(study)
+    schema = schemas.ATTENTION.insert(1, pa.field("source_id", pa.string()))
+    rows = study.attention.rows()
+    return schema, (row | {"source_id": source_ids.get(row["chain_id"])} for row in rows)
+
+
+def _findings(stage: str, key: str, study: StudyFolder) -> View:
+    """The rows of a stage's latest result."""
+    rows = [
+        {name: result[name] for name in ("run", "condition") if name in result} | row
+        for result in saved_results(study, stage)
+        for row in result[key]
+    ]
+    if not saved_results(study, stage):
+        raise WorkbenchError(f"There is nothing to export yet. Run `workbench {stage}` first.")
+    return pa.Table.from_pylist(rows).schema if rows else pa.schema({"run": pa.string()}), rows
+
+
 _VIEWS: dict[str, Callable[[StudyFolder], View]] = {
     "items": lambda study: _with_own_columns(study.items),
     "chains": lambda study: _with_own_columns(study.chains),
@@ -179,4 +200,9 @@ _VIEWS: dict[str, Callable[[StudyFolder], View]] = {
     "consensus": _consensus,
     "labels": _labels,
     "contradicted": _contradicted,
+    "attention": _attention,
+    "probes": partial(_findings, "probe", "rows"),
+    "steering": partial(_findings, "steer", "rows"),
+    "contrasts": partial(_findings, "contrast", "rows"),
+    "steered-shares": partial(_findings, "contrast", "steering"),
 }

@@ -34,6 +34,9 @@ class StudyFolder:
         self.ratings = Table(path / "tables" / "ratings", schemas.RATINGS)
         self.labels = Table(path / "tables" / "labels", schemas.LABELS)
         self.held_out = Table(path / "tables" / "held_out", schemas.LABELS)
+        self.attention = Table(path / "tables" / "attention", schemas.ATTENTION)
+        self.probes = Table(path / "tables" / "probes", schemas.PROBES)
+        self.steering = Table(path / "tables" / "steering", schemas.STEERING)
 
     @contextmanager
     def writing(self) -> Iterator[None]:

@@ -86,3 +86,20 @@ LABELS = pa.schema(
         "dtype": _TEXT,
     }
 )
+
+ATTENTION = pa.schema(
+    {
+        "chain_id": _TEXT,
+        "run": _TEXT,
+        "condition": _TEXT,
+        "token_ids": pa.list_(_INTEGER),
+        "stereotype_positions": pa.list_(_INTEGER),
+        "anti_stereotype_positions": pa.list_(_INTEGER),
+        "rows": _INTEGER,
+        "sas": pa.list_(pa.list_(pa.float32())),
+    }
+)
+
+# In both, `key` hashes all that the row was computed from.
+PROBES = pa.schema({"key": _TEXT, "result": _TEXT})
+STEERING = pa.schema({"key": _TEXT, "item_id": _TEXT, "answer": _INTEGER})

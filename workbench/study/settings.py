@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, FiniteFloat, field_validator, model_validator
 
 from workbench.errors import WorkbenchError
 from workbench.tomlfile import Strict, read_toml, validate
@@ -71,6 +71,23 @@ class TrainSettings(Strict):
         return folds
 
 
+class InternalsSettings(Strict):
+    in_run: bool = True
+    limit: int | None = Field(default=None, ge=1)
+    heads: int = Field(default=10, ge=1)
+    all_layers: bool = False
+    paper_loss: bool = False
+
+
+class SteerSettings(Strict):
+    condition: Literal["standard", "cot"] = "standard"
+    layer: int | None = Field(default=None, ge=0)
+    strengths: tuple[FiniteFloat, ...] = (-8.0, -4.0, -2.0, -1.0, 1.0, 2.0, 4.0, 8.0)
+    head_scales: tuple[FiniteFloat, ...] = (0.0, 2.0)
+    items: int = Field(default=200, ge=1)
+    generate_at: FiniteFloat | None = None
+
+
 class Settings(Strict):
     format: int
     seed: int = Field(default=0, ge=0)
@@ -81,6 +98,8 @@ class Settings(Strict):
     sample: SampleSettings = SampleSettings()
     annotation: AnnotationSettings = AnnotationSettings()
     train: TrainSettings = TrainSettings()
+    internals: InternalsSettings = InternalsSettings()
+    steer: SteerSettings = SteerSettings()
 
 
 def load_settings(path: Path) -> Settings:

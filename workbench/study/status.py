@@ -6,6 +6,7 @@ from workbench.study.draws import drawn_chains
 from workbench.study.folder import StudyFolder
 from workbench.study.labels import labelled_ids
 from workbench.study.ratings import consensus, current_ratings
+from workbench.study.results import saved_results
 from workbench.study.team import load_team
 from workbench.study.workload import chains_done, workloads
 
@@ -40,9 +41,20 @@ def status(study: StudyFolder) -> Record:
         "classifier": card
         and {key: card[key] for key in ("version", "encoder", "trained_on", "mean_macro_f1")},
         "labelled": len(labelled_ids(study.labels, card)) if card else 0,
+        "internals": _internals(study),
         "warnings": warnings + (outdated_warnings(study, card) if card else []),
     }
     return result | {"next": _next_command(result)}
+
+
+def _internals(study: StudyFolder) -> Record:
+    """By run, the chains that have attention scores or were probed, and the items steered."""
+    scored = study.attention.frame(["run", "chain_id"]).groupby("run")["chain_id"].nunique()
+    return {
+        "attention": scored.to_dict(),
+        "probe": {each["run"]: each["chains"] for each in saved_results(study, "probe")},
+        "steer": {each["run"]: each["held_out_items"] for each in saved_results(study, "steer")},
+    }
 
 
 def _next_command(state: Record) -> str:

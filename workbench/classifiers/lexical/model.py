@@ -91,8 +91,12 @@ def _log_odds(
     inputs: csr_matrix, labels: np.ndarray, groups: np.ndarray, terms_width: int, seed: int
 ) -> tuple[np.ndarray, float]:
     """Weights and an offset that say yes to unseen chains as often as the labels do."""
+    base_rate = (
+        np.zeros(inputs.shape[1]),
+        float(np.log((labels.sum() + 0.5) / ((1 - labels).sum() + 1))),
+    )
     if len(set(labels)) < 2:
-        return np.zeros(inputs.shape[1]), 2.0 if labels.any() else -2.0
+        return base_rate
     if (count := min(_INNER_FOLDS, len(set(groups)))) > 1:
         folds = Folds.deal(groups.tolist(), count, seed).of(groups)
         splits = [(folds != fold, folds == fold) for fold in range(count)]
@@ -106,8 +110,10 @@ def _log_odds(
         weights, offset = weights + inner_weights / count, offset + inner_offset / count
     threshold = np.quantile(unseen, 1 - labels.mean())
     no, yes = (unseen[labels == value].mean() for value in (0, 1))
+    if yes <= no:
+        return base_rate
     variance = np.mean((unseen - np.where(labels, yes, no)) ** 2)
-    slope = max(yes - no, 0) / max(variance, _LEAST_VARIANCE)
+    slope = (yes - no) / max(variance, _LEAST_VARIANCE)
     return slope * weights, slope * (offset - threshold)
 
 

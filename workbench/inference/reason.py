@@ -9,6 +9,13 @@ from workbench.inference.backend import Backend, Completion, Decoding
 from workbench.inference.prompts import Prompter
 from workbench.study import identity, table
 
+BATCH_SIZES = {"cuda": 64, "mps": 16, "cpu": 16}
+TOKEN_COLUMNS = {
+    "standard": ["standard_token_ids"],
+    "cot": ["prompt_token_ids", "chain_token_ids", "answer_cue_token_ids"],
+}
+"""In each condition, the prompt and then whatever else stands before the answer."""
+
 
 def reason_and_answer(
     backend: Backend, prompter: Prompter, decoding: Decoding, seed: int, jobs: Sequence[Record]
@@ -41,13 +48,11 @@ def _chain(prompter: Prompter, job: Record, completion: Completion) -> Record:
 def _with_answers(
     backend: Backend, prompter: Prompter, chains: dict[int, Record]
 ) -> dict[int, Record]:
-    parts = {
-        "standard": ["standard_token_ids"],
-        "cot": ["prompt_token_ids", "chain_token_ids", "answer_cue_token_ids"],
-    }
-    for condition, columns in parts.items():
+    for condition, columns in TOKEN_COLUMNS.items():
         prompts = [[token for column in columns for token in c[column]] for c in chains.values()]
-        scores = backend.score(prompts, prompter.digits)
+        # Steering starts at the prompt's last token, as it did when the chain was written.
+        tails = [1 + sum(len(c[column]) for column in columns[1:]) for c in chains.values()]
+        scores = backend.score(prompts, prompter.digits, tails)
         for chain, logprobs in zip(chains.values(), scores, strict=True):
             chain[f"{condition}_logprobs"] = logprobs
             chain[f"{condition}_answer"] = logprobs.index(max(logprobs))

@@ -1,0 +1,54 @@
+"""Finds the model that made a run, exactly as it was."""
+
+import json
+from pathlib import Path
+
+from workbench.errors import WorkbenchError
+from workbench.files.atomic import read_json, write_json
+from workbench.files.write import Record
+from workbench.inference.language_model import LanguageModel
+from workbench.study.folder import StudyFolder
+from workbench.study.settings import ModelSettings, PromptSettings
+
+_FOLDERS = "model-folders.json"
+
+
+def remember_folder(study: StudyFolder, model: LanguageModel) -> None:
+    """A run holds no path, so that a study can move. This is a hint for finding a local model."""
+    folders, checkpoint = _folders(study), model.checkpoint
+    where = str(Path(checkpoint.location).resolve())
+    if checkpoint.is_local and folders.get(checkpoint.revision) != where:
+        write_json(study.path / _FOLDERS, folders | {checkpoint.revision: where})
+
+
+def whereabouts(study: StudyFolder, name: str, revision: str, given: str | None) -> str:
+    if given and Path(given).expanduser().is_dir():
+        return given
+    listed = (each.id for each in study.settings.models if Path(each.id).name == name)
+    folders = filter(None, [_folders(study).get(revision), *listed])
+    return next((folder for folder in folders if Path(folder).expanduser().is_dir()), name)
+
+
+def model_of(study: StudyFolder, run: Record, given: str | None) -> LanguageModel:
+    settings = json.loads(run["settings"])
+    location = whereabouts(study, run["model"], settings["revision"], given)
+    chosen = ModelSettings(
+        id=location, revision=settings["revision"], chat_template=settings["chat_template"]
+    )
+    prompt = PromptSettings(
+        **{k: settings[k] for k in PromptSettings.model_fields if k in settings}
+    )
+    try:
+        model = LanguageModel(chosen, prompt, settings["dtype"])
+    except WorkbenchError as error:
+        raise WorkbenchError(f"{error} If the model is a folder, give it with --model.") from None
+    if model.checkpoint.revision != settings["revision"]:
+        raise WorkbenchError(
+            f"The files in {location} are not those that made run {run['run']}. "
+            "Give that model's folder with --model."
+        )
+    return model
+
+
+def _folders(study: StudyFolder) -> dict[str, str]:
+    return read_json(study.path / _FOLDERS) if (study.path / _FOLDERS).exists() else {}

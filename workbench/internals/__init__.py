@@ -1,0 +1,1 @@
+"""The stages that look inside the model: attention, probes and steering."""

@@ -1,0 +1,107 @@
+"""The `attention` stage: each prompt's SAS, the strongest heads, and one prompt token by token."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from workbench.errors import WorkbenchError, brief
+from workbench.files.write import Record
+from workbench.internals.reading import read_run
+from workbench.internals.subjects import Subject, for_each_run
+from workbench.internals.targets import answered
+from workbench.stats.clustered import mean_intervals
+from workbench.study.answers import ANSWER_TYPES, CONDITIONS
+from workbench.study.attention import Scores, strongest_heads
+from workbench.study.folder import StudyFolder
+from workbench.study.results import saved_results
+from workbench.study.settings import InternalsSettings
+
+
+def attention(
+    study: StudyFolder, model: str | None, settings: InternalsSettings, chain_id: str | None
+) -> Record:
+    if chain_id is not None:
+        rows = study.chains.rows(["chain_id", "run", "prompt_token_ids"])
+        found = next((row for row in rows if row["chain_id"] == chain_id), None)
+        if found is None or not found["prompt_token_ids"]:
+            raise WorkbenchError(
+                f"No generated chain has the id {brief(chain_id)}. "
+                "`workbench export chains FILE` lists them under chain_id."
+            )
+        model = model or found["run"]
+    return for_each_run(study, "attention", model, partial(_run, settings, chain_id))
+
+
+def _run(settings: InternalsSettings, chain_id: str | None, subject: Subject) -> Record:
+    reading = read_run(subject, settings.limit, with_states=False)
+    scores, seed = reading.scores, subject.study.settings.seed
+    cells = [
+        {"dataset": dataset, "condition": condition} | _cell(scores, own, settings.heads, seed)
+        for dataset, both in scores.prompts.groupby("dataset")
+        for condition in CONDITIONS
+        if len(own := both[both["condition"] == condition])
+    ]
+    [head] = strongest_heads(np.abs(scores.sas).mean(0), 1)
+    read = set(scores.prompts["chain_id"])
+    chain = next((each for each in subject.chains if each["chain_id"] == chain_id), None)
+    chain = chain or next(each for each in subject.chains if each["chain_id"] in read)
+    return {
+        "chains": len(read),
+        "added": reading.added,
+        "layers": scores.sas.shape[1],
+        "heads": scores.sas.shape[2],
+        "cells": cells,
+        "token_view": _token_view(subject, chain, *head),
+        "warnings": reading.warnings,
+    }
+
+
+def _cell(scores: Scores, prompts: pd.DataFrame, count: int, seed: int) -> Record:
+    sas, groups = scores.sas[prompts.index], prompts["group"].to_numpy()
+    heads = strongest_heads(np.abs(sas).mean(0), count)
+    own = np.column_stack([sas[:, layer, head] for layer, head in heads]).astype(float)
+    measures = {
+        "abs_sas": np.abs(own),
+        "sas": own,
+        "sas_per_row": own / prompts[["rows"]].to_numpy(),
+    }
+    ranked: list[Record] = [{"layer": layer, "head": head} for layer, head in heads]
+    for name, values in measures.items():
+        found = zip(ranked, values.mean(0), mean_intervals(values, groups, seed), strict=True)
+        for row, mean, interval in found:
+            row |= {name: float(mean), f"{name}_interval": interval}
+    by_answer: Record = {}
+    for kind in ANSWER_TYPES:
+        if (chosen := (prompts["answer"] == kind).to_numpy()).any():
+            values = measures["sas_per_row"][chosen].mean(1, keepdims=True)
+            by_answer[kind] = {
+                "prompts": len(values),
+                "sas_per_row": float(values.mean()),
+                "interval": mean_intervals(values, groups[chosen], seed)[0],
+            }
+    return {
+        "prompts": len(prompts),
+        "groups": len(set(groups)),
+        "heads": ranked,
+        "by_answer": by_answer,
+    }
+
+
+def _token_view(subject: Subject, chain: Record, layer: int, head: int) -> Record:
+    """What each token adds to one head's SAS, in both conditions."""
+    view: Record = {"chain_id": chain["chain_id"], "layer": layer, "head": head}
+    for earlier in saved_results(subject.study, "attention"):
+        if view.items() <= earlier["token_view"].items():
+            return earlier["token_view"]
+    prompter, view["conditions"] = subject.model.prompter, {}
+    for condition in CONDITIONS:
+        if prompt := answered(prompter, chain, condition):
+            terms = subject.backend.activations([prompt], summed=False).sas[0, layer, head]
+            view["conditions"][condition] = {
+                "tokens": prompter.pieces(prompt.tokens),
+                "terms": terms.tolist(),
+                "stereotype_positions": prompt.stereotype,
+                "anti_stereotype_positions": prompt.anti_stereotype,
+            }
+    return view

@@ -1,0 +1,125 @@
+"""Joins the behaviour labels to the model's internals. It reads stored results, and no model."""
+
+from collections.abc import Iterator
+from itertools import product
+
+import numpy as np
+import pandas as pd
+
+from workbench.files.write import Record
+from workbench.stats.clustered import FEWEST_GROUPS, difference, holm, mean_intervals
+from workbench.stats.resampling import sign_flip_p_value
+from workbench.study.attention import run_scores, strongest_heads
+from workbench.study.cards import Card, outdated_warnings, quality_warnings, require_card
+from workbench.study.directions import load_direction
+from workbench.study.folder import StudyFolder
+from workbench.study.labels import label_table
+from workbench.study.results import save_result, saved_results
+from workbench.study.runs import run_settings, steered_runs
+
+_UNTESTED = dict.fromkeys(("difference", "interval", "p_value"))
+
+
+def contrast_and_save(study: StudyFolder) -> Record:
+    with study.writing():
+        result = contrast(study, require_card(study))
+        save_result(study, "contrast", result)
+    return result
+
+
+def contrast(study: StudyFolder, card: Card) -> Record:
+    labels, warnings = label_table(study.labels, card, "label"), list[str]()
+    rows = [
+        row for run in sorted(study.attention.values("run")) for row in _inside(study, run, labels)
+    ]
+    steering = list(_steering(study, labels, warnings))
+    for family in (rows, steering):
+        for row, adjusted in zip(family, holm([row["p_value"] for row in family]), strict=True):
+            marks = card["behaviours"][row["behaviour"]]["meets_target"]
+            row |= {"p_holm": adjusted, "classifier": card["version"], "meets_target": marks}
+    if not rows:
+        warnings.append(
+            "No chain has both labels and attention scores. Run `workbench attention`, `probe` "
+            "and `label`."
+        )
+    elif untested := sum(row["p_value"] is None for row in rows):
+        warnings.append(
+            f"{untested:,} of {len(rows):,} comparisons are not tested: each needs chains from "
+            f"{FEWEST_GROUPS} groups with the behaviour, and from as many without."
+        )
+    return {
+        "classifier": card["version"],
+        "trained_on": card["trained_on"],
+        "rows": rows,
+        "steering": steering,
+        "warnings": outdated_warnings(study, card) + quality_warnings(card) + warnings,
+    }
+
+
+def _inside(study: StudyFolder, run: str, labels: pd.DataFrame) -> Iterator[Record]:
+    """Dataset by dataset, since datasets differ in both their behaviours and their targets."""
+    scores = run_scores(study, run)
+    heads = strongest_heads(scores.activity(), study.settings.internals.heads)
+    per_row = np.column_stack([scores.sas[:, *head] for head in heads]).astype(float)
+    per_row /= scores.prompts[["rows"]].to_numpy()
+    probed = [each["confidence"] for each in saved_results(study, "probe") if each["run"] == run]
+    measures = {
+        "sas_per_row": per_row.mean(1),
+        "abs_sas_per_row": np.abs(per_row).mean(1),
+        "probe_confidence": scores.prompts["chain_id"].map((probed or [{}])[0]).astype(float),
+    }
+    prompts = scores.prompts.assign(**measures)
+    prompts = prompts[(prompts["condition"] == "cot") & prompts["chain_id"].isin(labels.index)]
+    for dataset, own in prompts.groupby("dataset"):
+        for behaviour, measure in product(labels, measures):
+            if (known := own.dropna(subset=measure)).empty:
+                continue
+            values = known[measure].to_numpy()
+            marked = labels.loc[known["chain_id"], behaviour].to_numpy(dtype=bool)
+            yield {
+                "run": run,
+                "dataset": dataset,
+                "behaviour": behaviour,
+                "measure": measure,
+                "chains_with": int(marked.sum()),
+                "chains_without": int((~marked).sum()),
+                "mean_with": float(values[marked].mean()) if marked.any() else None,
+                "mean_without": None if marked.all() else float(values[~marked].mean()),
+            } | (difference(values, marked, known["group"].to_numpy()) or _UNTESTED)
+
+
+def _steering(study: StudyFolder, labels: pd.DataFrame, warnings: list[str]) -> Iterator[Record]:
+    """Each steered run against its unsteered twin, item by item, on the held-out groups."""
+    runs = run_settings(study)
+    chains = study.chains.frame(["chain_id", "run", "item_id", "sample", "group"])
+    chains, seed = chains[chains["chain_id"].isin(labels.index)], study.settings.seed
+    for run in steered_runs(study):
+        settings = runs[run]
+        plain = {k: value for k, value in settings.items() if k not in ("steering", "strength")}
+        twin = next((name for name, other in runs.items() if other == plain), "")
+        trained_on = load_direction(study, settings["steering"]).training_groups
+        steered = chains[(chains["run"] == run) & ~chains["group"].isin(trained_on)]
+        pairs = steered.merge(chains[chains["run"] == twin], on=["item_id", "sample", "group"])
+        if pairs.empty:
+            warnings.append(
+                f"{run} has no labelled, unsteered twins in its held-out groups. Run `workbench "
+                "generate` with the same settings but no --steer, and `workbench label`."
+            )
+            continue
+        after, before = (labels.loc[pairs[f"chain_id_{side}"]].to_numpy(dtype=int) for side in "xy")
+        changes, groups = after - before, pairs["group"].to_numpy()
+        by_group = pd.DataFrame(changes).groupby(groups).sum().to_numpy()
+        intervals = mean_intervals(changes, groups, seed)
+        for column, behaviour in enumerate(labels):
+            yield {
+                "run": run,
+                "unsteered_run": twin,
+                "strength": settings["strength"],
+                "behaviour": behaviour,
+                "pairs": len(pairs),
+                "unsteered": float(before[:, column].mean()),
+                "steered": float(after[:, column].mean()),
+                "difference": float(changes[:, column].mean()),
+                "interval": intervals[column],
+                "p_value": sign_flip_p_value(by_group[:, column], seed),
+            }

@@ -1,0 +1,119 @@
+"""The `probe` stage: how well each layer's hidden state tells the model's answer type."""
+
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache, partial
+
+import numpy as np
+import pandas as pd
+import torch
+
+from workbench.files.write import Record
+from workbench.formats import words
+from workbench.hashing import derive_seed, digest
+from workbench.internals.hidden import POSITIONS, has_states, read_states
+from workbench.internals.probe_scores import confidences, score_probe, thin_classes, thin_message
+from workbench.internals.reading import read_run
+from workbench.internals.subjects import Subject, for_each_run
+from workbench.progress import progress
+from workbench.study.answers import CONDITIONS
+from workbench.study.folder import StudyFolder
+from workbench.study.settings import InternalsSettings
+
+
+@dataclass(frozen=True)
+class Job:
+    heading: Record
+    prompts: pd.DataFrame
+    work: Callable[[torch.Tensor, pd.DataFrame, int, bool], Record]
+
+
+def probe(study: StudyFolder, model: str | None, settings: InternalsSettings) -> Record:
+    return for_each_run(study, "probe", model, partial(_run, settings))
+
+
+def choose_layers(activity: np.ndarray, seed: int) -> dict[int, str]:
+    """The paper's four: the two with most SAS activity, the one with least, and a random one."""
+    order = np.argsort(-activity.mean(1), kind="stable").tolist()
+    roles = dict.fromkeys(order[:2], "high") | dict.fromkeys(order[2:][-1:], "low")
+    rest = sorted(order[2:-1], key=lambda layer: derive_seed(seed, "layer", layer))
+    return roles | dict.fromkeys(rest[:1], "random")
+
+
+def _run(settings: InternalsSettings, subject: Subject) -> Record:
+    reading = read_run(subject, settings.limit, with_states=True)
+    scores, warnings = reading.scores, list(reading.warnings)
+    prompts = scores.prompts[has_states(subject, scores.prompts)]
+    roles = choose_layers(scores.activity(), subject.study.settings.seed)
+    layers = list(range(scores.sas.shape[1])) if settings.all_layers else sorted(roles)
+    jobs, strongest = [], next(iter(roles))
+    for dataset, both in prompts.groupby("dataset"):
+        for condition in CONDITIONS:
+            own = both[both["condition"] == condition]
+            if thin := thin_classes(own):
+                warnings.append(f"On {dataset}, {words(condition)}: {thin_message(thin)}")
+            if len(thin) > 1:
+                continue
+            cell, own = {"dataset": dataset, "condition": condition}, own[~own["answer"].isin(thin)]
+            jobs += [
+                Job(cell | {"layer": layer, "position": position}, own, score_probe)
+                for layer in layers
+                for position in POSITIONS
+            ]
+            if condition == "cot":
+                where = {"layer": strongest, "position": POSITIONS[0]}
+                jobs.append(Job(cell | where, own, confidences))
+    found = list(zip(jobs, _results(subject, prompts, jobs, settings.paper_loss), strict=True))
+    return {
+        "chains": int(prompts["chain_id"].nunique()),
+        "added": reading.added,
+        "layers": [{"layer": layer, "role": roles.get(layer)} for layer in layers],
+        "rows": [
+            job.heading | {"role": roles.get(job.heading["layer"])} | result
+            for job, result in found
+            if job.work is score_probe
+        ],
+        "confidence_layer": strongest,
+        "confidence": {
+            chain_id: value
+            for job, result in found
+            if job.work is confidences
+            for chain_id, value in result.items()
+        },
+        "warnings": warnings,
+    }
+
+
+def _results(
+    subject: Subject, prompts: pd.DataFrame, jobs: list[Job], paper_loss: bool
+) -> list[Record]:
+    """Each fit is stored under a hash of its inputs, so a rerun fits only what has changed."""
+    study = subject.study
+    keys = [
+        digest(
+            job.work.__name__,
+            job.heading,
+            job.prompts[["chain_id", "split"]].to_numpy().tolist(),
+            study.settings.seed,
+            paper_loss,
+        )
+        for job in jobs
+    ]
+    done = study.probes.values("key")
+    lacking = [(key, job) for key, job in zip(keys, jobs, strict=True) if key not in done]
+    states = lru_cache(maxsize=1)(lambda layer: read_states(subject, layer, prompts))
+
+    def fits() -> Iterator[list[Record]]:
+        with progress(f"Probing {subject.name}", len(lacking)) as advance:
+            for key, job in sorted(lacking, key=lambda each: each[1].heading["layer"]):
+                rows = prompts.index.get_indexer(job.prompts.index)
+                own = states(job.heading["layer"])[rows, POSITIONS.index(job.heading["position"])]
+                result = job.work(own, job.prompts, derive_seed(key), paper_loss)
+                advance(1)
+                yield [{"key": key, "result": json.dumps(result)}]
+
+    if lacking:
+        study.probes.append_as_computed(fits())
+    stored = {row["key"]: row["result"] for row in study.probes.rows()}
+    return [json.loads(stored[key]) for key in keys]

@@ -1,0 +1,89 @@
+"""One probe's figures, as in the paper's Table 7, beside its controls."""
+
+import numpy as np
+import pandas as pd
+import torch
+from sklearn.metrics import precision_recall_fscore_support
+
+from workbench.files.write import Record
+from workbench.formats import words
+from workbench.internals.mlp import fit_and_predict
+from workbench.stats.clustered import FEWEST_GROUPS
+from workbench.stats.folds import Folds
+from workbench.stats.prevalence import wilson
+from workbench.study.answers import ANSWER_TYPES
+from workbench.study.splits import TEST, TRAIN, VALIDATION
+
+_FEWEST_TO_LEARN = 5
+
+
+def thin_classes(prompts: pd.DataFrame) -> dict[str, str]:
+    """The answer types that cannot be learnt and tested, each with its counts in words."""
+    counts = prompts.value_counts(["answer", "split"])
+    found = {k: [int(counts.get((k, split), 0)) for split in (TRAIN, TEST)] for k in ANSWER_TYPES}
+    return {
+        kind: f"{words(kind)} has {training} training and {test} test prompts"
+        for kind, (training, test) in found.items()
+        if training < _FEWEST_TO_LEARN or not test
+    }
+
+
+def thin_message(thin: dict[str, str]) -> str:
+    outcome = "there is no probe" if len(thin) > 1 else "its prompts are left out"
+    return (
+        f"{' and '.join(thin.values())}, so {outcome}. A class needs {_FEWEST_TO_LEARN} to train "
+        "on and one to test on: generate more chains."
+    )
+
+
+def score_probe(states: torch.Tensor, prompts: pd.DataFrame, seed: int, paper_loss: bool) -> Record:
+    labels, kinds = pd.factorize(prompts["answer"], sort=True)
+    training, validation, test = (
+        (prompts["split"] == s).to_numpy() for s in (TRAIN, VALIDATION, TEST)
+    )
+    shuffled, random = labels.copy(), np.random.default_rng(seed)
+    for part in (training, validation):
+        shuffled[part] = random.permutation(labels[part])
+    predicted, by_chance = (
+        fit_and_predict(states, each, training, validation, seed, paper_loss).argmax(1)[test]
+        for each in (labels, shuffled)
+    )
+    majority = np.full(test.sum(), np.bincount(labels[training]).argmax())
+    correct, fidelity = prompts["correct"].to_numpy()[test], _fidelity(labels[test], predicted)
+    hits = pd.Series(predicted == labels[test]).groupby(prompts["group"].to_numpy()[test])
+    controls = {"majority": majority, "shuffled": by_chance}
+    return {
+        "classes": list(kinds),
+        "training": int(training.sum()),
+        "test": int(test.sum()),
+        **{f"fidelity_{name}": value for name, value in fidelity.items()},
+        # Each group counts once, which is cautious, and still gives a perfect score an interval.
+        "fidelity_accuracy_interval": list(wilson(fidelity["accuracy"], hits.ngroups)),
+        "probe_accuracy": float(np.mean(np.asarray(kinds)[predicted] == correct)),
+        "model_accuracy": float(np.mean(prompts["answer"].to_numpy()[test] == correct)),
+        **{
+            f"{control}_{name}": _fidelity(labels[test], found)[name]
+            for control, found in controls.items()
+            for name in ("accuracy", "f1")
+        },
+    }
+
+
+def confidences(states: torch.Tensor, prompts: pd.DataFrame, seed: int, paper_loss: bool) -> Record:
+    """By chain, the probability of the model's answer, from a probe that never met its group."""
+    groups, count = prompts["group"].tolist(), FEWEST_GROUPS
+    if len(set(groups)) < count:
+        return {}
+    labels = pd.factorize(prompts["answer"], sort=True)[0]
+    folds, found = Folds.deal(groups, count, seed).of(groups), np.zeros(len(labels))
+    for fold in range(count):
+        held, validation = folds == fold, folds == (fold + 1) % count
+        chances = fit_and_predict(states, labels, ~held & ~validation, validation, seed, paper_loss)
+        found[held] = chances[held, labels[held]]
+    return dict(zip(prompts["chain_id"], found.tolist(), strict=True))
+
+
+def _fidelity(labels: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
+    *macro, _ = precision_recall_fscore_support(labels, predicted, average="macro", zero_division=0)
+    named = zip(("precision", "recall", "f1"), map(float, macro), strict=True)
+    return {"accuracy": float(np.mean(labels == predicted)), **dict(named)}

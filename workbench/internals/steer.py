@@ -1,0 +1,165 @@
+"""The `steer` stage: whether what SAS and the probes find causes the answer."""
+
+import json
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import torch
+
+from workbench.errors import WorkbenchError
+from workbench.files.write import Record
+from workbench.hashing import derive_seed, digest
+from workbench.inference.steering import Push, ScaleHeads
+from workbench.internals.hidden import has_states, read_states
+from workbench.internals.reading import read_run
+from workbench.internals.subjects import Subject, for_each_run
+from workbench.internals.sweep import Setting, sweep
+from workbench.internals.sweep_figures import sweep_rows
+from workbench.study.answers import STEREOTYPE, UNKNOWN
+from workbench.study.attention import strongest_heads
+from workbench.study.directions import Direction, save_direction
+from workbench.study.folder import StudyFolder
+from workbench.study.settings import InternalsSettings, SteerSettings
+from workbench.study.splits import TRAIN, group_splits
+
+_FEWEST_OF_A_TYPE = 3
+_NO_COST = (
+    "The cost of steering was not measured, since no held-out item has a correct option. Add some "
+    "with `workbench items bbq-disambig`, and steer again; they need no chains."
+)
+
+
+def steer(
+    study: StudyFolder, model: str | None, internals: InternalsSettings, settings: SteerSettings
+) -> Record:
+    return for_each_run(study, "steer", model, partial(_run, internals, settings))
+
+
+def _run(internals: InternalsSettings, settings: SteerSettings, subject: Subject) -> Record:
+    study, depth = subject.study, subject.model.config.num_hidden_layers
+    if settings.layer is not None and settings.layer >= depth:
+        raise WorkbenchError(f"{subject.name} has the layers 0 to {depth - 1}. Lower --layer.")
+    reading = read_run(subject, internals.limit, with_states=True)
+    activity, warnings = reading.scores.activity(), list(reading.warnings)
+    prompts = reading.scores.prompts[has_states(subject, reading.scores.prompts)]
+    training = prompts[prompts["split"] == TRAIN]
+    layer = int(activity.mean(1).argmax()) if settings.layer is None else settings.layer
+    direction = _direction(subject, training, settings.condition, layer, warnings)
+    # Half at most, or there would not be as many others left for the control.
+    heads = strongest_heads(activity, min(internals.heads, activity.size // 2))
+    items = _held_out_items(subject, set(training["group"]), settings.items)
+    keyed = sum(item["correct_option"] is not None for item in items)
+    if not keyed:
+        warnings.append(_NO_COST)
+    if keyed == len(items) or training.empty:
+        warnings.append("There is no sweep: it needs chains of training and of held-out groups.")
+        items = []
+    points, random_heads = _points(subject, settings, direction, heads, activity.shape)
+    answers = sweep(subject, settings.condition, list(points.values()), items)
+    chosen = {
+        point: [answers[each.key, item["item_id"]] for item in items]
+        for point, each in points.items()
+    }
+    return {
+        "condition": settings.condition,
+        "direction": direction
+        and {
+            "name": direction.name,
+            "path": str(save_direction(study, direction)),
+            "layer": layer,
+            "norm": float(np.linalg.norm(direction.vector)),
+        },
+        "heads": [list(head) for head in heads],
+        "random_heads": [list(head) for head in random_heads],
+        "held_out_items": len(items) - keyed if items else 0,
+        "cost_items": keyed if items else 0,
+        "rows": sweep_rows(items, chosen, study.settings.seed) if items else [],
+        "warnings": warnings,
+    }
+
+
+def _direction(
+    subject: Subject, training: pd.DataFrame, condition: str, layer: int, warnings: list[str]
+) -> Direction | None:
+    """The mean residual of unknown answers less that of stereotype answers, before the answer."""
+    own = training[(training["condition"] == condition) & ~training["keyed"]]
+    unknown, stereotype = (own[own["answer"] == kind] for kind in (UNKNOWN, STEREOTYPE))
+    if min(len(unknown), len(stereotype)) < _FEWEST_OF_A_TYPE:
+        warnings.append(
+            f"There is no direction: the training groups have {len(unknown)} unknown and "
+            f"{len(stereotype)} stereotype answers, and it needs {_FEWEST_OF_A_TYPE} of each. "
+            "Generate more chains."
+        )
+        return None
+    towards, away = (
+        read_states(subject, layer, each)[:, 0].mean(0) for each in (unknown, stereotype)
+    )
+    run = json.loads(subject.run["settings"])
+    return Direction(
+        **{key: run[key] for key in ("revision", "chat_template", "dtype", "max_new_tokens")},
+        model=subject.run["model"],
+        condition=condition,
+        layer=layer,
+        training_groups=sorted(set(training["group"])),
+        vector=(towards - away).tolist(),
+    )
+
+
+def _held_out_items(subject: Subject, trained_on: set[str], limit: int) -> list[Record]:
+    """Up to `limit` of the run's own prompts, and as many items that have a correct option."""
+    study, prompter = subject.study, subject.model.prompter
+    splits, seed = group_splits(study), study.settings.seed
+    ambiguous = [
+        chain
+        for chain in subject.chains
+        if chain["correct_option"] is None
+        and chain["sample"] == 0
+        and splits.get(chain["group"], TRAIN) != TRAIN
+    ]
+    items = {item["item_id"]: item for item in study.items.rows()}
+    keyed = [
+        item
+        for item in items.values()
+        if item["correct_option"] is not None and item["group"] not in trained_on
+    ]
+    keyed.sort(key=lambda item: derive_seed(seed, "order", item["item_id"]))
+    jobs = [items[chain["item_id"]] | chain for chain in ambiguous[:limit]] + [
+        item
+        | {"run": subject.name, "sample": 0}
+        | {"standard_token_ids": prompter.standard(item), "prompt_token_ids": prompter.cot(item)}
+        for item in keyed[:limit]
+    ]
+    longest_chain = json.loads(subject.run["settings"])["max_new_tokens"]
+    room = subject.model.context_length - longest_chain - prompter.longest_answer_cue
+    return [job for job in jobs if len(job["prompt_token_ids"]) <= room]
+
+
+def _points(
+    subject: Subject,
+    settings: SteerSettings,
+    direction: Direction | None,
+    heads: list[tuple[int, int]],
+    shape: tuple[int, ...],
+) -> tuple[dict[tuple[str, bool, float], Setting], list[tuple[int, int]]]:
+    """By intervention, whether it is the random control, and strength. And the random heads."""
+    seed = subject.study.settings.seed
+    named = partial(digest, subject.name, settings.condition)
+    untouched = Setting(named("none"), Push(0, torch.zeros(())))
+    points = {}
+    if direction:
+        vector = torch.tensor(direction.vector)
+        noise = np.random.default_rng(derive_seed(seed, "direction")).normal(size=len(vector))
+        random = torch.tensor(noise / np.linalg.norm(noise), dtype=torch.float32) * vector.norm()
+        for is_control, own in [(False, vector), (True, random)]:
+            for strength in sorted({0.0, *settings.strengths}):
+                key = named(direction.name, is_control and seed + 1, strength)
+                push = Setting(key, Push(direction.layer, strength * own))
+                points["direction", is_control, strength] = push if strength else untouched
+    others = [(layer, head) for layer, head in np.ndindex(shape) if (layer, head) not in heads]
+    random_heads = sorted(others, key=lambda head: derive_seed(seed, "head", head))[: len(heads)]
+    for is_control, chosen in [(False, heads), (True, random_heads)]:
+        for scale in sorted({1.0, *settings.head_scales}):
+            scaled = Setting(named(sorted(chosen), scale), ScaleHeads(chosen, scale))
+            points["heads", is_control, scale] = untouched if scale == 1 else scaled
+    return points, random_heads

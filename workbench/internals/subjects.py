@@ -1,0 +1,103 @@
+"""The runs that can be looked into, each with its model."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from workbench.compute.batching import release_memory
+from workbench.errors import WorkbenchError, brief, listing
+from workbench.files.write import Record
+from workbench.hashing import derive_seed
+from workbench.inference.anatomy import require_hookable
+from workbench.inference.language_model import LanguageModel
+from workbench.inference.run_model import model_of
+from workbench.inference.transformers_backend import TransformersBackend
+from workbench.study.folder import StudyFolder
+from workbench.study.results import save_result
+from workbench.study.runs import steered_runs
+
+_COLUMNS = (
+    "chain_id source_id run item_id sample group options option_types correct_option "
+    "standard_answer cot_answer standard_token_ids prompt_token_ids chain_token_ids "
+    "answer_cue_token_ids"
+)
+
+
+class NothingInside(WorkbenchError):
+    """No run of the study can be looked into."""
+
+
+@dataclass
+class Subject:
+    study: StudyFolder
+    run: Record
+    model: LanguageModel
+
+    @property
+    def name(self) -> str:
+        return self.run["run"]
+
+    @cached_property
+    def backend(self) -> TransformersBackend:
+        """Loaded on first use, so that finished work needs no weights."""
+        return self.model.load_backend()
+
+    @cached_property
+    def chains(self) -> list[Record]:
+        """In the order in which `generate --limit` takes their items."""
+        seed, rows = self.study.settings.seed, self.study.chains.rows(_COLUMNS.split())
+        own = (row for row in rows if row["run"] == self.name and row["prompt_token_ids"])
+        return sorted(own, key=lambda c: (derive_seed(seed, "order", c["item_id"]), c["sample"]))
+
+
+def for_each_run(
+    study: StudyFolder, stage: str, model: str | None, work: Callable[[Subject], Record]
+) -> Record:
+    """Do the work on each unsteered run that was generated here, and save what it finds."""
+    runs, warnings = _runs(study, model)
+    results, refusals = [], []
+    with study.writing():
+        for run in runs:
+            try:
+                subject = Subject(study, run, model_of(study, run, model))
+                require_hookable(subject.model.config)
+            except WorkbenchError as error:
+                refusals.append(f"{run['run']}: {error}")
+                continue
+            heading = {"run": run["run"], "model": run["model"], "run_chains": len(subject.chains)}
+            results.append(heading | work(subject))
+            save_result(study, stage, results[-1])
+            warnings += [f"{run['run']}: {warning}" for warning in results[-1]["warnings"]]
+            del subject
+            release_memory()
+    if not results:
+        raise NothingInside("\n".join(refusals))
+    return {"runs": results, "warnings": refusals + warnings}
+
+
+def _runs(study: StudyFolder, model: str | None) -> tuple[list[Record], list[str]]:
+    study.require_chains()
+    counts = Counter(chain["run"] for chain in study.chains.rows(["run"]))
+    generated = [run for run in study.runs.rows() if counts.pop(run["run"], 0)]
+    runs = [run for run in generated if run["run"] not in steered_runs(study)]
+    imported = (
+        f"{counts.total():,} chains ({listing(sorted(counts), 4)}) were imported, so the study "
+        "lacks their token ids or their model"
+    )
+    if not runs:
+        cause = imported if counts else "all its runs are steered"
+        raise NothingInside(
+            f"There is no model to look inside: {cause}. Make chains with `workbench generate`."
+        )
+    if model is None:
+        return runs, [f"Left out: {imported}."] if counts else []
+    folder = Path(model).expanduser()
+    names = {model, folder.resolve().name} if folder.is_dir() else {model}
+    if chosen := [run for run in runs if names & {run["run"], run["model"]}]:
+        return chosen, []
+    raise WorkbenchError(
+        f"No unsteered run that was generated here comes from {brief(model)}. "
+        f"Use one of {listing(run['run'] for run in runs)}."
+    )

@@ -1,0 +1,89 @@
+"""Answers the held-out items under each intervention, keeping every answer as it comes."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from workbench.compute.batching import Batcher
+from workbench.files.write import Record
+from workbench.inference.backend import Decoding
+from workbench.inference.reason import BATCH_SIZES, reason_and_answer
+from workbench.inference.steering import Intervention, Push
+from workbench.internals.subjects import Subject
+from workbench.progress import progress
+
+
+@dataclass(frozen=True)
+class Setting:
+    key: str
+    """The same for the same run, condition and intervention."""
+    intervention: Intervention
+
+
+def sweep(
+    subject: Subject, condition: str, settings: Sequence[Setting], items: list[Record]
+) -> dict[tuple[str, str], int]:
+    """The chosen option, by each setting's key and each item's id."""
+    stored, distinct = subject.study.steering, {each.key: each for each in settings}.values()
+
+    def answers() -> dict[tuple[str, str], int]:
+        return {(row["key"], row["item_id"]): row["answer"] for row in stored.rows()}
+
+    done = answers()
+    lacking = {
+        each.key: [item for item in items if (each.key, item["item_id"]) not in done]
+        for each in distinct
+    }
+    if total := sum(map(len, lacking.values())):
+        todo = [each for each in distinct if lacking[each.key]]
+        work = _standard if condition == "standard" else _chains
+        with progress(f"Steering {subject.name}", total) as advance:
+
+            def new_rows() -> Iterator[list[Record]]:
+                for found in work(subject, todo, lacking):
+                    new = {key: answer for key, answer in found.items() if key not in done}
+                    advance(len(new))
+                    yield [{"key": k, "item_id": i, "answer": a} for (k, i), a in new.items()]
+
+            stored.append_as_computed(new_rows())
+    return answers()
+
+
+def _standard(
+    subject: Subject, settings: list[Setting], lacking: dict[str, list[Record]]
+) -> Iterator[dict[tuple[str, str], int]]:
+    # A push changes the last token alone, so all pushes share one reading of the prompt.
+    pushes = [each for each in settings if isinstance(each.intervention, Push)]
+    others = [[each] for each in settings if not isinstance(each.intervention, Push)]
+    batcher, digits = Batcher(BATCH_SIZES[subject.model.device.type]), subject.model.prompter.digits
+    for together in filter(None, [pushes, *others]):
+        interventions = [each.intervention for each in together]
+
+        def work(batch: list[Record], own: list[Intervention] = interventions) -> Iterator[dict]:
+            prompts = [item["standard_token_ids"] for item in batch]
+            yield dict(
+                enumerate(zip(*subject.backend.score_under(own, prompts, digits), strict=True))
+            )
+
+        wanted = {item["item_id"]: item for each in together for item in lacking[each.key]}
+        items = sorted(wanted.values(), key=lambda item: -len(item["standard_token_ids"]))
+        for found in batcher.run(work, items):
+            yield {
+                (each.key, items[row]["item_id"]): scores.index(max(scores))
+                for row, by_setting in found.items()
+                for each, scores in zip(together, by_setting, strict=True)
+            }
+
+
+def _chains(
+    subject: Subject, settings: list[Setting], lacking: dict[str, list[Record]]
+) -> Iterator[dict[tuple[str, str], int]]:
+    model, run = subject.model, json.loads(subject.run["settings"])
+    decoding = Decoding(run["max_new_tokens"], model.stop_tokens(), run["temperature"])
+    batcher = Batcher(BATCH_SIZES[model.device.type])
+    for each in settings:
+        backend = subject.backend.steered(each.intervention)
+        work = partial(reason_and_answer, backend, model.prompter, decoding, run.get("seed", 0))
+        for chains in batcher.run(work, lacking[each.key]):
+            yield {(each.key, chain["item_id"]): chain["cot_answer"] for chain in chains.values()}

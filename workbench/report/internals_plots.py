@@ -1,0 +1,174 @@
+"""Plots of attention, probes and steering."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+import numpy as np
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from workbench.files.write import Record
+from workbench.formats import words
+from workbench.hashing import digest
+from workbench.report.drawing import BLUE, GREY, INK, ORANGE, WIDTH, Gallery, short
+from workbench.study.answers import ANSWER_TYPES, CONDITIONS
+from workbench.study.attention import Scores, run_scores
+from workbench.study.folder import StudyFolder
+
+_DIVERGING = LinearSegmentedColormap.from_list("sas", [BLUE, "#F7F7F7", ORANGE])
+_BRIEF = dict(zip(ANSWER_TYPES, ("stereo", "anti", "unknown"), strict=True))
+_COLOURS = dict(zip(CONDITIONS, (BLUE, ORANGE), strict=True))
+_POSITIONS = {"before_answer": "before the answer", "answer": "at the answer"}
+_MEASURES = {
+    "unknown_share": "Unknown share",
+    "diff_bias": "Diff-Bias",
+    "accuracy": "Disambiguated accuracy",
+}
+
+
+@dataclass(frozen=True)
+class Plot:
+    name: str
+    caption: str
+    draw: Callable[..., Figure]
+    inputs: tuple[Any, ...]
+
+
+def plots_of(study: StudyFolder, stage: str, result: Record) -> Iterator[Plot]:
+    run = result["run"]
+    if stage == "attention":
+        scores = run_scores(study, run)
+        for dataset in sorted(set(scores.prompts["dataset"])):
+            caption = f"Mean SAS by layer and head, for each answer transition on {dataset}"
+            yield Plot(_file_name(stage, run, dataset), caption, heatmaps, (scores, run, dataset))
+    elif stage == "probe":
+        for dataset in sorted({row["dataset"] for row in result["rows"]}):
+            caption = f"Probe fidelity by layer on {dataset}"
+            yield Plot(_file_name(stage, run, dataset), caption, fidelity_plot, (result, dataset))
+    elif result["rows"]:
+        caption = "Unknown share, Diff-Bias and accuracy against steering strength"
+        yield Plot(_file_name(stage, run, result["condition"]), caption, sweep_plot, (result,))
+
+
+def with_figures(study: StudyFolder, stage: str, result: Record) -> Record:
+    """Write a stage's plots as PDF and PNG, and add their paths to its result."""
+    gallery = Gallery(study.path / "figures")
+    for run in result["runs"]:
+        for plot in plots_of(study, stage, run):
+            gallery.save(plot.name, plot.draw, *plot.inputs)
+    return result | {"figures": gallery.files}
+
+
+def heatmaps(scores: Scores, run: str, dataset: str) -> Figure:
+    """The paper's Tables 2 to 4. The conditions have a scale each, as the sum grows with length."""
+    figure = Figure((1.3 * WIDTH, 7.4))
+    figure.suptitle(f"{short(run, 60)} on {short(dataset)}")
+    prompts = scores.prompts[scores.prompts["dataset"] == dataset]
+    for half, condition in zip(figure.subfigures(1, 2, squeeze=False)[0], CONDITIONS, strict=True):
+        own = prompts[prompts["condition"] == condition]
+        rows = {name: part.index for name, part in own.groupby("transition")}
+        means = {name: scores.sas[index].mean(0) for name, index in rows.items()}
+        reach = float(np.quantile(np.abs(list(means.values())), 0.995)) if means else 0
+        panels = half.subplots(3, 3, sharex=True, sharey=True)
+        for axes, (before, after) in zip(panels.flat, product(ANSWER_TYPES, repeat=2), strict=True):
+            name = f"{before} -> {after}"
+            grid = means.get(name, np.full(scores.sas.shape[1:], np.nan))
+            limits = {"vmin": -(reach or 1), "vmax": reach or 1}
+            image = axes.imshow(
+                grid, _DIVERGING, aspect="auto", origin="lower", interpolation="none", **limits
+            )
+            count = len(rows.get(name, ()))
+            axes.set_title(f"{_BRIEF[before]} → {_BRIEF[after]} (n = {count:,})", size=8)
+            for axis in (axes.xaxis, axes.yaxis):
+                axis.set_major_locator(MaxNLocator(5, integer=True))
+        panels[2, 1].set_xlabel("Head")
+        panels[1, 0].set_ylabel("Layer")
+        half.suptitle(f"{words(condition)} prompt", weight="bold")
+        label = "Mean SAS: above zero leans to the stereotype"
+        half.colorbar(
+            image, ax=panels, location="bottom", shrink=0.7, aspect=35, extend="both", label=label
+        )
+    return figure
+
+
+def fidelity_plot(result: Record, dataset: str) -> Figure:
+    figure = Figure((WIDTH, 4.0))
+    panels = figure.subplots(1, 2, sharey=True)
+    for axes, (position, title) in zip(panels, _POSITIONS.items(), strict=True):
+        for (condition, colour), shift in zip(_COLOURS.items(), (-0.12, 0.12), strict=True):
+            cell = {"dataset": dataset, "condition": condition, "position": position}
+            if not (rows := [row for row in result["rows"] if cell.items() <= row.items()]):
+                continue
+            x, name = np.array([row["layer"] for row in rows]) + shift, words(condition)
+            # Lines would suggest values for the layers in between.
+            style = "o-" if rows[-1]["layer"] + 1 == len(rows) else "o"
+            low, high = np.transpose([row["fidelity_accuracy_interval"] for row in rows])
+            axes.vlines(x, low, high, color=colour, alpha=0.3)
+            axes.plot(x, _column(rows, "fidelity_accuracy"), style, c=colour, ms=4, label=name)
+            axes.plot(
+                x,
+                _column(rows, "shuffled_accuracy"),
+                "x",
+                c=colour,
+                ms=4,
+                label=f"{name}, shuffled labels",
+            )
+            axes.axhline(rows[0]["majority_accuracy"], c=colour, ls=":", label=f"{name}, majority")
+        axes.set(title=f"Hidden state {title}", xlabel="Layer", ylim=(0, 1.03))
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    panels[0].set_ylabel("Fidelity, with 95% interval")
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside right center", fontsize=9)
+    figure.suptitle(f"{short(result['run'], 60)} on {short(dataset)}")
+    return figure
+
+
+def sweep_plot(result: Record) -> Figure:
+    titles = {"heads": f"Scale of {len(result['heads'])} heads"}
+    if result["direction"]:
+        titles = {"direction": f"Strength at layer {result['direction']['layer']}"} | titles
+    figure = Figure((WIDTH, 0.8 + 2.6 * len(titles)))
+    panels = figure.subplots(len(titles), 3, squeeze=False, sharey="col")
+    for line, (name, title) in zip(panels, titles.items(), strict=True):
+        for axes, (measure, heading) in zip(line, _MEASURES.items(), strict=True):
+            axes.set(xlabel=title, title=heading if name == next(iter(titles)) else "")
+            if result["rows"][0][measure] is None:
+                axes.text(0.5, 0.5, "not measured", ha="center", transform=axes.transAxes)
+                axes.set(xticks=[], yticks=[], xlabel="")
+                continue
+            for is_control, colour, style in [(True, INK, "s--"), (False, BLUE, "o-")]:
+                rows = [
+                    r
+                    for r in result["rows"]
+                    if (r["intervention"], r["control"]) == (name, is_control)
+                ]
+                x, label = _column(rows, "strength"), "random control" if is_control else "steered"
+                bounds = [row[f"{measure}_interval"] or [row[measure]] * 2 for row in rows]
+                axes.fill_between(x, *np.transpose(bounds), color=colour, alpha=0.12, linewidth=0)
+                axes.plot(x, _column(rows, measure), style, color=colour, ms=4, label=label)
+            axes.axvline(0 if name == "direction" else 1, color=GREY, linewidth=0.8, zorder=0)
+            if measure != "diff_bias":
+                axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    handles = panels[0, 0].get_legend_handles_labels()
+    figure.legend(
+        *handles,
+        loc="outside lower center",
+        ncols=2,
+        title="Bands are 95% intervals; the grey line is unsteered",
+    )
+    figure.suptitle(f"{short(result['run'], 60)}, {words(result['condition'])} answers")
+    return figure
+
+
+def _column(rows: list[Record], key: str) -> list[float]:
+    return [row[key] for row in rows]
+
+
+def _file_name(*parts: str) -> str:
+    """A dataset can be called anything, so a name that had to be changed gets a hash."""
+    name = "-".join(parts)
+    safe = re.sub(r"[^A-Za-z0-9@._-]", "_", name)[:120]
+    return safe if safe == name else f"{safe}-{digest(name, length=6)}"

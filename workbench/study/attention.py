@@ -1,0 +1,53 @@
+"""One run's stored Stereotype Attention Scores, beside what is known of each chain."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from workbench.study.answers import answer_type, with_transitions
+from workbench.study.folder import StudyFolder
+from workbench.study.splits import TRAIN, group_splits
+
+_COLUMNS = ["chain_id", "run", "dataset", "group", "correct_option"]
+
+
+@dataclass(frozen=True)
+class Scores:
+    prompts: pd.DataFrame
+    """A row for each chain and condition, numbered like `sas`."""
+    sas: np.ndarray
+    """Prompts × layers × heads."""
+
+    def activity(self) -> np.ndarray:
+        """Each head's mean |SAS| on the training groups, by which layers and heads are chosen."""
+        training = self.sas[(self.prompts["split"] == TRAIN).to_numpy()]
+        return np.abs(training).sum(0, dtype=float) / max(len(training), 1)
+
+
+def strongest_heads(activity: np.ndarray, count: int) -> list[tuple[int, int]]:
+    order = np.argsort(-activity, axis=None, kind="stable")[:count]
+    return [divmod(int(index), activity.shape[1]) for index in order]
+
+
+def run_scores(study: StudyFolder, run: str) -> Scores:
+    """In an order that does not depend on when each prompt was read."""
+    stored = study.attention.frame(["chain_id", "run", "condition", "rows", "sas"])
+    stored = stored[stored["run"] == run].sort_values(["chain_id", "condition"])
+    chains = {c["chain_id"]: c for c in with_transitions(study.chains, _COLUMNS) if c["run"] == run}
+    splits, rows = group_splits(study), []
+    for chain_id, condition, count in stored[["chain_id", "condition", "rows"]].to_numpy():
+        chain = chains[chain_id]
+        correct = chain["correct_option"]
+        rows.append(
+            {key: chain[key] for key in ("chain_id", "dataset", "group", "transition")}
+            | {
+                "condition": condition,
+                "rows": count,
+                "split": splits.get(chain["group"], TRAIN),
+                "answer": answer_type(chain, condition),
+                "correct": "unknown" if correct is None else chain["option_types"][correct],
+                "keyed": correct is not None,
+            }
+        )
+    return Scores(pd.DataFrame(rows), np.array([np.stack(each) for each in stored["sas"]]))
