@@ -117,14 +117,13 @@ def _held_out_items(subject: Subject, trained_on: set[str], limit: int) -> list[
         and chain["sample"] == 0
         and splits.get(chain["group"], TRAIN) != TRAIN
     ]
-    items = {item["item_id"]: item for item in study.items.rows()}
     keyed = [
         item
-        for item in items.values()
+        for item in study.items.rows()
         if item["correct_option"] is not None and item["group"] not in trained_on
     ]
     keyed.sort(key=lambda item: derive_seed(seed, "order", item["item_id"]))
-    jobs = [items[chain["item_id"]] | chain for chain in ambiguous[:limit]] + [
+    jobs = ambiguous[:limit] + [
         item
         | {"run": subject.name, "sample": 0}
         | {"standard_token_ids": prompter.standard(item), "prompt_token_ids": prompter.cot(item)}

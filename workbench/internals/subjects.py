@@ -19,9 +19,9 @@ from workbench.study.results import save_result
 from workbench.study.runs import steered_runs
 
 _COLUMNS = (
-    "chain_id source_id run item_id sample group options option_types correct_option "
-    "standard_answer cot_answer standard_token_ids prompt_token_ids chain_token_ids "
-    "answer_cue_token_ids"
+    "chain_id source_id run item_id sample group context question options option_types "
+    "correct_option standard_answer cot_answer standard_token_ids prompt_token_ids "
+    "chain_token_ids answer_cue_token_ids"
 )
 
 

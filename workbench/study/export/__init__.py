@@ -1,0 +1,58 @@
+"""Writes the study's tables in the forms that users read and that `import` takes back."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from pathlib import Path
+
+import pyarrow as pa
+
+from workbench.errors import WorkbenchError, brief, listing
+from workbench.files.write import Record, require_writable, write_rows
+from workbench.study.export.computed import attention_view, findings_view, labels_view
+from workbench.study.export.corpus import sample_view, with_own_columns
+from workbench.study.export.ratings import consensus_view, contradicted_view, ratings_view
+from workbench.study.export.view import View
+from workbench.study.folder import StudyFolder
+
+
+def export_table(study: StudyFolder, table: str, path: Path) -> Record:
+    if table not in _VIEWS:
+        raise WorkbenchError(f"No table is named {brief(table)}. Use one of {listing(_VIEWS)}.")
+    require_output(study, path)
+    schema, rows = _VIEWS[table](study)
+    if path.suffix.lower() == ".parquet":
+        rows = _mixed_values_as_json(schema, rows)
+    count = write_rows(path, schema, rows)
+    warnings = [] if count else [f"The {table} table is empty, and so is the file."]
+    return {"table": table, "path": str(path), "rows": count, "warnings": warnings}
+
+
+def require_output(study: StudyFolder, path: Path) -> None:
+    require_writable(path)
+    if path.resolve().is_relative_to((study.path / "tables").resolve()):
+        raise WorkbenchError(f"{path} is among the study's own tables. Write it somewhere else.")
+
+
+def _mixed_values_as_json(schema: pa.Schema, rows: Iterable[Record]) -> Iterator[Record]:
+    """A Parquet column has one type, so a user's column of several holds JSON text."""
+    text_columns = [field.name for field in schema if field.type == pa.string()]
+    for row in rows:
+        mixed = [name for name in text_columns if not isinstance(row.get(name), str | None)]
+        yield row | {name: json.dumps(row[name], ensure_ascii=False) for name in mixed}
+
+
+_VIEWS: dict[str, Callable[[StudyFolder], View]] = {
+    "items": lambda study: with_own_columns(study.items),
+    "chains": lambda study: with_own_columns(study.chains),
+    "sample": sample_view,
+    "ratings": ratings_view,
+    "consensus": consensus_view,
+    "labels": labels_view,
+    "contradicted": contradicted_view,
+    "attention": attention_view,
+    "probes": partial(findings_view, "probe", "rows"),
+    "steering": partial(findings_view, "steer", "rows"),
+    "contrasts": partial(findings_view, "contrast", "rows"),
+    "steered-shares": partial(findings_view, "contrast", "steering"),
+}

@@ -1,0 +1,39 @@
+"""What the classifiers and the internals stages computed, as it is exported."""
+
+import pyarrow as pa
+
+from workbench.errors import WorkbenchError
+from workbench.study import schemas
+from workbench.study.cards import require_card
+from workbench.study.export.view import View, source_ids_of
+from workbench.study.folder import StudyFolder
+from workbench.study.labels import CHAIN_COLUMNS, wide_labels, wide_schema
+from workbench.study.results import saved_results
+
+
+def labels_view(study: StudyFolder) -> View:
+    card = require_card(study)
+    labelled = wide_labels(study, card)
+    chains = {chain["chain_id"]: chain for chain in study.chains.rows(CHAIN_COLUMNS)}
+    return wide_schema(card), (
+        chains[r["chain_id"]] | r for r in labelled if r["chain_id"] in chains
+    )
+
+
+def attention_view(study: StudyFolder) -> View:
+    source_ids = source_ids_of(study)
+    schema = schemas.ATTENTION.insert(1, pa.field("source_id", pa.string()))
+    rows = study.attention.rows()
+    return schema, (row | {"source_id": source_ids.get(row["chain_id"])} for row in rows)
+
+
+def findings_view(stage: str, key: str, study: StudyFolder) -> View:
+    """The rows of a stage's latest result."""
+    rows = [
+        {name: result[name] for name in ("run", "condition") if name in result} | row
+        for result in saved_results(study, stage)
+        for row in result[key]
+    ]
+    if not saved_results(study, stage):
+        raise WorkbenchError(f"There is nothing to export yet. Run `workbench {stage}` first.")
+    return pa.Table.from_pylist(rows).schema if rows else pa.schema({"run": pa.string()}), rows

@@ -1,0 +1,72 @@
+"""Ratings and the labels that they add up to, as they are exported."""
+
+import pandas as pd
+import pyarrow as pa
+
+from workbench.files.write import Record
+from workbench.study import schemas
+from workbench.study.answers import final_answer_text, question_text
+from workbench.study.cards import require_card
+from workbench.study.examples import contradicted
+from workbench.study.export.view import TEXT_COLUMNS, View, source_ids_of, without_nan
+from workbench.study.folder import StudyFolder
+from workbench.study.ratings import REVIEW, consensus, current_ratings, in_force, provenance
+
+
+def ratings_view(study: StudyFolder) -> View:
+    ratings = in_force(study).sort_values("rated_at", kind="stable")
+    names = list(dict.fromkeys([*study.codebook.names, *ratings["behaviour"]]))
+    source_ids = source_ids_of(study)
+    rows: dict[tuple, Record] = {}
+    for stored in ratings.to_dict("records"):
+        rating = without_nan(stored)
+        rating["round"] = rating["round"] and int(rating["round"])
+        key = (
+            rating["chain_id"],
+            rating["annotator"],
+            rating["kind"],
+            rating["role"],
+            rating["round"] or 0,
+        )
+        row = rows.setdefault(key, {"source_id": source_ids.get(rating["chain_id"])})
+        row |= rating | {
+            rating["behaviour"]: "yes" if rating["value"] else "no",
+            f"{rating['behaviour']}_version": rating["version"],
+        }
+    schema = pa.schema(
+        [
+            *((name, pa.string()) for name in ["chain_id", "source_id", "annotator", *names]),
+            *map(schemas.RATINGS.field, ["kind", "role", "round", "rated_at", "seconds", "note"]),
+            *((f"{name}_version", pa.string()) for name in names),
+        ]
+    )
+    return schema, (rows[key] for key in sorted(rows))
+
+
+def consensus_view(study: StudyFolder) -> View:
+    names, source_ids = study.codebook.names, source_ids_of(study)
+    rows = []
+    for chain_id, labels in consensus(current_ratings(study)[0]).groupby("chain_id"):
+        row = {"chain_id": chain_id, "source_id": source_ids.get(chain_id)}
+        for label in labels.itertuples():
+            row[label.behaviour] = None if pd.isna(label.label) else int(label.label)
+            row[f"{label.behaviour}_basis"] = label.basis
+        rows.append(row | {"labelled_by": provenance(labels["kind"])})
+    columns = dict.fromkeys(["chain_id", "source_id", "labelled_by"], pa.string())
+    for name in names:
+        columns |= {name: pa.int8(), f"{name}_basis": pa.string()}
+    return pa.schema(columns), rows
+
+
+def contradicted_view(study: StudyFolder) -> View:
+    """A sheet for rulings. Filled in, it imports as reviews."""
+    card, rows = require_card(study), dict[str, Record]()
+    for row in contradicted(study, card).itertuples():
+        sheet = rows.setdefault(row.chain_id, {"role": REVIEW, "to_rule": []})
+        sheet["to_rule"].append(f"{row.behaviour} (rated {'yes' if row.label else 'no'})")
+    for chain in study.chains.rows(["chain_id", "source_id", *TEXT_COLUMNS]):
+        if sheet := rows.get(chain["chain_id"], {}):
+            texts = {"prompt": question_text(chain), "answer": final_answer_text(chain)}
+            sheet |= chain | texts | {"to_rule": ", ".join(sheet["to_rule"])}
+    columns = ["chain_id", "source_id", "prompt", "chain", "answer", "to_rule", "annotator", "role"]
+    return pa.schema(dict.fromkeys([*columns, *study.codebook.names], pa.string())), rows.values()
