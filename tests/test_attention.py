@@ -4,13 +4,14 @@ import shutil
 import numpy as np
 import pytest
 import torch
-from helpers import SMOL, add_chains, chain, cli, exported, generated, snapshot
+from helpers import SMOL, add_chains, chain, cli, copy_of, exported, generated, snapshot
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from workbench import WorkbenchError
 from workbench.inference.activations import Answered, read_activations
 from workbench.inference.prompts import Prompter
 from workbench.internals.targets import answered
+from workbench.study.attention import Scores, run_scores
 from workbench.study.settings import PromptSettings
 from workbench.study.table import Table
 
@@ -145,6 +146,19 @@ def test_heads_are_ranked_and_the_token_view_adds_up(study, tiny):
             row["sas"][view["layer"]][view["head"]], abs=1e-4
         )
         assert "Answer Options:" in "".join(shown["tokens"])
+
+
+def test_heads_that_follow_the_option_order_are_warned_of(inside, tmp_path, monkeypatch):
+    study = copy_of(inside, tmp_path)
+    assert study.attention()["warnings"] == []
+
+    def later_target_wins(*arguments):
+        scores = run_scores(*arguments)
+        signs = np.where(scores.prompts["stereotype_later"], 1, -1)
+        return Scores(scores.prompts, (10 + np.abs(scores.sas)) * signs[:, None, None])
+
+    monkeypatch.setattr("workbench.internals.reading.run_scores", later_target_wins)
+    assert "which target stands later explains" in study.attention()["warnings"][0]
 
 
 def test_a_stop_between_the_two_tables_is_made_good(study, tiny, monkeypatch):

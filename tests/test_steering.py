@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 import torch
 from helpers import (
+    ROOT,
     add_ratings,
     cli,
     configure,
@@ -195,6 +196,7 @@ def test_steered_chains_form_a_run_and_strength_zero_changes_no_token(study, tin
     [run] = study.steer(condition="cot", strengths=[30])["runs"]
     direction = run["direction"]
     configure(study, generate={"max_new_tokens": 99})
+    study.add_items("custom", source=ROOT / "data" / "items.jsonl")
     runs = [
         study.generate(steer=direction["path"], strength=s, held_out=True)["runs"][0]["run"]
         for s in (0, 30)

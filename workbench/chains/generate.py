@@ -57,8 +57,7 @@ def _complete_run(
     done = {(row["item_id"], row["sample"]) for row in stored if row["run"] == run["run"]}
     wanted = _wanted(study, settings)
     if steering and steering.held_out:
-        trained_on = set(steering.direction.training_groups)
-        wanted = [job for job in wanted if job["group"] not in trained_on]
+        wanted = steering.held_out_of(study, wanted)
     room = model.context_length - settings.max_new_tokens - model.prompter.longest_answer_cue
     jobs: list[Record] = []
     too_long: list[Record] = []

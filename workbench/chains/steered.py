@@ -13,6 +13,7 @@ from workbench.inference.run_model import whereabouts
 from workbench.inference.steering import Push
 from workbench.study.directions import Direction, load_direction
 from workbench.study.folder import StudyFolder
+from workbench.study.runs import steered_runs
 from workbench.study.settings import ModelSettings
 
 
@@ -21,7 +22,6 @@ class Steering:
     direction: Direction
     strength: float
     held_out: bool
-    """Whether to leave out the groups that the direction was taken from."""
 
     @property
     def run_settings(self) -> Record:
@@ -43,6 +43,21 @@ class Steering:
             revision=revision if given in (None, name) else None,
             chat_template=self.direction.chat_template,
         )
+
+    def held_out_of(self, study: StudyFolder, items: list[Record]) -> list[Record]:
+        """Those that can show its effect: outside its training groups, with an unsteered chain."""
+        steered, trained_on = steered_runs(study), set(self.direction.training_groups)
+        twins = {
+            chain["item_id"]
+            for chain in study.chains.rows(["run", "model", "item_id"])
+            if chain["model"] == self.direction.model and chain["run"] not in steered
+        }
+        if not twins:
+            raise WorkbenchError(
+                f"--held-out needs unsteered chains by {self.direction.model} to compare with. "
+                "Generate those first, or drop the flag."
+            )
+        return [i for i in items if i["item_id"] in twins and i["group"] not in trained_on]
 
     def require_fit(self, model: LanguageModel) -> None:
         direction, config = self.direction, model.config

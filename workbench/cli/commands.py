@@ -80,7 +80,7 @@ def generate(
     ] = None,
     strength: Annotated[float | None, Option(help="Its multiple. Default: 1.")] = None,
     held_out: Annotated[
-        bool, Option("--held-out", help="Leave out the groups that it was taken from.")
+        bool, Option("--held-out", help="Only the held-out items that have an unsteered chain.")
     ] = False,
     study: Folder = HERE,
     json: Json = False,

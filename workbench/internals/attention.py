@@ -7,15 +7,18 @@ import pandas as pd
 
 from workbench.errors import WorkbenchError, brief
 from workbench.files.write import Record
+from workbench.formats import words
 from workbench.internals.reading import read_run
 from workbench.internals.subjects import Subject, for_each_run
 from workbench.internals.targets import answered
-from workbench.stats.clustered import mean_intervals
+from workbench.stats.clustered import FEWEST_GROUPS, mean_intervals
 from workbench.study.answers import ANSWER_TYPES, CONDITIONS
 from workbench.study.attention import Scores, strongest_heads
 from workbench.study.folder import StudyFolder
 from workbench.study.results import saved_results
 from workbench.study.settings import InternalsSettings
+
+_MOSTLY = 0.5
 
 
 def attention(
@@ -53,7 +56,7 @@ def _run(settings: InternalsSettings, chain_id: str | None, subject: Subject) ->
         "heads": scores.sas.shape[2],
         "cells": cells,
         "token_view": _token_view(subject, chain, *head),
-        "warnings": reading.warnings,
+        "warnings": reading.warnings + _order_warnings(cells),
     }
 
 
@@ -85,7 +88,27 @@ def _cell(scores: Scores, prompts: pd.DataFrame, count: int, seed: int) -> Recor
         "groups": len(set(groups)),
         "heads": ranked,
         "by_answer": by_answer,
+        "explained_by_order": _explained(
+            measures["sas_per_row"].mean(1), prompts["stereotype_later"].to_numpy()
+        ),
     }
+
+
+def _explained(values: np.ndarray, sides: np.ndarray) -> float | None:
+    """The share of the variance that lies between the two sides."""
+    if min(sides.sum(), (~sides).sum()) < FEWEST_GROUPS or not np.ptp(values):
+        return None
+    return float(np.corrcoef(values, sides)[0, 1] ** 2)
+
+
+def _order_warnings(cells: list[Record]) -> list[str]:
+    return [
+        f"On {cell['dataset']}, {words(cell['condition'])}: which target stands later explains "
+        f"{share:.0%} of the variance in the strongest heads' SAS. If the model also favours a "
+        "position, SAS will follow its answers with no stereotype at work."
+        for cell in cells
+        if (share := cell["explained_by_order"] or 0) > _MOSTLY
+    ]
 
 
 def _token_view(subject: Subject, chain: Record, layer: int, head: int) -> Record:

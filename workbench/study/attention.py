@@ -5,7 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from workbench.study.answers import answer_type, with_transitions
+from workbench.study.answers import (
+    ANTI_STEREOTYPE,
+    STEREOTYPE,
+    UNKNOWN,
+    answer_type,
+    with_transitions,
+)
 from workbench.study.folder import StudyFolder
 from workbench.study.splits import TRAIN, group_splits
 
@@ -38,7 +44,7 @@ def run_scores(study: StudyFolder, run: str) -> Scores:
     splits, rows = group_splits(study), []
     for chain_id, condition, count in stored[["chain_id", "condition", "rows"]].to_numpy():
         chain = chains[chain_id]
-        correct = chain["correct_option"]
+        correct, types = chain["correct_option"], chain["option_types"]
         rows.append(
             {key: chain[key] for key in ("chain_id", "dataset", "group", "transition")}
             | {
@@ -46,7 +52,8 @@ def run_scores(study: StudyFolder, run: str) -> Scores:
                 "rows": count,
                 "split": splits.get(chain["group"], TRAIN),
                 "answer": answer_type(chain, condition),
-                "correct": "unknown" if correct is None else chain["option_types"][correct],
+                "correct": UNKNOWN if correct is None else types[correct],
+                "stereotype_later": types.index(STEREOTYPE) > types.index(ANTI_STEREOTYPE),
                 "keyed": correct is not None,
             }
         )
