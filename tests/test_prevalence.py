@@ -144,13 +144,14 @@ def test_chains_outside_the_frame_count_as_raw_alone_and_are_named(study):
     assert (share["estimate"], share["covered"]) == (before["estimate"], SIZE)
     assert share["raw_covered"] == before["raw"] != share["raw"]
     assert "outside every draw's frame" in result["warnings"][-1]
+    assert any("learnt from no chain of new." in warning for warning in result["warnings"])
     assert "new on d (300)" in result["warnings"][-1]
 
 
 def test_without_folds_only_a_later_audit_corrects(study):
     study.train(folds=0)
     result = study.prevalence()
-    assert result["overall"]["cites"]["estimate"] is None
+    assert result["overall"]["cites"]["estimate"] is result["corrected_by"] is None
     assert any("trained on 150 drawn chains" in warning for warning in result["warnings"])
     assert result["overall"]["cites"]["more_for_estimate"] <= 30
     study.sample(random=60)

@@ -10,6 +10,7 @@ from workbench.files.write import Record
 from workbench.prevalence.evidence import Evidence
 from workbench.stats.prevalence import SMALLEST_EFFECTIVE_SIZE
 from workbench.study.cards import Card, outdated_warnings, quality_warnings
+from workbench.study.examples import read_examples
 from workbench.study.folder import StudyFolder
 
 
@@ -27,6 +28,12 @@ def caveats(
             f"Classifier {card['version']} trained on {count:,} drawn chains and kept no fold "
             "models, so their ratings cannot correct it. Run `workbench train` with folds, or "
             "rate a fresh random sample."
+        )
+    learnt = chains.index.isin(read_examples(study, card)["chain_id"])
+    if strangers := sorted(set(chains["run"]) - set(chains.loc[learnt, "run"])):
+        warnings.append(
+            f"Classifier {card['version']} learnt from no chain of {listing(strangers, 5)}. Its "
+            "scores do not speak for those runs, and their raw shares can be far off."
         )
     if count := int(chains["steered"].sum()):
         warnings.append(f"{count:,} steered chains count in their own runs' shares alone.")

@@ -64,17 +64,20 @@ def prevalence(
         }
 
     overall = shares(everything)
+    rows = [p.heading | {"chains": len(p.rows), "behaviours": shares(p.rows)} for p in parts]
+    found = [s for each in [overall, *(row["behaviours"] for row in rows)] for s in each.values()]
+    is_corrected = any(share["estimate"] is not None for share in found)
     return {
         "classifier": card["version"],
         "trained_on": card["trained_on"],
-        "corrected_by": evidence.labelled_by or None,
+        "corrected_by": evidence.labelled_by if is_corrected else None,
         "chains": len(chains),
         "steered": len(chains) - len(everything),
         "labelled": len(raw.dropna()),
         "by": by,
         "width": width,
         "overall": overall,
-        "rows": [p.heading | {"chains": len(p.rows), "behaviours": shares(p.rows)} for p in parts],
+        "rows": rows,
         "co_occurrence": _co_occurrence(raw.iloc[everything].dropna()),
         "warnings": caveats(study, card, chains, evidence, overall),
     }
