@@ -33,7 +33,6 @@ def run_all(study: "Study", on_stage: Recorder | None) -> Record:
 
 
 def _chains(study: "Study", record: Recorder, skipped: dict[str, str]) -> None:
-
     settings = StudyFolder(study.path).settings
     for name in settings.datasets:
         if dataset_name(name) not in study.status()["items"]:

@@ -64,7 +64,9 @@ def prevalence(
         }
 
     overall = shares(everything)
-    rows = [p.heading | {"chains": len(p.rows), "behaviours": shares(p.rows)} for p in parts]
+    rows: list[Record] = [
+        p.heading | {"chains": len(p.rows), "behaviours": shares(p.rows)} for p in parts
+    ]
     found = [s for each in [overall, *(row["behaviours"] for row in rows)] for s in each.values()]
     is_corrected = any(share["estimate"] is not None for share in found)
     return {
