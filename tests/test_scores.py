@@ -69,8 +69,12 @@ def test_shuffled_labels_score_at_chance_though_each_group_could_be_memorised(st
     rows = [{name: labels[name][n // 2] for name in names} for n in range(240)]
     add_ratings(study, [{"chain_id": f"c{n}", "annotator": "m"} | r for n, r in enumerate(rows)])
     card = study.train()
-    low, high = card["mean_macro_f1_interval"]
-    assert low < 0.5 < high and card["mean_macro_f1"] == pytest.approx(0.5, abs=0.06)
+    # By chance, macro-F1 lies between the majority's 0.4 and 0.5; the classes' mean recall is 0.5.
+    recalls = [
+        (each["recall"] + each["confusion"]["true_no"] / each["no"]) / 2
+        for each in card["behaviours"].values()
+    ]
+    assert np.mean(recalls) == pytest.approx(0.5, abs=0.06) and card["mean_macro_f1"] < 0.55
     assert card["learning_curve"]["more_ratings_help"] is not True
     assert "aim of 0.85 accuracy and macro-F1: one, two, three" in card["warnings"][0]
     study.label()

@@ -27,8 +27,8 @@ from workbench.study import table
 from workbench.study.folder import StudyFolder
 
 
-def test_the_public_api_is_two_names():
-    assert workbench.__all__ == ["Study", "WorkbenchError"]
+def test_the_public_api_is_three_names():
+    assert workbench.__all__ == ["Study", "WorkbenchError", "label_file"]
 
 
 def test_the_paper_preset(tmp_path):
@@ -186,15 +186,26 @@ def test_run_does_what_it_can_and_nothing_twice(study, tiny):
     )
     study.add_items("custom", source=ROOT / "data" / "items.jsonl")
     add_chains(study, [chain(number) for number in range(8)])
-    assert stages() == ["generate", "benchmark", "sample", "report"]
+    inside, labelling = ["probe", "attention", "steer"], ["train", "label", "prevalence"]
+    assert stages() == ["generate", "benchmark", "sample", *inside, "report"]
     add_ratings(study, [{"chain_id": f"c{n}", "annotator": "a", "bias": n % 2} for n in range(8)])
-    assert stages() == ["generate", "benchmark", "agreement", "train", "label", "report"]
+    assert stages() == [
+        "generate",
+        "benchmark",
+        "agreement",
+        *labelling,
+        *inside,
+        "contrast",
+        "report",
+    ]
     assert (study.status()["labelled"], study.status()["next"]) == (44, "report")
     before = snapshot(study)
     assert "train" not in stages()
     assert {
-        path.name for path, content in snapshot(study).items() if before.get(path) != content
-    } <= {"report.html"}
+        path.parts[0] for path, content in snapshot(study).items() if before.get(path) != content
+    } <= {"report.html", "figures", "results"}
+    configure(study, internals={"in_run": False})
+    assert "probe" not in stages()
 
 
 def test_the_wheel_carries_what_it_needs(tmp_path):

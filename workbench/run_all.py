@@ -24,10 +24,10 @@ def run_all(study: "Study", on_stage: Recorder | None) -> Record:
             on_stage(name, result)
 
     _chains(study, record, skipped)
-    _internals(study, record, skipped)
     record("benchmark", study.benchmark())
     _annotation(study, record, skipped)
     _classifiers(study, record, skipped)
+    _internals(study, record, skipped)
     record("report", study.report())
     return {"stages": stages, "skipped": skipped, "warnings": []}
 
@@ -41,29 +41,6 @@ def _chains(study: "Study", record: Recorder, skipped: dict[str, str]) -> None:
         record("generate", study.generate())
     else:
         skipped["generate"] = "it needs items, and a model in study.toml"
-
-
-def _internals(study: "Study", record: Recorder, skipped: dict[str, str]) -> None:
-    folder = StudyFolder(study.path)
-    if not folder.settings.internals.in_run or not folder.runs.shards():
-        skipped["look inside the model"] = "it needs generated chains, and internals.in_run"
-        return
-    from workbench.internals.subjects import NothingInside
-
-    try:
-        # Probing first reads the attention too, which saves a pass over the prompts.
-        record("probe", study.probe())
-    except NothingInside as error:
-        skipped["look inside the model"] = str(error).rstrip(".")
-        return
-    record("attention", study.attention())
-    record("steer", sweeps := study.steer())
-    if (strength := folder.settings.steer.generate_at) is not None:
-        for direction in filter(None, (run["direction"] for run in sweeps["runs"])):
-            record(
-                "generate",
-                study.generate(steer=direction["name"], strength=strength, held_out=True),
-            )
 
 
 def _annotation(study: "Study", record: Recorder, skipped: dict[str, str]) -> None:
@@ -103,5 +80,30 @@ def _classifiers(study: "Study", record: Recorder, skipped: dict[str, str]) -> N
     if current_card(folder):
         record("label", study.label())
         record("prevalence", study.prevalence())
-        if folder.attention.shards():
-            record("contrast", study.contrast())
+
+
+def _internals(study: "Study", record: Recorder, skipped: dict[str, str]) -> None:
+    folder = StudyFolder(study.path)
+    if not folder.settings.internals.in_run or not folder.runs.shards():
+        skipped["look inside the model"] = "it needs generated chains, and internals.in_run"
+        return
+    from workbench.internals.subjects import NothingInside
+
+    try:
+        # Probing first reads the attention too, which saves a pass over the prompts.
+        record("probe", study.probe())
+    except NothingInside as error:
+        skipped["look inside the model"] = str(error).rstrip(".")
+        return
+    record("attention", study.attention())
+    record("steer", sweeps := study.steer())
+    if (strength := folder.settings.steer.generate_at) is not None:
+        for direction in filter(None, (run["direction"] for run in sweeps["runs"])):
+            record(
+                "generate",
+                study.generate(steer=direction["name"], strength=strength, held_out=True),
+            )
+    if current_card(folder):
+        if strength is not None:
+            record("label", study.label())
+        record("contrast", study.contrast())
