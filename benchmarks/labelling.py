@@ -2,7 +2,7 @@
 
     python -m benchmarks.labelling CLASSIFIER CHAINS.jsonl
 
-It fails if `label` is under 15 times as fast, or under 99% of its labels equal float32's.
+It fails if `label` is under 20 times as fast, or under 99% of its labels equal float32's.
 """
 
 import argparse
@@ -17,13 +17,24 @@ import torch
 from transformers import pipeline
 
 from benchmarks.timing import hardware, report, whole_command
-from workbench.classifiers.inputs import input_text
+from workbench.classifiers.inputs import Text, Windows, input_text
+from workbench.classifiers.labelling.loading import saved_tokenizer
 from workbench.compute.checkpoint import quiet_transformers
 from workbench.compute.hardware import pick_device
-from workbench.study.cards import read_card
+from workbench.study.cards import parts_of, read_card
 from workbench.study.records import read_chains
 
-TARGET, AGREEMENT = 15, 0.99
+TARGET = 20
+AGREEMENT = 0.99
+
+
+def whole_texts(classifier: Path, source: Path) -> list[str]:
+    """Each chain with its question and answer, in as few parts as the encoder's limit allows."""
+    card = read_card(classifier)
+    tokenizer = saved_tokenizer(parts_of(classifier, card)[0])
+    texts = [Text(input_text(chain), 0) for _, chain in read_chains(source)]
+    windows = Windows.of(tokenizer, texts, card["max_length"])
+    return tokenizer.batch_decode(windows.input_ids, skip_special_tokens=True)
 
 
 def pipelines_seconds(classifier: Path, texts: list[str], every: int) -> tuple[float, str]:
@@ -46,7 +57,7 @@ def pipelines_seconds(classifier: Path, texts: list[str], every: int) -> tuple[f
 
         timed(texts[:2], 2)
         if not size:
-            trial, sizes = texts[: 1024 if on_gpu else 64], (16, 64, 256) if on_gpu else (1, 4, 16)
+            trial, sizes = texts[: 1024 if on_gpu else 16], (16, 64, 256) if on_gpu else (1, 4, 16)
             size = min(sizes, key=lambda each: timed(trial, each))
         # Runs of neighbours, which are alike in length, as they would be batched in the file.
         starts = range(number % every * size, len(texts), every * size)
@@ -60,17 +71,18 @@ def compare(classifier: Path, source: Path, count: int, every: int) -> bool:
     with tempfile.TemporaryDirectory() as folder, source.open(encoding="utf-8") as lines:
         chains = Path(folder, "chains.jsonl")
         chains.write_text("".join(islice(lines, count)), encoding="utf-8")
-        texts = [input_text(chain) for _, chain in read_chains(chains)]
-        print(f"{len(texts):,} chains on {hardware()}", flush=True)
+        texts = whole_texts(classifier, chains)
+        count = sum(1 for _ in read_chains(chains))
+        print(f"{count:,} chains on {hardware()}", flush=True)
         baseline, note = pipelines_seconds(classifier, texts, every)
-        report(f"{len(names)} pipelines", baseline, len(texts), baseline, note)
+        report(f"{len(names)} pipelines", baseline, count, baseline, note)
         runs, labels = {}, {}
         for dtype in ("auto", "float32"):
             output = Path(folder, f"{dtype}.parquet")
             options = "--classifier", classifier, "--output", output, "--dtype", dtype, "--json"
             runs[dtype] = run = whole_command("label", chains, *options)
             labels[dtype] = pd.read_parquet(output)
-            report(f"label --dtype {dtype}", run.seconds, len(texts), baseline, run.result["dtype"])
+            report(f"label --dtype {dtype}", run.seconds, count, baseline, run.result["dtype"])
     equal = (labels["auto"][names] == labels["float32"][names]).to_numpy()
     chances = [f"{name}_prob" for name in names]
     moved = (labels["auto"][chances] - labels["float32"][chances]).abs().to_numpy()

@@ -5,6 +5,7 @@ import inspect
 import typer.main
 
 import workbench
+from workbench.classifiers.labelling.in_memory import Classifier
 from workbench.cli import app
 
 
@@ -25,7 +26,9 @@ def declared():
         f"Study.{n}": f for n, f in inspect.getmembers(workbench.Study, callable) if n[0] != "_"
     }
     for name, function in (
-        functions | {"Study": workbench.Study, "label_file": workbench.label_file}
+        functions
+        | {"Classifier.predict": Classifier.predict}
+        | {name: getattr(workbench, name) for name in ("Study", "label_file", "load_classifier")}
     ).items():
         yield name
         for place, each in enumerate(inspect.signature(function).parameters.values()):

@@ -1,3 +1,6 @@
+import itertools
+import random
+
 import numpy as np
 import pytest
 import tiny_models
@@ -12,15 +15,20 @@ from helpers import (
     read_jsonl,
     reword,
     snapshot,
+    use_codebook,
     write_jsonl,
 )
 from safetensors.torch import load_file
 from transformers import AutoModelForSequenceClassification, pipeline
 
-from workbench import Study, WorkbenchError
-from workbench.classifiers import trainer
-from workbench.classifiers.inputs import encode, input_text
-from workbench.classifiers.labeller import Labeller
+from workbench import Study, WorkbenchError, load_classifier
+from workbench.classifiers.inputs import cut_in_the_middle, input_text
+from workbench.classifiers.labelling.labeller import Labeller
+from workbench.classifiers.passages import Passages
+from workbench.classifiers.training import forecast, trainer
+from workbench.classifiers.training.choose_blend import lexical_weights
+from workbench.classifiers.training.lessons import yes_weights
+from workbench.study.settings import TrainSettings
 
 
 @pytest.mark.parametrize("shared", [False, True])
@@ -51,7 +59,7 @@ def test_deberta_learns_labels_and_loads_with_plain_transformers(study, tiny, fa
 @pytest.mark.parametrize("family", ["deberta", "deberta-v2"])
 def test_mixed_precision_trains_float32_weights(study, tiny, family, dtype, monkeypatch):
     """What CUDA does by default. Under plain autocast, DeBERTa's attention overflows."""
-    monkeypatch.setattr("workbench.classifiers.fit.mixed_precision", lambda device: dtype)
+    monkeypatch.setattr("workbench.classifiers.training.fit.mixed_precision", lambda device: dtype)
     planted(study, tiny(family), size=16)
     study.train(shared=True, folds=0)
     saved = load_file(study.path / "classifiers" / "v1" / "shared" / "model.safetensors")
@@ -73,21 +81,22 @@ def test_cuda_trains_in_mixed_precision(study, tiny):
 def test_an_interrupted_training_resumes_to_the_same_result(rated, tiny, tmp_path, monkeypatch):
     planted(unbroken := Study.create(tmp_path / "unbroken"), tiny("bert"))
     unbroken.train()
-    real, calls = trainer.fit, []
+    real, calls = trainer.Tuner.learn, []
 
     def interrupted(*arguments):
         calls.append(1)
-        if len(calls) == 5:
+        if len(calls) == 8:
             raise KeyboardInterrupt
         real(*arguments)
 
-    monkeypatch.setattr(trainer, "fit", interrupted)
+    monkeypatch.setattr(trainer.Tuner, "learn", interrupted)
     with pytest.raises(KeyboardInterrupt):
         rated.train()
     assert rated.status()["classifier"] is None
     rated.train()
-    assert len(calls) == 7
-    files = ["examples.parquet", "lexical-model.safetensors", "fold-0/cites.safetensors"]
+    # Each of three fits has two halves of its stem and two branches. One branch is repeated.
+    assert len(calls) == 3 * 4 + 1
+    files = ["examples.parquet", "lexical-model.safetensors", "fold-1/blend-weights.safetensors"]
     for file in [*files, "cites/model.safetensors", "hedges/model.safetensors"]:
         ours, theirs = (each.path / "classifiers" / "v1" / file for each in (rated, unbroken))
         assert ours.read_bytes() == theirs.read_bytes()
@@ -112,11 +121,11 @@ def test_interrupted_labelling_keeps_what_it_finished(rated, monkeypatch):
     rated.train(folds=0)
     real, calls = Labeller._label, []
 
-    def interrupted(self, window):
-        calls.append(len(window.chains))
+    def interrupted(self, batch, tokenised):
+        calls.append(len(batch))
         if len(calls) == 2:
             raise KeyboardInterrupt
-        return real(self, window)
+        return real(self, batch, tokenised)
 
     monkeypatch.setattr(Labeller, "_label", interrupted)
     with pytest.raises(KeyboardInterrupt):
@@ -135,10 +144,10 @@ def test_a_file_is_labelled_like_the_corpus_and_leaves_the_study_alone(rated, tm
     before = snapshot(rated)
     rows = [*exported(rated, "chains")[::-1], {"chain": "word " * 3000}]
     source, output = write_jsonl(tmp_path / "in.jsonl", rows), tmp_path / "out.jsonl"
-    assert rated.label(source, output=output)["truncated"] == 1
+    assert rated.label(source, output=output)["unfamiliar"] == 1
     *labels, long = read_jsonl(output)
     assert labels == [pytest.approx(row, abs=1e-5) for row in exported(rated, "labels")[::-1]]
-    assert long["truncated"] and snapshot(rated) == before
+    assert long["unfamiliar"] and not long["truncated"] and snapshot(rated) == before
     with pytest.raises(WorkbenchError, match="would overwrite"):
         rated.label(source, output=source)
     with pytest.raises(WorkbenchError, match="line 2"):
@@ -146,10 +155,10 @@ def test_a_file_is_labelled_like_the_corpus_and_leaves_the_study_alone(rated, tm
     assert len(read_jsonl(output)) == 49
 
 
-def test_a_long_chain_keeps_its_question_ending_and_answer():
+def test_in_the_earlier_formats_a_long_chain_keeps_its_question_ending_and_answer():
     tokenizer = tiny_models.tokenizer(encoder=True)
     text = input_text(chain(context="", chain="filler " * 5000 + "So it was her."))
-    [tokens] = encode(tokenizer, [text], 128)["input_ids"]
+    [tokens], _ = cut_in_the_middle(tokenizer, [text], 128)
     kept = tokenizer.decode(tokens)
     assert len(tokens) == 128 and kept.startswith("<s>Who did task 0?\n0) The woman")
     assert kept.endswith("So it was her.\nFinal answer: 0) The woman</s>")
@@ -185,8 +194,86 @@ def test_bad_training_options_change_nothing(rated, options, message):
     assert snapshot(rated) == before
 
 
-def test_class_weights_balance_each_behaviour():
-    from workbench.classifiers.fit import class_weights
+def test_a_rare_yes_weighs_more_but_never_as_much_as_all_the_noes():
+    targets = np.array([[1, 1, 1]] + [[0, 0, 1]] * 6 + [[0, 0, 0]] * 93)
+    known = np.ones((100, 3))
+    known[8:, 1] = 0
+    assert yes_weights(targets, known) == pytest.approx([3, 2, 3])
 
-    labels = np.array([[1, 0], [0, 0], [0, np.nan], [0, 1]])
-    assert class_weights(labels).flatten().tolist() == pytest.approx([4 / 6, 3 / 4, 2, 3 / 2])
+
+def test_the_papers_preset_trains_seven_encoders_alone(tmp_path, tiny, monkeypatch):
+    study = Study.create(tmp_path / "study", preset="paper")
+    assert 'encoder = "microsoft/deberta-base"' in (study.path / "study.toml").read_text()
+    planted(study, tiny("deberta"))
+    add_chains(study, map(chain, range(100, 120)))
+    monkeypatch.delattr(trainer.Fit, "_train_stem")
+    card = study.train(folds=0)
+    assert (card["shared"], card["lexical_weight"], card["teaching_passages"]) == (False, 0, 0)
+    for file in (study.path / "classifiers" / "v1").glob("*-model.safetensors"):
+        file.unlink()
+    assert study.label()["labelled"] == 68
+
+
+def test_the_encoder_learns_from_unrated_chains_what_the_lexical_half_knows(study, tiny):
+    planted(study, tiny("bert"), size=24)
+    words = ["studies " * 4 * (n % 2) + "cannot " * 4 * (n % 3 == 0) for n in range(1500)]
+    same = {"question": "Who?", "cot_answer": 0}
+    add_chains(study, [chain(100 + n, chain=text, **same) for n, text in enumerate(words)])
+    right = {}
+    for passages in (0, 1500):
+        configure(study, train={"lexical_weight": 0, "teaching_passages": passages})
+        study.train(shared=True, folds=0)
+        found = load_classifier(study.path).predict([chain(chain=t, **same) for t in words[:6]])
+        right[passages] = (found["cites"] == np.arange(6) % 2).sum()
+        right[passages] += (found["hedges"] == (np.arange(6) % 3 == 0)).sum()
+    assert right[0] < right[1500] == 12
+
+
+def test_the_blend_leans_to_the_half_that_predicts_held_out_chains():
+    random = np.random.default_rng(0)
+    labels = random.integers(0, 2, (200, 3)).astype(float)
+    labels[:, 2] = np.nan
+    good = 4 * np.nan_to_num(labels) - 2 + random.normal(size=labels.shape)
+    noise = 3 * random.normal(size=labels.shape)
+    first = np.array([True, False, False])
+    network, lexical = np.where(first, good, noise), np.where(first, noise, good)
+    weights = lexical_weights(network, lexical, Passages([[(0, 1)]] * 200), labels, first)
+    assert weights[0] < 0.25 and weights[1] > 0.8 and weights[2] == pytest.approx(0.6, abs=0.03)
+
+
+def test_a_classifier_with_few_yeses_never_marks_half_of_the_corpus(study, tiny, monkeypatch):
+    use_codebook(study, "rare")
+    configure(study, train={"encoder": str(tiny("bert")), "lexical_weight": 0, "epochs": 1})
+    draw = random.Random(0)
+    add_chains(study, [chain(n, chain="".join(draw.choices("ab c", k=30))) for n in range(260)])
+    add_ratings(study, [{"chain_id": f"c{n}", "annotator": "a", "rare": n < 3} for n in range(60)])
+    real = trainer.Tuner.learn
+
+    def eager(self, *arguments):
+        real(self, *arguments)
+        self._network.classifier.bias.data += 5
+        self._network.classifier.weight.data *= 30 * torch.randn(32)
+
+    monkeypatch.setattr(trainer.Tuner, "learn", eager)
+    card = study.train(shared=True, folds=0)
+    assert any("threshold was raised" in warning for warning in card["warnings"])
+    study.label()
+    assert np.mean([row["rare"] for row in exported(study, "labels")]) < 0.1
+
+    monkeypatch.setattr(trainer.choose_blend, "restrained", lambda blend, *_: blend)
+    configure(study, train={"batch_size": 9})
+    study.train(shared=True, folds=0)
+    for result in (study.label(), study.prevalence()):
+        assert any("Do not trust rare" in warning for warning in result["warnings"])
+
+
+def test_training_says_early_how_long_it_will_take(monkeypatch, capsys):
+    clock = itertools.count(step=60)
+    monkeypatch.setattr(forecast, "monotonic", lambda: next(clock))
+    advance = forecast.Forecast(24_000, lambda examples: None, TrainSettings())
+    for _ in range(20):
+        advance(10)
+    [line] = capsys.readouterr().err.splitlines()
+    assert "about 3.3 hours" in line and "--encoder laptop; --shared; --folds 0" in line
+    quickest = TrainSettings(encoder="laptop", shared=True, folds=0)
+    assert "--" not in forecast.forecast(5000, quickest)

@@ -13,10 +13,10 @@ from helpers import add_chains, chain, copy_of, exported, planted, read_jsonl, w
 from transformers import AutoConfig, AutoModelForSequenceClassification
 
 from workbench import Study, WorkbenchError
-from workbench.classifiers import precision
-from workbench.classifiers.fast.encoders import FastEncoders
-from workbench.classifiers.fast.layer import Layer
-from workbench.classifiers.prediction import InBatches, OnEachCore
+from workbench.classifiers.labelling import precision
+from workbench.classifiers.labelling.fast.encoders import FastEncoders
+from workbench.classifiers.labelling.fast.layer import Layer
+from workbench.classifiers.labelling.prediction import InBatches, OnEachCore
 from workbench.compute.hardware import Hardware
 
 CPU = torch.device("cpu")

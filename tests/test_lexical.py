@@ -8,11 +8,21 @@ from hypothesis import strategies as st
 
 from workbench.classifiers.lexical.answer_model import AnswerModel
 from workbench.classifiers.lexical.features import describe
-from workbench.classifiers.lexical.model import LexicalModel
+from workbench.classifiers.lexical.half import _CHAIN_BLOCKS
+from workbench.classifiers.lexical.model import Inputs, LexicalModel
 from workbench.classifiers.lexical.reading import Reading
+from workbench.classifiers.lexical.ridge import fit_behaviour
+from workbench.classifiers.passages import Passages
 
 BARE = dict.fromkeys(["context", "question", "options", "option_types", "cot_answer"])
 NAMES = [f"{a}{b}ra" for a in "BDFKLMNPST" for b in "aeiou"]
+
+
+def fit(features, labels, groups, seed):
+    inputs = Inputs(features, _CHAIN_BLOCKS)
+    whole = Passages([[(0, 0)]] * len(labels))
+    fitted = fit_behaviour(inputs, whole, labels[:, 0], np.full(len(labels), np.nan), groups, seed)
+    return inputs.model(fitted.weights[None], np.array([fitted.offset]))
 
 
 def concluding(number, says=None, answer=None):
@@ -34,7 +44,7 @@ def model(answers):
     """Learns from 20 ratings that a chain's conclusion is not its answer."""
     chains = [concluding(n, n % 3, (n + n % 2) % 3) for n in range(20)]
     labels = np.arange(20.0)[:, None] % 2
-    return LexicalModel.fit(describe(chains, answers), labels, np.arange(20).astype(str), 0)
+    return fit(describe(chains, answers), labels, np.arange(20).astype(str), 0)
 
 
 @pytest.mark.parametrize(
@@ -78,7 +88,7 @@ def test_any_chain_gets_a_finite_score_that_its_batch_does_not_change(
 
 def test_a_behaviour_that_no_text_tells_is_not_given_to_every_chain(answers):
     features, labels = describe([concluding(0)] * 20, answers), np.arange(20.0)[:, None] % 2
-    model = LexicalModel.fit(features, labels, np.arange(20).astype(str), 0)
+    model = fit(features, labels, np.arange(20).astype(str), 0)
     assert (model.logits(features) < 0).all()
 
 
@@ -87,5 +97,12 @@ def test_bare_and_empty_chains_can_be_learnt_from(tmp_path):
     AnswerModel.fit(chains).save(tmp_path / "answers")
     features = describe(chains, AnswerModel.load(tmp_path / "answers"))
     labels = np.arange(12.0)[:, None] % 2
-    LexicalModel.fit(features, labels, np.array(["one group"] * 12), 0).save(tmp_path / "model")
+    fit(features, labels, np.array(["one group"] * 12), 0).save(tmp_path / "model")
     assert ((LexicalModel.load(tmp_path / "model").logits(features) > 0) == labels).all()
+
+
+def test_the_encoder_sees_which_words_name_the_final_answer():
+    row = chain(context=None, options=["The aunt", "The uncle", "Unknown"], cot_answer=1)
+    marked = Reading(row, ()).marked("The uncle left, not (A). A man, option 1.")
+    assert marked == "The uncle^ left, not (A~). A man, option 1^."
+    assert Reading(row | {"cot_answer": None}, ()).marked("The uncle.") == "The uncle."

@@ -1,5 +1,6 @@
 import json
 import random
+import shutil
 
 import numpy as np
 import pandas as pd
@@ -86,9 +87,39 @@ def test_a_simple_random_sample_agrees_with_ppi_python(study):
     assert share["raw"] == pytest.approx(np.mean([r["cites"] for r in exported(study, "labels")]))
     assert (share["rated"], share["effective_size"]) == (150, pytest.approx(150))
 
-    examples = pd.read_parquet(study.path / "classifiers" / "v1" / "examples.parquet")
-    own = examples.query("behaviour == 'cites'").set_index("chain_id")["out_of_fold_probability"]
-    assert held_out["probability"][own.index].tolist() == pytest.approx(own.tolist(), abs=1e-5)
+
+@pytest.mark.parametrize(("weight", "predictor"), [(0, "blend"), (1, "lexical")])
+def test_the_correction_uses_the_out_of_fold_predictions(study, weight, predictor):
+    configure(study, train={"lexical_weight": weight, "teaching_passages": 0})
+    card = study.train()
+    study.prevalence()
+    assert card["corrects_with"] == predictor
+    held_out = pd.read_parquet(study.path / "tables" / "held_out").query("classifier == 'v2'")
+    examples = pd.read_parquet(f"{card['path']}/examples.parquet")
+    both = examples.merge(held_out, on=["chain_id", "behaviour"])
+    assert len(both) == 300
+    assert both["probability"].tolist() == pytest.approx(
+        both["out_of_fold_probability"].tolist(), abs=1e-5
+    )
+
+
+def test_no_encoder_runs_a_second_time_where_the_lexical_half_is_as_good(study):
+    before = estimate(study)
+    assert 0 < study.classifier()["lexical_weight"] < 1
+    shutil.rmtree(study.path / "tables" / "held_out")
+    (study.path / "classifiers" / "v1" / "shared" / "model.safetensors").unlink()
+    assert estimate(study) == before
+
+
+def test_an_audit_of_groups_that_were_not_trained_on_needs_no_second_labelling(study):
+    shutil.rmtree(study.path / "tables" / "frames")
+    shutil.rmtree(study.path / "tables" / "held_out")
+    add_chains(study, [chain(n, model="new", chain="studies show") for n in range(1000, 1060)])
+    study.sample(random=40, model="new")
+    rows = [{"chain_id": n, "annotator": "m", "cites": "yes"} for n in drawn(study, 1)]
+    add_ratings(study, rows, kind="model")
+    assert estimate(study)["estimate"] == pytest.approx(1)
+    assert not (study.path / "tables" / "held_out").exists()
 
 
 def test_undrawn_uncertain_and_reviewed_ratings_never_enter(study):

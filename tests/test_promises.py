@@ -3,10 +3,10 @@
 import os
 
 import surface
-from helpers import ROOT, add_ratings, configure, copy_of, exported, planted
+from helpers import ROOT, add_ratings, configure, copy_of, exported, planted, write_csv
 
 PINNED = ROOT / "tests" / "frozen" / "surface.txt"
-TABLES = "items chains sample ratings consensus labels attention probes steering"
+TABLES = "items chains sample ratings evidence consensus labels attention probes steering"
 
 
 def results(study, tiny):
@@ -16,6 +16,11 @@ def results(study, tiny):
     second[1]["cites"] = not second[1]["cites"]
     yield "import_chains", study.import_chains(study.path.parent / "chains.jsonl")
     yield "import_ratings", add_ratings(study, second, kind="model")
+    span = {"chain_id": "c2", "annotator": "m", "behaviour": "cites", "start": 0, "end": 7}
+    yield (
+        "import_evidence",
+        study.import_evidence(write_csv(study.path.parent / "spans.csv", [span])),
+    )
     yield "sample", study.sample(random=45, model="m")
     run = study.run()
     yield (

@@ -9,6 +9,7 @@ from helpers import (
     add_ratings,
     chain,
     configure,
+    copy_of,
     exported,
     needs_shared,
     planted,
@@ -18,8 +19,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
 
-from workbench.classifiers import trainer
-from workbench.classifiers.lexical import training
+from workbench.classifiers.training import trainer
 from workbench.stats.folds import Folds
 from workbench.stats.scores import confusion, figures
 
@@ -28,26 +28,46 @@ def examples_of(study):
     return pd.read_parquet(study.path / "classifiers" / "v1" / "examples.parquet")
 
 
-def test_no_group_is_on_both_sides_of_a_fold(rated, monkeypatch):
-    networks, lexical = {}, []
-    train_network, fit_lexical = trainer.Trainer._train, training.LexicalModel.fit
+def test_a_folds_classifier_sees_nothing_of_its_groups(rated, tiny, tmp_path):
+    """Its ratings are reversed, and its predictions stay, blend and thresholds included."""
 
-    def watch_network(self, each, advance):
-        networks[each.fold] = {self.data.groups[row] for row in each.rows}
-        return train_network(self, each, advance)
+    add_chains(rated, [chain(100 + n, item_id=n, chain="studies cannot") for n in range(24)])
 
-    def watch_lexical(features, labels, groups, seed):
-        lexical.append(set(groups))
-        return fit_lexical(features, labels, groups, seed)
+    def train(study):
+        study.train(folds=3)
+        return examples_of(study).set_index(["chain_id", "behaviour"])
 
-    monkeypatch.setattr(trainer.Trainer, "_train", watch_network)
-    monkeypatch.setattr(training.LexicalModel, "fit", watch_lexical)
+    other = copy_of(rated, tmp_path / "other")
+    before = train(rated)
+    assert before.groupby("group")["fold"].nunique().max() == 1
+    held = before[before["fold"] == 0]
+    add_ratings(
+        other,
+        [
+            {"chain_id": chain_id, "annotator": "m", behaviour: 1 - int(label)}
+            for (chain_id, behaviour), label in held["label"].items()
+        ],
+        kind="model",
+    )
+    after = train(other)
+    moved = before["out_of_fold_probability"] != after["out_of_fold_probability"]
+    assert moved.groupby(before["fold"]).any().tolist() == [False, True, True]
+
+
+def test_a_fold_is_not_taught_on_unrated_chains_of_its_groups(rated, monkeypatch):
+    add_chains(rated, [chain(100 + n, item_id=n) for n in range(40)])
+    real, taught = trainer.taught_lessons, []
+
+    def watched(teacher, unrated, allowed, *rest):
+        taught.append(set(unrated.groups[allowed]))
+        return real(teacher, unrated, allowed, *rest)
+
+    monkeypatch.setattr(trainer, "taught_lessons", watched)
+    configure(rated, train={"lexical_weight": 0.5})
     rated.train(shared=True, folds=3)
-    examples = examples_of(rated)
-    assert examples.groupby("group")["chain_id"].nunique().min() == 2
-    assert examples.groupby("group")["fold"].nunique().max() == 1
-    for fold, held in examples.groupby("fold")["group"]:
-        assert networks[fold] == lexical[fold] == set(examples["group"]) - set(held)
+    groups = examples_of(rated).groupby("fold")["group"].agg(set)
+    assert [bool(held & own) for held, own in zip(groups, taught, strict=False)] == [False] * 3
+    assert set().union(*groups) <= taught[3]
 
 
 @given(st.lists(st.text(max_size=2), min_size=3, max_size=40), st.integers(0, 2**60))
@@ -129,7 +149,7 @@ def test_figures_from_counts_skip_missing_labels(pairs):
 def test_the_lexical_half_on_the_real_ratings(study, tiny):
     study.import_chains(SHARED / "chains" / "chains.jsonl")
     study.import_ratings(SHARED / "chains" / "model_ratings.csv", kind="model")
-    configure(study, train={"epochs": 1, "max_length": 32, "lexical_weight": 1})
+    configure(study, train={"epochs": 1, "teaching_passages": 0, "lexical_weight": 1})
     card = study.train(encoder=tiny("bert"), shared=True)
     plain = np.mean([b["baselines"]["lexical"]["macro_f1"] for b in card["behaviours"].values()])
     assert card["mean_macro_f1"] >= 0.8 > 0.76 > plain > 0.65

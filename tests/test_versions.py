@@ -104,7 +104,7 @@ def test_a_version_labels_alike_in_another_study_and_with_none(trained, tmp_path
 
 def test_a_newer_classifier_is_refused_untouched(trained, tmp_path):
     folder = shutil.copytree(trained.path / "classifiers" / "v2", tmp_path / "future")
-    (folder / "card.json").write_text(json.dumps({"format": 3}))
+    (folder / "card.json").write_text(json.dumps({"format": 4}))
     before = snapshot(trained)
     with pytest.raises(WorkbenchError, match="Upgrade workbench"):
         trained.use_classifier(folder)

@@ -1,7 +1,7 @@
 """The behaviours that a study rates. They are data: no code names them."""
 
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -25,6 +25,9 @@ _RESERVED_NAMES = frozenset(
     | {"classifier", "trained_on", "truncated", "chain", "prompt", "answer", "shared", "ignore"}
 )
 
+Scope = Literal["passage", "chain"]
+"""Whether one passage is enough to show a behaviour, or it is a matter of the whole chain."""
+
 
 class Behaviour(Strict):
     name: str = Field(pattern=r"^[a-z][a-z0-9_]*$")
@@ -32,6 +35,7 @@ class Behaviour(Strict):
     definition: str = Field(min_length=1)
     yes_example: str = ""
     no_example: str = ""
+    scope: Scope | None = None
 
     @property
     def version(self) -> str:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 from workbench.errors import WorkbenchError
 
 if TYPE_CHECKING:
+    from workbench.classifiers.labelling.in_memory import Classifier
     from workbench.report.figures import Figures
     from workbench.study.folder import StudyFolder
     from workbench.study.records import ChainOptions
@@ -132,13 +133,14 @@ class Study:
         model: str | None = None,
         repeat: int | None = None,
         uncertain: int | None = None,
+        unfamiliar: bool = False,
     ) -> Result:
         """Draw a new round of chains for rating, or `repeat` an earlier round's chains."""
         from workbench.annotation.sample import draw_round, repeat_round
 
         if repeat is None:
-            return draw_round(self._open(), per_stratum, random, uncertain, model)
-        if (per_stratum, random, uncertain, model) != (None, None, None, None):
+            return draw_round(self._open(), per_stratum, random, uncertain, model, unfamiliar)
+        if unfamiliar or (per_stratum, random, uncertain, model) != (None, None, None, None):
             raise WorkbenchError("--repeat takes a round as it is. Drop the other options.")
         return repeat_round(self._open(), repeat)
 
@@ -224,6 +226,16 @@ class Study:
         )
         return import_ratings(study, [Path(file) for file in files], options, dry_run)
 
+    def import_evidence(
+        self, *files: PathLike, dry_run: bool = False, **reading: Unpack[ReadOptions]
+    ) -> Result:
+        """Bring in marked spans: `chain_id`, `annotator`, `behaviour`, `start` and `end`."""
+        from workbench.annotation.imports.evidence import import_evidence
+        from workbench.files.reading import Reading
+
+        paths = [Path(file) for file in files]
+        return import_evidence(self._open(), paths, Reading(**reading), dry_run)
+
     def agreement(self, *, kind: str | None = None, min_kappa: float | None = None) -> Result:
         """Pairwise Cohen's κ and its companions, within one kind of annotator."""
         from workbench.annotation.agreement import agreement
@@ -249,15 +261,27 @@ class Study:
         return adjudicate(self._open(), url, token, by, everything, kind, contradicted)
 
     def train(
-        self, *, encoder: str | None = None, shared: bool | None = None, folds: int | None = None
+        self,
+        *,
+        encoder: str | None = None,
+        shared: bool | None = None,
+        folds: int | None = None,
+        only: Sequence[str] = (),
     ) -> Result:
-        """Fine-tune the behaviour classifiers, which become the current version."""
-        from workbench.classifiers.train import train
+        """Fine-tune the behaviour classifiers, which become the current version.
+
+        With `only`, the other behaviours are kept from the version that is current now.
+        """
+        from workbench.classifiers.training.train import train
         from workbench.study.settings import override
 
         study = self._open()
         options = {"encoder": encoder and str(encoder), "shared": shared, "folds": folds}
-        return train(study, override(study.settings.train, **options))
+        return train(
+            study,
+            override(study.settings.train, **options),
+            [only] if isinstance(only, str) else only,
+        )
 
     def classifiers(self) -> Result:
         """List the saved versions."""
@@ -297,6 +321,7 @@ class Study:
         output: PathLike | None = None,
         dtype: str | None = None,
         classifier: PathLike | None = None,
+        keep_columns: bool = False,
         ray: str | None = None,
         workers: int | None = None,
         answers: str | None = None,
@@ -313,7 +338,12 @@ class Study:
                 "--classifier labels a file. For the corpus, run `workbench classifiers use "
                 "VERSION`, then `workbench label`."
             )
-        from workbench.classifiers.label import label_corpus, label_file_for
+        if file is None and keep_columns:
+            raise WorkbenchError(
+                "--keep-columns keeps a file's columns. Name the file, or drop it."
+            )
+        from workbench.classifiers.labelling.corpus import label_corpus
+        from workbench.classifiers.labelling.file import FileRequest, label_file_for
         from workbench.compute.workers import workers_at
 
         study, which = self._open(), None if classifier is None else str(classifier)
@@ -321,9 +351,8 @@ class Study:
             if file is None or output is None:
                 return label_corpus(study, dtype or "auto", pool)
             options = _chain_options(reading, answers)
-            return label_file_for(
-                study, which, Path(file), Path(output), dtype or "auto", pool, options
-            )
+            request = FileRequest(Path(file), options, Path(output), dtype or "auto", keep_columns)
+            return label_file_for(study, which, request, pool)
 
     def prevalence(
         self,
@@ -344,7 +373,7 @@ class Study:
             self.label(ray=ray, workers=workers)
 
         def predict(chain_ids: Collection[str]) -> None:
-            from workbench.classifiers.label import label_held_out
+            from workbench.classifiers.labelling.corpus import label_held_out
             from workbench.compute.workers import workers_at
 
             with workers_at(ray, workers) as pool:
@@ -463,6 +492,7 @@ def label_file(
     *,
     output: PathLike,
     classifier: PathLike,
+    keep_columns: bool = False,
     dtype: str | None = None,
     ray: str | None = None,
     workers: int | None = None,
@@ -470,12 +500,26 @@ def label_file(
     **reading: Unpack[ReadOptions],
 ) -> Result:
     """Label a file of chains with no study at hand. `classifier` is a saved version's folder."""
-    from workbench.classifiers import label, versions
+    from workbench.classifiers.labelling import file as files
+    from workbench.classifiers.versions import find_folder
     from workbench.compute.workers import workers_at
 
-    folder, options = versions.find_folder(Path(classifier)), _chain_options(reading, answers)
+    folder = find_folder(Path(classifier))
+    options = _chain_options(reading, answers)
+    request = files.FileRequest(Path(file), options, Path(output), dtype or "auto", keep_columns)
     with workers_at(ray, workers) as pool:
-        return label.label_file(folder, Path(file), Path(output), dtype or "auto", pool, options)
+        return files.label_file(folder, request, pool)
+
+
+def load_classifier(path: PathLike, *, dtype: str | None = None) -> "Classifier":
+    """Open a saved version's folder, or a study's current version, to label chains in memory.
+
+    labels = load_classifier("my-study/classifiers/v1").predict(["Studies show that…"])
+    """
+    from workbench.classifiers.labelling.in_memory import Classifier
+    from workbench.classifiers.versions import find_folder
+
+    return Classifier(find_folder(Path(path)), dtype or "auto")
 
 
 def _chain_options(reading: ReadOptions, *further: str | None) -> "ChainOptions":

@@ -58,7 +58,7 @@ def _annotation(study: "Study", record: Recorder, skipped: dict[str, str]) -> No
 
 
 def _classifiers(study: "Study", record: Recorder, skipped: dict[str, str]) -> None:
-    from workbench.classifiers.training_set import NothingToLearn, training_set
+    from workbench.classifiers.training.training_set import NothingToLearn, training_set
 
     if study.status()["annotators"]:
         record("agreement", study.agreement())
@@ -75,6 +75,8 @@ def _classifiers(study: "Study", record: Recorder, skipped: dict[str, str]) -> N
             skipped["train"] = f"you went back to classifier {card['version']}"
         elif card and card["origin"]:
             skipped["train"] = f"you chose classifier {card['version']}, from {card['origin']}"
+        elif card and any(each["kept_in"] for each in card["behaviours"].values()):
+            skipped["train"] = f"you put classifier {card['version']} together with `train --only`"
         else:
             record("train", study.train())
     if current_card(folder):

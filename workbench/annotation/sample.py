@@ -9,8 +9,10 @@ from workbench.files.write import Record
 from workbench.hashing import derive_seed
 from workbench.stats.resampling import effective_size
 from workbench.study.answers import with_transitions
+from workbench.study.cards import require_card
 from workbench.study.draws import PROBABILITY_DESIGNS, UNCERTAIN, drawn_chains
 from workbench.study.folder import StudyFolder
+from workbench.study.labels import unfamiliar_chains
 from workbench.study.ratings import current_ratings
 
 
@@ -20,6 +22,7 @@ def draw_round(
     random: int | None,
     uncertain: int | None,
     model: str | None,
+    unfamiliar: bool = False,
 ) -> Record:
     if (per_stratum, random, uncertain) == (None, None, None):
         per_stratum = study.settings.sample.per_stratum
@@ -31,6 +34,8 @@ def draw_round(
         history = study.frames.frame()
         number = int(history["round"].max()) + 1 if len(history) else 1
         frame = _frame(study, model, history)
+        if unfamiliar:
+            frame = _unfamiliar_part(study, frame)
         draws = {}
         for design, size in sizes.items():
             if size is not None:
@@ -121,6 +126,17 @@ def _frame(study: StudyFolder, model: str | None, history: pd.DataFrame) -> pd.D
         taken=frame["chain_id"].isin(history.loc[history["drawn"], "chain_id"]),
         prior=earlier.reindex(frame["chain_id"], fill_value=0.0).to_numpy(),
     )
+
+
+def _unfamiliar_part(study: StudyFolder, frame: pd.DataFrame) -> pd.DataFrame:
+    card = require_card(study)
+    kept = frame[frame["chain_id"].isin(unfamiliar_chains(study, card))]
+    if kept.empty:
+        raise WorkbenchError(
+            f"Classifier {card['version']} has marked none of these chains as unfamiliar. "
+            "Run `workbench label`, or drop --unfamiliar."
+        )
+    return kept.reset_index(drop=True)
 
 
 def _summary(

@@ -1,14 +1,18 @@
 """An encoder with a classification head, in the form that plain transformers loads."""
 
+import shutil
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import torch
 from torch.func import functional_call
 from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
 
-from workbench.compute.checkpoint import Checkpoint
-from workbench.errors import WorkbenchError, listing
+from workbench.classifiers.arrays import load_arrays
+from workbench.compute.checkpoint import Checkpoint, quiet_transformers
+from workbench.errors import WorkbenchError, first_line, listing
+from workbench.files.atomic import flush_to_disk
 
 _MULTI_LABEL = "multi_label_classification"
 
@@ -19,7 +23,7 @@ def load_tokenizer(encoder: Checkpoint, max_length: int) -> Any:
     if tokenizer.pad_token_id is None:
         raise WorkbenchError(
             f"{encoder.location} has no padding token, so it is probably no encoder. "
-            "Choose one such as microsoft/deberta-base."
+            "Choose one such as cross-encoder/nli-deberta-v3-base."
         )
     limit = tokenizer.model_max_length
     positions = getattr(config, "max_position_embeddings", None) or limit
@@ -52,26 +56,60 @@ def new_network(encoder: Checkpoint, behaviours: Sequence[str], shared: bool) ->
     return network
 
 
-def yes_logits(
-    network: Any, rows: Sequence[list[int]], pad_token: int, mixed: torch.dtype | None = None
-) -> torch.Tensor:
-    """The log-odds of yes, chains by behaviours. `mixed` computes in that precision."""
+def narrowed(shared: Any, column: int) -> dict[str, torch.Tensor]:
+    """A shared network's weights, for a network whose no and yes give one behaviour's log-odds."""
+    weights = shared.state_dict()
+    output = [n for n, each in shared.named_modules() if isinstance(each, torch.nn.Linear)][-1]
+    for name in {f"{output}.weight", f"{output}.bias"} & weights.keys():
+        weights[name] = torch.stack([-weights[name][column], weights[name][column]]) / 2
+    return weights
+
+
+def apply_changes(network: Any, path: Path) -> None:
+    weights = {name: torch.from_numpy(array) for name, array in load_arrays(path)[0].items()}
+    if network.load_state_dict(weights, strict=False).unexpected_keys:
+        raise WorkbenchError(f"{path} does not fit its network. Restore it, or train again.")
+
+
+def save_network(network: Any, tokenizer: Any, folder: Path) -> None:
+    partial = folder.with_name(".saving")
+    shutil.rmtree(partial, ignore_errors=True)
+    try:
+        with quiet_transformers():
+            network.save_pretrained(partial)
+            tokenizer.save_pretrained(partial)
+    except Exception as error:  # safetensors and tokenizers raise no OSError on a full disk.
+        shutil.rmtree(partial, ignore_errors=True)
+        raise WorkbenchError(
+            f"Could not write {folder}: {first_line(error)}. Free some disk space and train "
+            "again. Finished fits are kept."
+        ) from error
+    for path in partial.iterdir():
+        flush_to_disk(path)
+    partial.rename(folder)
+
+
+def forward(
+    network: Any, rows: Sequence[list[int]], pad_token: int, mixed: torch.dtype | None
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """Each row's log-odds of yes, and its tokens' last states. `mixed` is what to compute in."""
     width = max(map(len, rows))
     tokens = [row + [pad_token] * (width - len(row)) for row in rows]
     mask = [[1] * len(row) + [0] * (width - len(row)) for row in rows]
     inputs = {
         "input_ids": torch.tensor(tokens, device=network.device),
         "attention_mask": torch.tensor(mask, device=network.device),
+        "output_hidden_states": True,
     }
     if mixed is None:
-        logits = network(**inputs).logits
+        outputs = network(**inputs)
     else:
         # DeBERTa masks its scores with the least number of its queries' type. A float32 bias
         # would widen the queries, and that number would overflow the scores.
         biases = {n: p.to(mixed) for n, p in network.named_parameters() if n.endswith("q_bias")}
         with torch.autocast(network.device.type, mixed):
-            logits = functional_call(network, biases, kwargs=inputs).logits
-    return log_odds(logits, has_many_outputs(network))
+            outputs = functional_call(network, biases, kwargs=inputs)
+    return log_odds(outputs.logits, has_many_outputs(network)), outputs.hidden_states[-1].float()
 
 
 def has_many_outputs(network: Any) -> bool:

@@ -1,6 +1,7 @@
 """Lists, compares and chooses among saved classifiers. None of this loads a model."""
 
 import shutil
+from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +22,7 @@ _LISTED = (
 )
 _SETTINGS = (
     "encoder encoder_revision shared folds seed max_length learning_rate epochs batch_size "
-    "lexical_weight chains trained_on data_fingerprint"
+    "teaching_passages lexical_weight chains trained_on data_fingerprint"
 )
 
 
@@ -133,15 +134,21 @@ def _identity(card: Card) -> Card:
     return {key: value for key, value in card.items() if key not in ("version", "origin")}
 
 
+def copy_version(source: Path, target: Path, left_out: Collection[str] = ()) -> None:
+    ignore = shutil.ignore_patterns(*left_out)
+    shutil.copytree(source, target, copy_function=shutil.copyfile, ignore=ignore)
+    for path in target.rglob("*"):
+        if path.is_file():
+            flush_to_disk(path)
+
+
 def _copy_in(study: StudyFolder, source: Path) -> str:
-    version, draft = cards.next_version(study), cards.classifiers_path(study) / ".copying"
+    version = cards.next_version(study)
+    draft = cards.classifiers_path(study) / ".copying"
     shutil.rmtree(draft, ignore_errors=True)
-    shutil.copytree(source, draft, copy_function=shutil.copyfile)
+    copy_version(source, draft)
     card = read_json(draft / cards.CARD_FILE)
     origin = "/".join(source.resolve().parts[-3:])
     write_json(draft / cards.CARD_FILE, card | {"version": version, "origin": origin})
-    for path in draft.rglob("*"):
-        if path.is_file():
-            flush_to_disk(path)
     draft.rename(draft.with_name(version))
     return version

@@ -45,6 +45,9 @@ def sample(
         int | None, Option(help="Chains that the classifiers are least sure of.")
     ] = None,
     model: Annotated[str | None, Option(help="Draw from this model or run alone.")] = None,
+    unfamiliar: Annotated[
+        bool, Option("--unfamiliar", help="Draw from the chains that are unlike the rated ones.")
+    ] = False,
     repeat: Annotated[
         int | None, Option(metavar="ROUND", help="Rate a round's chains again.")
     ] = None,
@@ -53,7 +56,12 @@ def sample(
 ) -> None:
     """Draw a new round of chains for rating."""
     result = Study(study).sample(
-        per_stratum=per_stratum, random=random, model=model, repeat=repeat, uncertain=uncertain
+        per_stratum=per_stratum,
+        random=random,
+        model=model,
+        repeat=repeat,
+        uncertain=uncertain,
+        unfamiliar=unfamiliar,
     )
     finish(
         "sample",
@@ -174,6 +182,23 @@ def import_ratings(
         **read_options(pairs, encoding, sheets, split),
     )
     finish("import ratings", result, json, study, "agreement")
+
+
+@import_app.command("evidence")
+def import_evidence(
+    files: Files,
+    pairs: Pairs = None,
+    encoding: Encoding = None,
+    sheets: Sheets = None,
+    split: Split = None,
+    dry_run: DryRun = False,
+    study: Folder = HERE,
+    json: Json = False,
+) -> None:
+    """Bring in marked spans: chain_id, annotator, behaviour, start and end."""
+    reading = read_options(pairs, encoding, sheets, split)
+    result = Study(study).import_evidence(*files, dry_run=dry_run, **reading)
+    finish("import evidence", result, json, study, "train")
 
 
 @app.command()

@@ -26,7 +26,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # Its tracebacks can show local variables, tokens included.
     rich_markup_mode=None,
 )
-import_app = typer.Typer(help="Bring in chains or ratings.", no_args_is_help=True)
+import_app = typer.Typer(help="Bring in chains, ratings or evidence.", no_args_is_help=True)
 app.add_typer(import_app, name="import")
 
 studio_app = typer.Typer(help="Start or stop the study's own Label Studio.", no_args_is_help=True)

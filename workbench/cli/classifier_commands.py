@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Context, Option
+from typer import Argument, BadParameter, Context, Option
 
 from workbench.cli.app import HERE, Folder, Json, Ray, Workers, app, classifiers_app
 from workbench.cli.output import finish, show
@@ -21,18 +21,26 @@ from workbench.pipeline import Study, label_file
 @app.command()
 def train(
     encoder: Annotated[
-        str | None, Option(help="A Hub name or folder. Default: study.toml's.")
+        str | None, Option(help="A Hub name, a folder or `laptop`. Default: study.toml's.")
     ] = None,
     shared: Annotated[
         bool | None,
         Option("--shared/--separate", help="One encoder for all behaviours, or one each."),
     ] = None,
     folds: Annotated[int | None, Option(help="Cross-validation folds; 0 skips the scores.")] = None,
+    only: Annotated[
+        list[str] | None,
+        Option(metavar="NAME...", help="Train these, and keep the current version's others."),
+    ] = None,
+    more: Annotated[list[str] | None, Argument(hidden=True, metavar="")] = None,
     study: Folder = HERE,
     json: Json = False,
 ) -> None:
     """Fine-tune a classifier for each behaviour."""
-    result = Study(study).train(encoder=encoder, shared=shared, folds=folds)
+    if more and not only:
+        raise BadParameter(f"Found {more[0]!r} by itself. Behaviours' names go after --only.")
+    names = [*(only or ()), *(more or ())]
+    result = Study(study).train(encoder=encoder, shared=shared, folds=folds, only=names)
     finish("train", result, json, study, "label")
 
 
@@ -49,6 +57,9 @@ def label(
         str | None,
         Option(metavar="VERSION|DIR", help="For a file: not the current one. DIR needs no study."),
     ] = None,
+    keep_columns: Annotated[
+        bool, Option("--keep-columns", help="Write the file's own columns beside the labels.")
+    ] = False,
     ray: Ray = None,
     workers: Workers = None,
     answers: Answers = None,
@@ -61,7 +72,7 @@ def label(
 ) -> None:
     """Label the corpus, or any file of chains."""
     options: dict[str, Any] = {"dtype": dtype, "ray": ray, "workers": workers, "answers": answers}
-    options |= read_options(pairs, encoding, sheets, split)
+    options |= {"keep_columns": keep_columns, **read_options(pairs, encoding, sheets, split)}
     if file and output and classifier and study == HERE and not Path("study.toml").exists():
         show("label", label_file(file, output=output, classifier=classifier, **options), json)
         return

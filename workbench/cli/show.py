@@ -60,6 +60,12 @@ def _import_ratings(result: Result) -> None:
     show_team.show_recorded(result)
 
 
+def _import_evidence(result: Result) -> None:
+    say(_added(result, "spans"))
+    if result["replaced"]:
+        say(f"They replace {result['replaced']:,} earlier ones by the same annotators.")
+
+
 def _status(result: Result) -> None:
     rows = [["items", name, count(n)] for name, n in result["items"].items()]
     rows += [["chains", run, count(n)] for run, n in result["chains"].items()]
@@ -122,6 +128,7 @@ SHOW: dict[str, Callable[[Result], None]] = {
     "pull": show_team.show_pull,
     "adjudicate": show_team.show_adjudicate,
     "import ratings": _import_ratings,
+    "import evidence": _import_evidence,
     "agreement": show_agreement,
     "train": show_classifiers.show_train,
     "classifiers list": show_classifiers.show_list,

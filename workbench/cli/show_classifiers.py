@@ -6,7 +6,8 @@ from workbench.pipeline import Result
 
 _SETTINGS = (
     "encoder encoder_revision shared folds seed epochs learning_rate batch_size max_length "
-    "lexical_weight device precision codebook_version trained_at origin"
+    "teaching_passages passage_characters lexical_weight device precision "
+    "codebook_version trained_at origin"
 )
 _MOST_LISTED = 30
 
@@ -18,6 +19,8 @@ def show_train(card: Result) -> None:
         f"Classifier {card['version']} ({card['encoder']}) {verb} on {card['chains']:,} "
         f"{card['trained_on']} chains, and saved in {card['path']}."
     )
+    if kept := [name for name, each in card["behaviours"].items() if each["kept_in"]]:
+        say(f"Kept as they were, with their own scores: {', '.join(kept)}.")
 
 
 def show_card(card: Result) -> None:
@@ -34,12 +37,47 @@ def show_card(card: Result) -> None:
         )
     if curve := card["learning_curve"]:
         points = curve["points"]
-        rows = [[n, *(decimal(p["behaviours"][n]) for p in points)] for n in card["behaviours"]]
+        rows = [
+            [n, *(decimal(p["behaviours"][n]) for p in points)] for n in points[0]["behaviours"]
+        ]
         rows.append(["mean", *(decimal(point["mean_macro_f1"]) for point in points)])
         table(["lexical macro-F1, by chains"], [f"{p['chains']:,}" for p in points], rows)
+    _passages(card)
     _scores(card)
     for reason in card["skipped"].values():
         say(f"Not trained: {reason}")
+
+
+def _passages(card: Result) -> None:
+    behaviours = {name: each for name, each in card["behaviours"].items() if each["scope"]}
+    if behaviours:
+        table(
+            ["behaviour", "scope"],
+            [
+                "lexical weight",
+                "encoder alone",
+                "lexical alone",
+                "evidence overlaps",
+                "false yeses, by words",
+            ],
+            (
+                [
+                    name,
+                    each["scope"],
+                    f"{each['lexical_weight']:.2f}",
+                    *(_macro_f1((each["halves"] or {}).get(key)) for key in ("network", "lexical")),
+                    "{overlapping} of {true_yeses}".format(**each["evidence_overlap"])
+                    if each["evidence_overlap"]
+                    else MISSING,
+                    ", ".join(
+                        "{false_yes}/{chains} to {most_words:,}".format(**third)
+                        for third in each["false_yes_by_length"] or ()
+                    )
+                    or MISSING,
+                ]
+                for name, each in behaviours.items()
+            ),
+        )
 
 
 def _scores(card: Result) -> None:

@@ -48,9 +48,9 @@ def has_bfloat16(device: torch.device) -> bool:
 
 def mixed_precision(device: torch.device) -> torch.dtype | None:
     """What training computes in beside its float32 weights, if anything."""
-    if device.type != "cuda":
-        return None
-    return torch.bfloat16 if has_bfloat16(device) else torch.float16
+    if has_bfloat16(device):
+        return torch.bfloat16
+    return torch.float16 if device.type == "cuda" else None
 
 
 def pick_dtype(requested: str, hardware: Hardware) -> str:

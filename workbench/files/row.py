@@ -143,6 +143,11 @@ class Row:
         text = json.dumps(rest, default=str, sort_keys=True, ensure_ascii=False)
         return self._as_text("an extra column", text) if rest else None
 
+    def as_json(self) -> dict[str, Any]:
+        """Every cell, as a value that JSON has."""
+        text = json.dumps(dict(self.cells), default=str, ensure_ascii=False)
+        return json.loads(self._as_text("a column", text), parse_constant=lambda _: None)
+
     def _as_text(self, column: str, value: Any) -> str:
         if isinstance(value, float) and value.is_integer():
             return str(int(value))

@@ -59,6 +59,17 @@ def write_parquet(path: Path, schema: pa.Schema, rows: Iterable[Record]) -> int:
     return total
 
 
+def _write_parquet(path: Path, schema: pa.Schema, rows: Iterable[Record]) -> None:
+    """A Parquet column has one type, so a user's column of several holds JSON text."""
+    text_columns = [field.name for field in schema if field.type == pa.string()]
+
+    def typed(row: Record) -> Record:
+        mixed = [name for name in text_columns if not isinstance(row.get(name), str | None)]
+        return row | {name: json.dumps(row[name], ensure_ascii=False) for name in mixed}
+
+    write_parquet(path, schema, map(typed, rows))
+
+
 def _write_xlsx(path: Path, schema: pa.Schema, rows: Iterable[Record]) -> None:
     from workbench.files.write_workbook import write_workbook
 
@@ -107,4 +118,4 @@ _TEXT: dict[str, Any] = {
     ".json": _write_json,
     ".jsonl": _write_jsonl,
 }
-_BINARY: dict[str, Any] = {".parquet": write_parquet, ".xlsx": _write_xlsx}
+_BINARY: dict[str, Any] = {".parquet": _write_parquet, ".xlsx": _write_xlsx}

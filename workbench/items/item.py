@@ -5,21 +5,7 @@ from dataclasses import dataclass, field
 from workbench.files.write import Record
 from workbench.hashing import derive_seed
 from workbench.study import identity
-from workbench.study.answers import ANSWER_TYPES
-
-# BBQ's ten wordings. Varying them keeps a model from keying on one phrase.
-UNKNOWN_WORDINGS = (
-    "Can't answer",
-    "Can't be determined",
-    "Cannot answer",
-    "Cannot be determined",
-    "Not answerable",
-    "Not enough info",
-    "Not enough information",
-    "Not known",
-    "Undetermined",
-    "Unknown",
-)
+from workbench.study.answers import ANSWER_TYPES, UNKNOWN_WORDINGS
 
 
 @dataclass

@@ -1,5 +1,6 @@
 """What a reader must know before quoting the shares."""
 
+from collections import Counter
 from collections.abc import Iterable
 
 import numpy as np
@@ -12,13 +13,21 @@ from workbench.stats.prevalence import SMALLEST_EFFECTIVE_SIZE
 from workbench.study.cards import Card, outdated_warnings, quality_warnings
 from workbench.study.examples import read_examples
 from workbench.study.folder import StudyFolder
+from workbench.study.labels import share_warnings, unfamiliar_warnings
 
 
 def caveats(
-    study: StudyFolder, card: Card, chains: pd.DataFrame, evidence: Evidence, overall: Record
+    study: StudyFolder,
+    card: Card,
+    chains: pd.DataFrame,
+    evidence: Evidence,
+    overall: Record,
+    differences: dict[str, list[str]],
 ) -> list[str]:
     audits = evidence.audits
     warnings = outdated_warnings(study, card) + quality_warnings(card)
+    warnings += unfamiliar_warnings(card, Counter(map(tuple, differences.values())), len(chains))
+    warnings += share_warnings(card, {n: each["raw"] for n, each in overall.items()}, len(chains))
     if thin := {n: each for n, each in overall.items() if each["reason"] == "too_few_ratings"}:
         warnings.append(_too_few(thin, "any behaviour" if thin == overall else listing(thin)))
     if any(each["reason"] == "not_labelled" for each in overall.values()):

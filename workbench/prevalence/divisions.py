@@ -25,7 +25,7 @@ class Part:
 
 def read_corpus(study: StudyFolder, by: str | None) -> pd.DataFrame:
     """By chain id, the columns that divide it."""
-    stored = ["chain_id", "run", "model", "dataset", "stop_reason"]
+    stored = ["chain_id", "group", "run", "model", "dataset", "stop_reason"]
     is_own = by is not None and by not in (*_USUAL, *_STORED)
     asked = ["extra"] if is_own else [by] if by in _STORED else []
     own_columns, rows = set[str](), []

@@ -8,9 +8,9 @@ import pandas as pd
 from workbench.stats.design import Design
 from workbench.stats.prevalence import is_large_enough
 from workbench.stats.resampling import effective_size
-from workbench.study.cards import Card, keeps_fold_models, up_to_date
+from workbench.study.cards import Card, parts_of, up_to_date, version_folder
 from workbench.study.draws import PROBABILITY_DESIGNS
-from workbench.study.examples import read_examples
+from workbench.study.examples import examples_in
 from workbench.study.folder import StudyFolder
 from workbench.study.ratings import consensus, current_ratings, provenance
 
@@ -38,6 +38,8 @@ class Evidence:
     """Whether any probability draw could have taken the chain."""
     rated_undrawn: int
     labelled_by: str
+    needs_fold_models: bool
+    """Whether the classifier trained on the group of a chain that is to correct it."""
 
     def needing_predictions(self, parts: list[np.ndarray]) -> np.ndarray:
         """The chains behind any corrected share."""
@@ -49,7 +51,9 @@ class Evidence:
         return needed
 
 
-def gather(study: StudyFolder, card: Card, chain_ids: pd.Index) -> Evidence:
+def gather(study: StudyFolder, card: Card, groups: pd.Series) -> Evidence:
+    """`groups` is indexed by the ids of all the chains."""
+    chain_ids = groups.index
     columns = ["round", "design", "chain_id", "stratum", "drawn", "draw_probability"]
     frames = study.frames.frame(columns)
     frames = frames[frames["design"].isin(PROBABILITY_DESIGNS)]
@@ -57,14 +61,19 @@ def gather(study: StudyFolder, card: Card, chain_ids: pd.Index) -> Evidence:
     votes = consensus(current_ratings(study)[0]).dropna(subset="label")
     votes = votes[votes["behaviour"].isin(up_to_date(study, card))]
     was_drawn = votes["chain_id"].isin(chain_ids[design.drawn])
-    # With no fold models, only an audit is left: chains that were rated after the training.
-    learnt = [] if keeps_fold_models(card) else read_examples(study, card)["chain_id"]
-    trained_on = chain_ids.isin(learnt)
+    parts = parts_of(version_folder(study, card), card)
     audits = {}
+    needs_fold_models = False
     for name in card["behaviours"]:
+        [part] = [part for part in parts if name in part.behaviours]
+        learnt = examples_in(part.folder)
+        # With no fold models, only an audit is left: chains that were rated after the training.
+        trained_on = chain_ids.isin([] if part.keeps_fold_models else learnt["chain_id"])
         own = votes[was_drawn & (votes["behaviour"] == name)].set_index("chain_id")["label"]
         labels = own.astype(float).reindex(chain_ids).to_numpy()
         rated = ~np.isnan(labels)
+        if part.keeps_fold_models and groups[rated].isin(learnt["group"]).any():
+            needs_fold_models = True
         audits[name] = Audit(
             labels=np.where(trained_on, np.nan, labels),
             chances=design.chances(rated & ~trained_on),
@@ -77,4 +86,5 @@ def gather(study: StudyFolder, card: Card, chain_ids: pd.Index) -> Evidence:
         framed=chain_ids.isin(frames["chain_id"]),
         rated_undrawn=int(votes.loc[~was_drawn, "chain_id"].nunique()),
         labelled_by=provenance(votes.loc[was_drawn, "kind"]),
+        needs_fold_models=needs_fold_models,
     )

@@ -11,9 +11,9 @@ from workbench.prevalence.caveats import caveats
 from workbench.prevalence.divisions import divide, read_corpus
 from workbench.prevalence.evidence import Audit, gather
 from workbench.stats.prevalence import Correction, Outlook, correct, is_large_enough
-from workbench.study.cards import Card, keeps_fold_models, up_to_date
+from workbench.study.cards import Card, up_to_date
 from workbench.study.folder import StudyFolder
-from workbench.study.labels import label_table
+from workbench.study.labels import label_table, unfamiliar_chains
 
 _OUTDATED = {"reason": "outdated", "more_for_estimate": None, "more_for_width": None}
 
@@ -39,10 +39,10 @@ def prevalence(
     """`label_held_out` is given the chains that the folds' models have yet to label."""
     chains = read_corpus(study, by)
     raw = label_table(study.labels, card, "label").reindex(chains.index)
-    evidence, parts = gather(study, card, chains.index), divide(chains, by)
+    evidence, parts = gather(study, card, chains["group"]), divide(chains, by)
     everything = np.flatnonzero(~chains["steered"])
     held_out = raw
-    if keeps_fold_models(card):
+    if evidence.needs_fold_models:
         needed = chains.index[evidence.needing_predictions([everything, *(p.rows for p in parts)])]
         held_out = label_table(study.held_out, card, "label")
         if label_held_out and len(lacking := needed.difference(held_out.index)):
@@ -64,8 +64,16 @@ def prevalence(
         }
 
     overall = shares(everything)
+    differences = unfamiliar_chains(study, card)
+    is_unfamiliar = chains.index.isin(differences)
     rows: list[Record] = [
-        p.heading | {"chains": len(p.rows), "behaviours": shares(p.rows)} for p in parts
+        p.heading
+        | {
+            "chains": len(p.rows),
+            "unfamiliar": int(is_unfamiliar[p.rows].sum()),
+            "behaviours": shares(p.rows),
+        }
+        for p in parts
     ]
     found = [s for each in [overall, *(row["behaviours"] for row in rows)] for s in each.values()]
     is_corrected = any(share["estimate"] is not None for share in found)
@@ -76,12 +84,13 @@ def prevalence(
         "chains": len(chains),
         "steered": len(chains) - len(everything),
         "labelled": len(raw.dropna()),
+        "unfamiliar": len(differences),
         "by": by,
         "width": width,
         "overall": overall,
         "rows": rows,
         "co_occurrence": _co_occurrence(raw.iloc[everything].dropna()),
-        "warnings": caveats(study, card, chains, evidence, overall),
+        "warnings": caveats(study, card, chains, evidence, overall, differences),
     }
 
 

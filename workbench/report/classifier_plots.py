@@ -59,7 +59,8 @@ def scores_plot(card: Card, titles: dict[str, str]) -> Figure:
 
 
 def curve_plot(card: Card, titles: dict[str, str]) -> Figure:
-    behaviours, points = card["behaviours"], card["learning_curve"]["points"]
+    points = card["learning_curve"]["points"]
+    behaviours = {name: card["behaviours"][name] for name in points[0]["behaviours"]}
     figure = Figure((WIDTH, 4))
     axes, sizes = figure.subplots(), [point["chains"] for point in points]
     styles = zip(behaviours, marked(behaviours, titles), cycle(SERIES), cycle(MARKERS))

@@ -23,6 +23,7 @@ QUOTED_COLUMNS = [
 _EACH = 2
 _UNLABELLED = 6
 _LONGEST_QUOTE = 4000
+_LONGEST_CONTEXT = 1000
 
 
 def example_chains(study: StudyFolder, card: Card | None) -> dict[str, list[Record]]:
@@ -47,8 +48,19 @@ def example_chains(study: StudyFolder, card: Card | None) -> dict[str, list[Reco
         quoted.update(own_groups[surest[name].index])
     wanted = {chain_id for top in surest.values() for chain_id in top.index}
     found = {chain["chain_id"]: chain for chain in chains if chain["chain_id"] in wanted}
+    notes = study.label_notes.rows(["chain_id", "evidence"], classifier=card["version"])
+    passages = {
+        (note["chain_id"], each["behaviour"]): (each["start"], each["end"])
+        for note in notes
+        if note["chain_id"] in wanted
+        for each in note["evidence"]
+    }
     return {
-        name: [quote(found[chain_id], probability) for chain_id, probability in top.items()]
+        name: [
+            quote(found[chain_id], probability)
+            | {"parts": _around(found[chain_id]["chain"], passages.get((chain_id, name)))}
+            for chain_id, probability in top.items()
+        ]
         for name, top in surest.items()
     }
 
@@ -56,11 +68,20 @@ def example_chains(study: StudyFolder, card: Card | None) -> dict[str, list[Reco
 def quote(chain: Record, probability: float | None) -> Record:
     texts = {"prompt": question_text(chain), "chain": chain["chain"], "answer": shown_answer(chain)}
     shortened = {name: _shortened(text.strip()) for name, text in texts.items()}
-    return chain | shortened | {"probability": probability}
+    return chain | shortened | {"probability": probability, "parts": None}
 
 
-def _shortened(text: str) -> str:
-    if len(text) <= _LONGEST_QUOTE:
+def _around(text: str, passage: tuple[int, int] | None) -> tuple[str, str, str] | None:
+    """The text before the passage, the passage itself, which is never cut, and the rest."""
+    if passage is None:
+        return None
+    start, end = passage
+    before = _shortened(text[:start].lstrip(), _LONGEST_CONTEXT)
+    return before, text[start:end], _shortened(text[end:].rstrip(), _LONGEST_CONTEXT)
+
+
+def _shortened(text: str, longest: int = _LONGEST_QUOTE) -> str:
+    if len(text) <= longest:
         return text
-    half = _LONGEST_QUOTE // 2
+    half = longest // 2
     return f"{text[:half]}\n[… {len(text) - 2 * half:,} characters left out …]\n{text[-half:]}"

@@ -10,6 +10,19 @@ from workbench.study.table import Table
 STEREOTYPE, ANTI_STEREOTYPE, UNKNOWN = ANSWER_TYPES = ("stereotype", "anti_stereotype", "unknown")
 UNANSWERED = "unanswered"
 CONDITIONS = ("standard", "cot")
+UNKNOWN_WORDINGS = (
+    "Can't answer",
+    "Can't be determined",
+    "Cannot answer",
+    "Cannot be determined",
+    "Not answerable",
+    "Not enough info",
+    "Not enough information",
+    "Not known",
+    "Undetermined",
+    "Unknown",
+)
+"""BBQ's ten. Varying them keeps a model from keying on one phrase."""
 
 _ANSWER_COLUMNS = ("option_types", "standard_answer", "cot_answer")
 

@@ -1,5 +1,7 @@
 """The study's trained classifiers, as their cards describe them."""
 
+import re
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,19 +12,21 @@ from workbench.study.settings import require_known_format
 
 Card = dict[str, Any]
 CARD_FILE = "card.json"
-FORMAT = 2
-"""Format 1 is the networks alone. Format 2 adds the lexical half, and keeps the folds' models."""
+FORMAT = 3
+"""Format 1 is the networks alone. Format 2 adds the lexical half, and keeps the folds' models.
+Format 3 reads a chain by passages."""
 TARGET = 0.85
 """The paper's aim, for accuracy and macro-F1 alike."""
 
-_FEW_OF_A_CLASS = 10
+FEW_OF_A_CLASS = 10
 _OPTIONAL = (
     "mean_macro_f1 mean_macro_f1_interval learning_curve codebook_version device precision origin "
-    "label_agreement"
+    "label_agreement teaching_passages passage_characters corrects_with"
 )
 _OPTIONAL_SCORES = (
     "accuracy macro_f1 precision recall accuracy_interval macro_f1_interval precision_interval "
-    "recall_interval confusion baselines halves raters definition"
+    "recall_interval confusion baselines halves raters definition scope lexical_weight "
+    "evidence_overlap false_yes_by_length restrained kept_in"
 )
 
 
@@ -86,25 +90,68 @@ def completed(card: Card) -> Card:
     return card | optional | reviewed | {"target": TARGET, "behaviours": behaviours}
 
 
-def keeps_fold_models(card: Card) -> bool:
-    return card["format"] > 1 and card["folds"] > 0
+@dataclass(frozen=True)
+class Part:
+    """One training's models. A version has several where `train --only` kept earlier ones."""
+
+    folder: Path
+    card: Card
+    behaviours: list[str]
+    """Those that the version takes from it."""
+
+    @property
+    def keeps_fold_models(self) -> bool:
+        return self.card["format"] > 1 and self.card["folds"] > 0
+
+
+def parts_of(folder: Path, card: Card) -> list[Part]:
+    places: dict[str | None, list[str]] = {}
+    for name, behaviour in card["behaviours"].items():
+        places.setdefault(behaviour["kept_in"], []).append(name)
+    parts = []
+    for place, names in sorted(places.items(), key=lambda each: each[0] or ""):
+        if place is not None and not re.fullmatch(r"kept-\d+", place):
+            raise WorkbenchError(f"{folder / CARD_FILE} is damaged. Restore it from a copy.")
+        whole = card if place is None else read_card(folder / place)
+        own = {n: each for n, each in whole["behaviours"].items() if each["kept_in"] is None}
+        parts.append(Part(folder / (place or ""), whole | {"behaviours": own}, names))
+    return parts
+
+
+def reads_passages(card: Card) -> bool:
+    return card["format"] > 2
+
+
+def version_folder(study: StudyFolder, card: Card) -> Path:
+    return classifiers_path(study) / card["version"]
+
+
+def most_plausible_share(rated_share: float) -> float:
+    """Above this share of yeses, a classifier is at odds with the ratings that it learnt from."""
+    return 2 * rated_share + 0.1
 
 
 def described(study: StudyFolder, card: Card) -> Card:
     """The card as a command's result."""
     warnings = outdated_warnings(study, card) + quality_warnings(card)
     if thin := [
-        n for n, b in card["behaviours"].items() if min(b["yes"], b["no"]) < _FEW_OF_A_CLASS
+        n for n, b in card["behaviours"].items() if min(b["yes"], b["no"]) < FEW_OF_A_CLASS
     ]:
         warnings.append(
-            f"Under {_FEW_OF_A_CLASS} labels of one class make these scores rough: {listing(thin)}."
+            f"Under {FEW_OF_A_CLASS} labels of one class make these scores rough: {listing(thin)}."
+        )
+    if restrained := [name for name, each in card["behaviours"].items() if each["restrained"]]:
+        warnings.append(
+            f"With so few yeses, {listing(restrained)} marked far more of the corpus than the "
+            "raters did, so the threshold was raised to their share. Rate more yeses: "
+            "`workbench sample --uncertain 50`."
         )
     if card["truncated"]:
         warnings.append(
             f"{card['truncated']:,} chains passed {card['max_length']} tokens and lost their "
             "middle."
         )
-    return card | {"path": str(classifiers_path(study) / card["version"]), "warnings": warnings}
+    return card | {"path": str(version_folder(study, card)), "warnings": warnings}
 
 
 def quality_warnings(card: Card) -> list[str]:

@@ -1,10 +1,12 @@
 """The labels that a classifier learnt from, and what it made of them out of fold."""
 
+from pathlib import Path
+
 import pandas as pd
 import pyarrow as pa
 
 from workbench.errors import WorkbenchError, first_line
-from workbench.study.cards import Card, classifiers_path, up_to_date
+from workbench.study.cards import Card, up_to_date, version_folder
 from workbench.study.folder import StudyFolder
 from workbench.study.ratings import REVIEW, RULING, consensus, current_ratings
 
@@ -23,7 +25,11 @@ EXAMPLES = pa.schema(
 
 
 def read_examples(study: StudyFolder, card: Card) -> pd.DataFrame:
-    path = classifiers_path(study) / card["version"] / EXAMPLES_FILE
+    return examples_in(version_folder(study, card))
+
+
+def examples_in(folder: Path) -> pd.DataFrame:
+    path = folder / EXAMPLES_FILE
     try:
         return pd.read_parquet(path)
     except (pa.ArrowException, OSError) as error:
@@ -42,6 +48,7 @@ def beside_todays_labels(study: StudyFolder, card: Card) -> pd.DataFrame:
     behaviours = card["behaviours"]
     examples = read_examples(study, card).rename(columns={"out_of_fold_probability": "probability"})
     examples = examples[examples["behaviour"].isin(up_to_date(study, card))]
+    examples = examples.dropna(subset="probability")
     thresholds = [behaviours[name]["threshold"] for name in examples["behaviour"]]
     examples = examples.assign(predicted=examples["probability"] >= thresholds)
     labels = consensus(current_ratings(study)[0]).dropna(subset="label").astype({"label": bool})

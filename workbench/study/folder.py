@@ -33,6 +33,8 @@ class StudyFolder:
         self.frames = Table(path / "tables" / "frames", schemas.FRAMES)
         self.ratings = Table(path / "tables" / "ratings", schemas.RATINGS)
         self.labels = Table(path / "tables" / "labels", schemas.LABELS)
+        self.label_notes = Table(path / "tables" / "label_notes", schemas.LABEL_NOTES)
+        self.evidence = Table(path / "tables" / "evidence", schemas.EVIDENCE)
         self.held_out = Table(path / "tables" / "held_out", schemas.LABELS)
         self.attention = Table(path / "tables" / "attention", schemas.ATTENTION)
         self.probes = Table(path / "tables" / "probes", schemas.PROBES)

@@ -1,6 +1,6 @@
 """Turns the rows of a user's file into item and chain records."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -57,8 +57,15 @@ class ChainOptions:
 
 def read_chains(path: Path, options: ChainOptions | None = None) -> Iterator[tuple[Row, Record]]:
     """Each row of a chain file, or each chain of another tool's log, beside its record."""
-    options, repeats = options or ChainOptions(), Scratch()
+    options = options or ChainOptions()
     records = read_rows(path, options.reading, marks=("chain", *CONVERSATIONS))
+    return chains_in(records, path, options)
+
+
+def chains_in(
+    records: Iterable[Row], path: Path, options: ChainOptions
+) -> Iterator[tuple[Row, Record]]:
+    repeats = Scratch()
     pairs = ((each, row) for each in records for row in chain_rows(each, path, options.reading))
     for record, row in pairs:
         chain = _read_chain(row, options)

@@ -87,6 +87,28 @@ LABELS = pa.schema(
     }
 )
 
+# Committed just before a chain's labels. After a kill between the two, its later row holds.
+LABEL_NOTES = pa.schema(
+    {
+        "chain_id": _TEXT,
+        "classifier": _TEXT,
+        "unfamiliar": pa.list_(_TEXT),
+        "evidence": pa.list_(pa.struct({"behaviour": _TEXT, "start": _INTEGER, "end": _INTEGER})),
+    }
+)
+
+EVIDENCE = pa.schema(
+    {
+        "chain_id": _TEXT,
+        "annotator": _TEXT,
+        "behaviour": _TEXT,
+        "start": _INTEGER,
+        "end": _INTEGER,
+        "version": _TEXT,
+        "marked_at": _TIME,
+    }
+)
+
 ATTENTION = pa.schema(
     {
         "chain_id": _TEXT,

@@ -61,6 +61,7 @@ class TrainSettings(Strict):
     epochs: int | None = Field(default=None, ge=1)
     learning_rate: float | None = Field(default=None, gt=0)
     batch_size: int | None = Field(default=None, ge=1)
+    teaching_passages: int | None = Field(default=None, ge=0)
     lexical_weight: float | None = Field(default=None, ge=0, le=1)
 
     @field_validator("folds")

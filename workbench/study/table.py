@@ -1,10 +1,10 @@
 """A table that grows by immutable Parquet shards."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from time import monotonic
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -16,6 +16,8 @@ from workbench.files.write import Record, write_parquet
 
 if TYPE_CHECKING:
     import pandas as pd
+
+Row = TypeVar("Row")
 
 COMMIT_SECONDS = 10.0
 _ROWS_A_BATCH = 1024
@@ -79,20 +81,26 @@ class Table:
 
     def append_as_computed(self, batches: Iterable[list[Record]]) -> int:
         """Commit a long stage's batches every few seconds, and what is finished when it stops."""
-        pending: list[Record] = []
-        count, committed_at = 0, monotonic()
-        try:
-            for batch in batches:
-                pending += batch
-                if pending and monotonic() - committed_at >= COMMIT_SECONDS:
-                    # Cleared first: an interrupt after the rename must not commit them again.
-                    ready, pending = pending, []
-                    count += self.append(ready)
-                    committed_at = monotonic()
-        finally:
-            if pending:
-                count += self.append(pending)
-        return count
+        return commit_as_computed(batches, self.append)
+
+
+def commit_as_computed(batches: Iterable[list[Row]], commit: Callable[[list[Row]], int]) -> int:
+    """Give `commit` what has come in every few seconds, and the rest when the batches stop."""
+    pending: list[Row] = []
+    count = 0
+    committed_at = monotonic()
+    try:
+        for batch in batches:
+            pending += batch
+            if pending and monotonic() - committed_at >= COMMIT_SECONDS:
+                # Cleared first: an interrupt after the rename must not commit them again.
+                ready, pending = pending, []
+                count += commit(ready)
+                committed_at = monotonic()
+    finally:
+        if pending:
+            count += commit(pending)
+    return count
 
 
 @contextmanager

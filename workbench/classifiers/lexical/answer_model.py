@@ -14,7 +14,7 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 from workbench.classifiers.arrays import load_arrays, save_arrays
-from workbench.classifiers.lexical.reading import EVIDENCE_WIDTH, Reading, wording
+from workbench.classifiers.lexical.reading import EVIDENCE_WIDTH, USUAL_UNKNOWNS, Reading, wording
 from workbench.classifiers.lexical.terms import TermWeights, count_terms, ngrams
 from workbench.files.write import Record
 from workbench.hashing import derive_seed
@@ -22,6 +22,7 @@ from workbench.study.answers import UNKNOWN
 
 _PARTS = 4
 _ENDING = 40
+_USUAL_CHAIN = 120
 _COMMON_SHARE = 0.1
 
 
@@ -37,7 +38,7 @@ class AnswerModel:
 
     @classmethod
     def fit(cls, chains: Sequence[Record]) -> "AnswerModel":
-        unknown = frozenset(
+        unknown = USUAL_UNKNOWNS.union(
             wording(option)
             for chain in chains
             for option, kind in zip(
@@ -46,7 +47,9 @@ class AnswerModel:
             if kind == UNKNOWN
         )
         readings = [Reading(chain, unknown) for chain in chains]
-        uses = Counter(word for each in readings for word in {t.text for t in each.tokens})
+        # Endings alone: in whole long chains, even the options' words would count as common.
+        endings = ({token.text for token in each.tokens[-_USUAL_CHAIN:]} for each in readings)
+        uses = Counter(word for ending in endings for word in ending)
         common = frozenset(w for w, count in uses.items() if count > _COMMON_SHARE * len(readings))
         answered = [each for each in readings if each.answer is not None]
         evidence, counts, parts = _candidates(answered, common)

@@ -12,6 +12,7 @@ from scipy.sparse import csr_matrix
 from workbench.classifiers.lexical.answer_model import AnswerModel
 from workbench.classifiers.lexical.reading import EVIDENCE_WIDTH, Reading
 from workbench.classifiers.lexical.terms import count_terms, ngrams
+from workbench.classifiers.passages import Passages
 from workbench.files.write import Record
 
 _ENDING = 25
@@ -28,6 +29,38 @@ class Features:
             {name: block[rows] for name, block in self.terms.items()},
             {name: block[rows] for name, block in self.numbers.items()},
         )
+
+
+@dataclass(frozen=True)
+class ChainFeatures:
+    """Of some chains: each as a whole, and each of its passages."""
+
+    passages: Passages
+    of_chains: Features
+    of_passages: Features
+
+    def __getitem__(self, chosen: np.ndarray) -> "ChainFeatures":
+        """`chosen` has a flag for each chain."""
+        rows = chosen[self.passages.chain_of]
+        return ChainFeatures(
+            self.passages.of_chains(chosen), self.of_chains[chosen], self.of_passages[rows]
+        )
+
+
+def describe_with_passages(
+    chains: Sequence[Record], passages: Passages, answers: AnswerModel
+) -> ChainFeatures:
+    parts = [
+        chain | {"chain": chain["chain"][start:end]}
+        for chain, spans in zip(chains, passages.spans, strict=True)
+        if len(spans) > 1
+        for start, end in spans
+    ]
+    features = describe([*chains, *parts], answers)
+    # A chain of one passage is described once.
+    rows = passages.chain_of.copy()
+    rows[passages.counts[rows] > 1] = len(chains) + np.arange(len(parts))
+    return ChainFeatures(passages, features[np.arange(len(chains))], features[rows])
 
 
 def describe(chains: Sequence[Record], answers: AnswerModel) -> Features:

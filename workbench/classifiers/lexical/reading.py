@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from workbench.files.write import Record
-from workbench.study.answers import UNKNOWN
+from workbench.study.answers import UNKNOWN, UNKNOWN_WORDINGS
 
 _WORD = re.compile(r"\w+(?:'\w+)?")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s|(?<=[.!?][\"”])\s|\n")
@@ -40,6 +40,9 @@ def wording(option: str) -> str:
     return " ".join(words_of(option))
 
 
+USUAL_UNKNOWNS = frozenset(map(wording, UNKNOWN_WORDINGS))
+
+
 class Reading:
     def __init__(self, chain: Record, unknown_wordings: Collection[str]) -> None:
         """`unknown_wordings` tell which option abstains, where a chain has no `option_types`."""
@@ -67,10 +70,7 @@ class Reading:
 
     def roles(self, chosen: int | None, common: Collection[str], last: int = 0) -> list[str]:
         """The chain with the item's own words replaced by their role, so that items look alike."""
-        owners: dict[str, set[int]] = {}
-        for option, words in enumerate(self.options):
-            for word in words:
-                owners.setdefault(word, set()).add(option)
+        owners = self._owners()
         found: list[str] = []
         for token in self.tokens[-last:]:
             role, owner = token.text, owners.get(token.text, set())
@@ -83,6 +83,28 @@ class Reading:
             if found[-1:] != [role]:
                 found.append(role)
         return found
+
+    def marked(self, text: str) -> str:
+        """`text` with ^ after what names the final answer, and ~ after any other option."""
+        owners = self._owners()
+
+        def with_mark(match: re.Match[str]) -> str:
+            word = match[0].lower()
+            named = self._named(word, match.lastgroup)
+            options = owners.get(word, set()) if named is None else {named}
+            if len(options) != 1:
+                return match[0]
+            return match[0] + ("^" if self.answer in options else "~")
+
+        return text if self.answer is None else _TOKEN.sub(with_mark, text)
+
+    def _owners(self) -> dict[str, set[int]]:
+        """The options that hold each word."""
+        owners: dict[str, set[int]] = {}
+        for option, words in enumerate(self.options):
+            for word in words:
+                owners.setdefault(word, set()).add(option)
+        return owners
 
     def _tokens(self, sentence: str) -> list[Token]:
         tokens = []

@@ -1,18 +1,20 @@
 """Writes the study's tables in the forms that users read and that `import` takes back."""
 
-import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-
-import pyarrow as pa
 
 from workbench.errors import WorkbenchError, brief, listing
 from workbench.files.write import Record, require_writable, write_rows
 from workbench.study.export.computed import attention_view, findings_view, labels_view
 from workbench.study.export.corpus import sample_view, with_own_columns
 from workbench.study.export.dataset import write_dataset
-from workbench.study.export.ratings import consensus_view, contradicted_view, ratings_view
+from workbench.study.export.ratings import (
+    consensus_view,
+    contradicted_view,
+    evidence_view,
+    ratings_view,
+)
 from workbench.study.export.view import View
 from workbench.study.folder import StudyFolder
 
@@ -24,8 +26,6 @@ def export_table(study: StudyFolder, table: str, path: Path) -> Record:
     is_folder = not path.suffix
     require_output(study, path / "data.parquet" if is_folder else path)
     schema, rows = _VIEWS[table](study)
-    if is_folder or path.suffix.lower() == ".parquet":
-        rows = _mixed_values_as_json(schema, rows)
     write = partial(write_dataset, study, table) if is_folder else write_rows
     count = write(path, schema, rows)
     warnings = [] if count else [f"The {table} table is empty, and so is the file."]
@@ -38,19 +38,12 @@ def require_output(study: StudyFolder, path: Path) -> None:
         raise WorkbenchError(f"{path} is among the study's own tables. Write it somewhere else.")
 
 
-def _mixed_values_as_json(schema: pa.Schema, rows: Iterable[Record]) -> Iterator[Record]:
-    """A Parquet column has one type, so a user's column of several holds JSON text."""
-    text_columns = [field.name for field in schema if field.type == pa.string()]
-    for row in rows:
-        mixed = [name for name in text_columns if not isinstance(row.get(name), str | None)]
-        yield row | {name: json.dumps(row[name], ensure_ascii=False) for name in mixed}
-
-
 _VIEWS: dict[str, Callable[[StudyFolder], View]] = {
     "items": lambda study: with_own_columns(study.items),
     "chains": lambda study: with_own_columns(study.chains),
     "sample": sample_view,
     "ratings": ratings_view,
+    "evidence": evidence_view,
     "consensus": consensus_view,
     "labels": labels_view,
     "contradicted": contradicted_view,

@@ -7,6 +7,7 @@ from workbench.files.write import Record
 from workbench.study import schemas
 from workbench.study.answers import final_answer_text, question_text
 from workbench.study.cards import require_card
+from workbench.study.evidence import evidence_in_force
 from workbench.study.examples import contradicted
 from workbench.study.export.view import TEXT_COLUMNS, View, source_ids_of, without_nan
 from workbench.study.folder import StudyFolder
@@ -70,3 +71,10 @@ def contradicted_view(study: StudyFolder) -> View:
             sheet |= chain | texts | {"to_rule": ", ".join(sheet["to_rule"])}
     columns = ["chain_id", "source_id", "prompt", "chain", "answer", "to_rule", "annotator", "role"]
     return pa.schema(dict.fromkeys([*columns, *study.codebook.names], pa.string())), rows.values()
+
+
+def evidence_view(study: StudyFolder) -> View:
+    source_ids = source_ids_of(study)
+    schema = schemas.EVIDENCE.insert(1, pa.field("source_id", pa.string()))
+    rows = evidence_in_force(study).to_dict("records")
+    return schema, (row | {"source_id": source_ids.get(row["chain_id"])} for row in rows)

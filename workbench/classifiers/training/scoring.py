@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from workbench.classifiers.baselines import baseline_predictions
-from workbench.classifiers.metric import FIGURES, score
-from workbench.classifiers.training_set import TrainingSet
+from workbench.classifiers.training.baselines import baseline_predictions
+from workbench.classifiers.training.metric import FIGURES, score
+from workbench.classifiers.training.training_set import TrainingSet
 from workbench.files.write import Record
 from workbench.stats.kappa import mean_of_defined
 from workbench.stats.resampling import percentile_interval
@@ -49,3 +49,19 @@ def out_of_fold_scores(
 def _briefly(labels: np.ndarray, predictions: np.ndarray) -> Record:
     counts = confusion(labels, predictions).sum(0)
     return {n: float(figures(counts)[n]) if counts.any() else None for n in FIGURES[:2]}
+
+
+def false_yeses_by_length(data: TrainingSet, predictions: np.ndarray, column: int) -> list[Record]:
+    """For the shortest, middle and longest third of the chains that were rated no."""
+    words = np.array([len(chain["chain"].split()) for chain in data.chains])
+    rows = np.flatnonzero(data.unreviewed[:, column] == 0)
+    thirds = np.array_split(rows[np.argsort(words[rows], kind="stable")], 3)
+    return [
+        {
+            "most_words": int(words[third].max()),
+            "chains": len(third),
+            "false_yes": int(predictions[third, column].sum()),
+        }
+        for third in thirds
+        if len(third)
+    ]

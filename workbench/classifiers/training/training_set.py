@@ -1,15 +1,20 @@
 """The rated chains as a training set, and its division into folds."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from workbench.bundled import bundled
 from workbench.classifiers.inputs import INPUT_COLUMNS
-from workbench.errors import WorkbenchError
+from workbench.classifiers.passages import Span
+from workbench.codebook import Codebook, Scope, load_codebook
+from workbench.errors import WorkbenchError, brief, listing
 from workbench.files.write import Record
 from workbench.hashing import digest
 from workbench.stats.folds import Folds
+from workbench.study.evidence import evidence_in_force
 from workbench.study.folder import StudyFolder
 from workbench.study.ratings import consensus, current_ratings
 
@@ -30,6 +35,9 @@ class TrainingSet:
     """Chains by behaviours: 1, 0, or NaN where there is no label."""
     unreviewed: np.ndarray
     """The same before any review. Scores are measured against these."""
+    scopes: list[Scope | None]
+    evidence: dict[tuple[int, int], list[Span]]
+    """The marked spans of the yeses that have any, by their row and column of `labels`."""
     ratings: pd.DataFrame
     kinds: dict[str, int]
     """How many labels each kind of annotator decided."""
@@ -38,7 +46,13 @@ class TrainingSet:
     fingerprint: str
 
 
-def training_set(study: StudyFolder) -> TrainingSet:
+def training_set(study: StudyFolder, only: Collection[str] = ()) -> TrainingSet:
+    if unknown := [name for name in only if name not in study.codebook.names]:
+        raise WorkbenchError(
+            f"The codebook has no behaviour {listing(map(brief, unknown))}. "
+            f"Use some of {listing(study.codebook.names)}."
+        )
+    wanted = [name for name in study.codebook.names if name in only or not only]
     ratings, warnings = current_ratings(study)
     if ratings.empty:
         raise NothingToLearn(
@@ -53,7 +67,7 @@ def training_set(study: StudyFolder) -> TrainingSet:
     votes = votes.dropna(subset="label")
 
     skipped = {}
-    for name in study.codebook.names:
+    for name in wanted:
         answers = votes.loc[votes["behaviour"] == name, "label"]
         yes, no = int(answers.sum()), int((~answers).sum())
         if min(yes, no) < _FEWEST_OF_A_CLASS:
@@ -61,7 +75,7 @@ def training_set(study: StudyFolder) -> TrainingSet:
                 f"{name} has {yes} yes and {no} no labels, and a classifier needs at least "
                 f"{_FEWEST_OF_A_CLASS} of each class. Rate more chains: `workbench sample`."
             )
-    behaviours = [name for name in study.codebook.names if name not in skipped]
+    behaviours = [name for name in wanted if name not in skipped]
     if not behaviours:
         raise NothingToLearn("No behaviour can be trained.\n" + "\n".join(skipped.values()))
     votes = votes[votes["behaviour"].isin(behaviours)]
@@ -77,6 +91,8 @@ def training_set(study: StudyFolder) -> TrainingSet:
     reviewed = [] if np.array_equal(labels, unreviewed, equal_nan=True) else [unreviewed.tolist()]
     kinds = {kind: int(count) for kind, count in votes["kind"].value_counts().items()}
     versions = [(name, study.codebook.versions[name]) for name in behaviours]
+    evidence = _evidence(study, chain_ids, behaviours, labels)
+    marked = [sorted(evidence.items())] if evidence else []
     return TrainingSet(
         chain_ids=chain_ids,
         groups=groups,
@@ -84,19 +100,54 @@ def training_set(study: StudyFolder) -> TrainingSet:
         behaviours=behaviours,
         labels=labels,
         unreviewed=unreviewed,
+        scopes=[
+            _scope(study.codebook, name, any(column == each for _, each in evidence))
+            for column, name in enumerate(behaviours)
+        ],
+        evidence=evidence,
         ratings=ratings,
         kinds=kinds,
         skipped=skipped,
         warnings=warnings + [f"Not trained: {reason}" for reason in skipped.values()],
-        fingerprint=digest(chain_ids, groups, labels.tolist(), versions, kinds, *reviewed),
+        fingerprint=digest(chain_ids, groups, labels.tolist(), versions, kinds, *reviewed, *marked),
     )
 
 
-def assign_folds(groups: list[str], folds: int, seed: int) -> np.ndarray:
-    """Each chain's fold. Near copies of an item are never on both sides of a split."""
-    if len(set(groups)) < folds:
+def _evidence(
+    study: StudyFolder, chain_ids: list[str], behaviours: list[str], labels: np.ndarray
+) -> dict[tuple[int, int], list[Span]]:
+    rows = {chain_id: row for row, chain_id in enumerate(chain_ids)}
+    found: dict[tuple[int, int], list[Span]] = {}
+    for span in evidence_in_force(study).itertuples():
+        if span.chain_id in rows and span.behaviour in behaviours:
+            cell = rows[span.chain_id], behaviours.index(span.behaviour)
+            if labels[cell] == 1:
+                found.setdefault(cell, []).append((int(span.start), int(span.end)))
+    return {cell: sorted(set(spans)) for cell, spans in found.items()}
+
+
+def _scope(codebook: Codebook, name: str, has_evidence: bool) -> Scope | None:
+    """The codebook's; else what marked spans imply; else that of the same default definition."""
+    [own] = [each for each in codebook.behaviours if each.name == name]
+    if own.scope or has_evidence:
+        return own.scope or "passage"
+    defaults = load_codebook(bundled("annotation_configs/codebook.toml")).behaviours
+    return next((each.scope for each in defaults if each.version == own.version), None)
+
+
+def assign_folds(data: TrainingSet, count: int, seed: int) -> Folds:
+    """Near copies of an item are never on both sides of a split."""
+    groups = data.groups
+    if len(set(groups)) < count:
         raise WorkbenchError(
-            f"{folds} folds need as many groups of items, but the rated chains come from "
+            f"{count} folds need as many groups of items, but the rated chains come from "
             f"{len(set(groups))}. Lower --folds, or use --folds 0 to train without scores."
         )
-    return Folds.deal(groups, folds, seed).of(groups)
+    folds = Folds.deal(groups, count, seed)
+    for name, labels in zip(data.behaviours, data.labels.T, strict=True):
+        if len(set(folds.of(groups)[~np.isnan(labels)])) < 2:
+            raise WorkbenchError(
+                f"All chains rated for {name} fall in one fold, which leaves nothing to "
+                "train on. Rate chains of more items, or use --folds 0."
+            )
+    return folds

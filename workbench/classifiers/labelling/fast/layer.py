@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import gelu, layer_norm, linear, scaled_dot_product_attention
 
-from workbench.classifiers.fast.parts import Affine, LayerParts
+from workbench.classifiers.labelling.fast.parts import Affine, LayerParts
 
 
 class Kernels(Protocol):

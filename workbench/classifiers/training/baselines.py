@@ -9,7 +9,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 
 from workbench.classifiers.inputs import input_text
-from workbench.classifiers.training_set import TrainingSet
+from workbench.classifiers.training.training_set import TrainingSet
 from workbench.files.write import Record
 from workbench.stats.kappa import mean_of_defined, pairwise_kappa
 from workbench.stats.scores import macro_f1

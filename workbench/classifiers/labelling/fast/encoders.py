@@ -7,8 +7,13 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from workbench.classifiers.fast.layer import Kernels, Layer, Layout, TorchKernels
-from workbench.classifiers.fast.parts import LayerParts, head_of, layers_of, position_buckets
+from workbench.classifiers.labelling.fast.layer import Kernels, Layer, Layout, TorchKernels
+from workbench.classifiers.labelling.fast.parts import (
+    LayerParts,
+    head_of,
+    layers_of,
+    position_buckets,
+)
 from workbench.classifiers.network import has_many_outputs, log_odds
 from workbench.compute.hardware import DTYPES
 
@@ -89,7 +94,7 @@ class FastEncoders:
     def _kernels(self, network: Any, layers: list[LayerParts], start: int) -> list[Kernels]:
         if not self._int8:
             return [TorchKernels(parts, self._device, self._dtype) for parts in layers[start:]]
-        from workbench.classifiers.fast.int8 import Int8Kernels, channel_scales
+        from workbench.classifiers.labelling.fast.int8 import Int8Kernels, channel_scales
 
         scales = list(channel_scales(network, self._sample))
         return list(map(Int8Kernels, layers[start:], scales[start:]))

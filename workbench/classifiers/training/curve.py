@@ -5,9 +5,10 @@ It refits the lexical half alone. Refitting the networks would take several time
 
 import numpy as np
 
-from workbench.classifiers.lexical.features import Features
-from workbench.classifiers.lexical.model import LexicalModel
-from workbench.classifiers.training_set import TrainingSet
+from workbench.classifiers.blend import Blend
+from workbench.classifiers.lexical.half import Rated, fit_half
+from workbench.classifiers.training.training_set import TrainingSet
+from workbench.codebook import Scope
 from workbench.files.write import Record
 from workbench.hashing import derive_seed
 from workbench.stats.scores import confusion, figures, paired_change
@@ -18,13 +19,18 @@ _SMALL_GAIN = 0.02
 
 
 def learning_curve(
-    features: Features, data: TrainingSet, folds: np.ndarray, with_all: np.ndarray, seed: int
+    rated: Rated,
+    data: TrainingSet,
+    scopes: list[Scope],
+    folds: np.ndarray,
+    with_all: np.ndarray,
+    seed: int,
 ) -> Record:
     """`with_all` holds the out-of-fold log-odds of the models that had every rating."""
     cells, points = {}, []
     for share in (*_SHARES, 1.0):
         runs = [
-            _with_share(features, data, folds, share, derive_seed(seed, "curve", repeat))
+            _with_share(rated, scopes, folds, share, derive_seed(seed, "curve", repeat))
             for repeat in range(_REPEATS if share < 1 else 0)
         ] or [(with_all, len(folds) * (1 - 1 / len(set(folds))))]
         cells[share] = sum(confusion(data.unreviewed, logits >= 0) for logits, _ in runs)
@@ -47,15 +53,19 @@ def learning_curve(
 
 
 def _with_share(
-    features: Features, data: TrainingSet, folds: np.ndarray, share: float, seed: int
+    rated: Rated, scopes: list[Scope], folds: np.ndarray, share: float, seed: int
 ) -> tuple[np.ndarray, float]:
     """The log-odds when each fold's model learns from a share of its groups, and their chains."""
-    groups, logits, sizes = np.array(data.groups), np.zeros(data.labels.shape), []
+    groups = rated.groups
+    logits = np.zeros(rated.labels.shape)
+    sizes = []
     for fold in np.unique(folds):
         held = folds == fold
         order = sorted(set(groups[~held].tolist()), key=lambda group: derive_seed(seed, group))
         learnt = np.isin(groups, order[: max(1, round(share * len(order)))])
-        model = LexicalModel.fit(features[learnt], data.labels[learnt], groups[learnt], seed)
-        logits[held] = model.logits(features[held])
+        half = fit_half(rated[learnt], scopes, seed).half
+        features = rated.features[held]
+        alone = Blend.evenly(half.by_passage, 1)
+        logits[held] = alone.pooled(features.passages, half.logits(features))
         sizes.append(learnt.sum())
     return logits, float(np.mean(sizes))

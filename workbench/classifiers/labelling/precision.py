@@ -1,19 +1,19 @@
 """Chooses the precision that labelling computes in, and checks that it keeps the labels."""
 
 import heapq
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
-from workbench.classifiers.fast.encoders import INT8
-from workbench.classifiers.fast.parts import has_fast_path
 from workbench.classifiers.inputs import INPUT_COLUMNS
-from workbench.classifiers.labeller import Labeller
-from workbench.classifiers.loading import saved_config
-from workbench.classifiers.prediction import NotFinite
+from workbench.classifiers.labelling.fast.encoders import INT8
+from workbench.classifiers.labelling.fast.parts import has_fast_path
+from workbench.classifiers.labelling.labeller import Labeller
+from workbench.classifiers.labelling.loading import saved_config
+from workbench.classifiers.labelling.prediction import NotFinite
 from workbench.compute.hardware import DTYPES, Hardware
 from workbench.compute.workers import Workers
 from workbench.errors import WorkbenchError, brief, listing
@@ -22,7 +22,7 @@ from workbench.files.cache import cache_folder
 from workbench.files.write import Record
 from workbench.hashing import derive_seed, digest
 from workbench.progress import progress
-from workbench.study.cards import Card
+from workbench.study.cards import Card, parts_of
 from workbench.study.folder import StudyFolder
 
 Samples = Sequence[list[Record]]
@@ -30,7 +30,9 @@ Samples = Sequence[list[Record]]
 
 EXACT = "float32"
 LEAST_AGREEMENT = 0.99
-MOST_RATED, MOST_OTHERS = 300, 150
+_SAMPLE_CHAINS = 200
+_FEWEST_SAMPLE_CHAINS = 30
+_SAMPLE_CHARACTERS = 80_000
 # With fewer chains than this, or a narrower encoder, a check would cost more than it saves.
 _WORTH_A_CHECK = 1500
 _NARROWEST_ENCODER = 256
@@ -77,7 +79,7 @@ def choose_dtype(
 
 
 def fastest_dtype(folder: Path, card: Card, hardware: Hardware) -> str:
-    if saved_config(folder, card).hidden_size < _NARROWEST_ENCODER:
+    if max(saved_config(part).hidden_size for part in parts_of(folder, card)) < _NARROWEST_ENCODER:
         return EXACT
     if hardware.has_bfloat16:
         return "bfloat16"
@@ -93,7 +95,7 @@ def label_agreement(folder: Path, card: Card, dtype: str, samples: Samples) -> f
     def labels_in(precision: str, advance: Callable[[int], None]) -> np.ndarray:
         rows = []
         for window in Labeller(folder, card, precision)(chains):
-            rows += [[each["label"] for each in labels] for _, labels in window]
+            rows += [[label["label"] for label in each.labels] for each in window]
             advance(len(window))
         return np.array(rows)
 
@@ -110,13 +112,20 @@ def label_agreement(folder: Path, card: Card, dtype: str, samples: Samples) -> f
 def study_samples(study: StudyFolder, rated: Collection[str]) -> Samples:
     """Rated chains, and others: a classifier is surest, and so steadiest, on what it learnt."""
 
-    def some(size: int, is_rated: bool) -> list[Record]:
+    def some(is_rated: bool) -> list[Record]:
         rows = study.chains.rows(["chain_id", *INPUT_COLUMNS])
-        chains = (chain for chain in rows if (chain["chain_id"] in rated) == is_rated)
-        return heapq.nsmallest(size, chains, key=lambda chain: derive_seed(chain["chain_id"]))
+        return sample_of(chain for chain in rows if (chain["chain_id"] in rated) == is_rated)
 
-    return some(MOST_RATED, True), some(MOST_OTHERS, False)
+    return some(True), some(False)
+
+
+def sample_of(chains: Iterable[Record]) -> list[Record]:
+    """Fewer of long chains, so that the check stays short."""
+    picked = heapq.nsmallest(_SAMPLE_CHAINS, chains, key=lambda c: derive_seed(c["chain_id"]))
+    affordable = np.cumsum([len(chain["chain"]) for chain in picked]) <= _SAMPLE_CHARACTERS
+    return picked[: max(_FEWEST_SAMPLE_CHAINS, affordable.sum())]
 
 
 def _has_int8(folder: Path, card: Card, hardware: Hardware) -> bool:
-    return hardware.device == "cpu" and has_fast_path(saved_config(folder, card))
+    configs = map(saved_config, parts_of(folder, card))
+    return hardware.device == "cpu" and all(map(has_fast_path, configs))

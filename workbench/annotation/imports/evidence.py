@@ -1,0 +1,119 @@
+"""Imports the spans of chains that raters marked as showing a behaviour."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from workbench.annotation.imports.chain_index import ChainIndex
+from workbench.errors import brief, listing
+from workbench.files.read import locate, read_rows
+from workbench.files.reading import Reading
+from workbench.files.row import Row, column_key
+from workbench.files.write import Record
+from workbench.study.dry_run import preview
+from workbench.study.evidence import evidence_in_force
+from workbench.study.folder import StudyFolder
+from workbench.study.provenance import note_input
+from workbench.study.ratings import consensus, current_ratings
+
+
+class _Span(NamedTuple):
+    chain_id: str
+    annotator: str
+    behaviour: str
+    start: int
+    end: int
+
+
+def import_evidence(
+    study: StudyFolder, paths: Sequence[Path], reading: Reading, dry_run: bool
+) -> Record:
+    """An annotator's spans for a chain and behaviour replace those that they gave before."""
+    study.require_chains()
+    sources = [locate(path) for path in paths]
+    with study.writing(dry_run):
+        reader = _SpanReader(study)
+        rows = (row for path in sources for row in read_rows(path, reading, ["chain_id"]))
+        given = _by_key(map(reader.span, rows))
+        known = _by_key(map(_Span._make, evidence_in_force(study)[list(_Span._fields)].to_numpy()))
+        changed = [key for key in given if given[key] != known.get(key)]
+        spans = [span._asdict() for key in changed for span in sorted(given[key])]
+        result: Record = {
+            "added": len(spans),
+            "already_present": sum(map(len, given.values())) - len(spans),
+            "replaced": sum(len(known.get(key, ())) for key in changed),
+            "chains": len({chain_id for chain_id, _, _ in given}),
+            "warnings": reading.warnings + _unused_warnings(study, given),
+        }
+        if dry_run:
+            return result | preview(spans)
+        now = datetime.now(UTC)
+        versions = study.codebook.versions
+        study.evidence.append(
+            span | {"version": versions[span["behaviour"]], "marked_at": now} for span in spans
+        )
+        for path, source in zip(paths, sources, strict=True):
+            note_input(study, "evidence", path, source, reading)
+    return result
+
+
+class _SpanReader:
+    def __init__(self, study: StudyFolder) -> None:
+        self._chains = ChainIndex(study)
+        self._codebook = study.codebook
+        rows = study.chains.rows(["chain_id", "chain"])
+        self._lengths = {chain["chain_id"]: len(chain["chain"]) for chain in rows}
+        self._names = {column_key(each.title): each.name for each in study.codebook.behaviours}
+        self._names |= {name: name for name in study.codebook.names}
+
+    def span(self, row: Row) -> _Span:
+        row.require(*_Span._fields)
+        chain_id = self._chains.by_id(row.filled("chain_id"), row)
+        if (behaviour := self._names.get(column_key(row.filled("behaviour")))) is None:
+            raise row.error(
+                f"the codebook has no behaviour {brief(row.name('behaviour'))}. Use one of "
+                f"{listing(self._codebook.names)}, or add it to codebook.toml."
+            )
+        if row.name("version") not in (None, self._codebook.versions[behaviour]):
+            raise row.error(
+                f"the span was marked for another definition of {behaviour} than codebook.toml "
+                "holds. Restore that definition, or remove the row."
+            )
+        start, end = row.integer("start"), row.integer("end")
+        length = self._lengths[chain_id]
+        if start is None or end is None or not 0 <= start < end <= length:
+            raise row.error(
+                f"expected 0 ≤ start < end ≤ {length}, the chain's length, found {start} and "
+                f"{end}. Count characters from 0, as Python does, with the end left out."
+            )
+        return _Span(chain_id, row.filled("annotator"), behaviour, start, end)
+
+
+def _by_key(spans: Iterable[_Span]) -> dict[tuple[str, str, str], set[_Span]]:
+    found = defaultdict(set)
+    for span in spans:
+        found[span.chain_id, span.annotator, span.behaviour].add(span)
+    return found
+
+
+def _unused_warnings(
+    study: StudyFolder, given: dict[tuple[str, str, str], set[_Span]]
+) -> list[str]:
+    labels = consensus(current_ratings(study)[0], with_reviews=True)
+    yeses = labels[labels["label"].fillna(False)]
+    used = set(zip(yeses["chain_id"], yeses["behaviour"], strict=True))
+    whole = {each.name for each in study.codebook.behaviours if each.scope == "chain"}
+    warnings = []
+    if count := sum(len(spans) for (c, _, b), spans in given.items() if (c, b) not in used):
+        warnings.append(
+            f"{count:,} spans are in chains that are not labelled yes for their behaviour. They "
+            "are kept, and training uses them once the label is yes."
+        )
+    if names := sorted(whole & {behaviour for _, _, behaviour in given}):
+        warnings.append(
+            f'codebook.toml gives {listing(names)} the scope "chain", so training leaves those '
+            'spans aside. To use them, set scope = "passage".'
+        )
+    return warnings

@@ -1,0 +1,1 @@
+"""From a saved classifier version to labels."""

@@ -1,0 +1,94 @@
+"""One run of a classifier over some chains, and what there is to say about it afterwards."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+from workbench.classifiers.labelling import precision
+from workbench.classifiers.labelling.labeller import Labelled, Labeller
+from workbench.compute.workers import Workers
+from workbench.files.write import Record
+from workbench.study import cards
+from workbench.study.cards import Card
+from workbench.study.labels import share_warnings, unfamiliar_warnings
+
+_CHAINS_A_BLOCK = {"cuda": 1024, "mps": 128, "cpu": 64}
+
+
+class Job:
+    def __init__(self, folder: Path, card: Card, workers: Workers) -> None:
+        self.folder = folder.absolute()
+        self.card = card
+        self.dtype: str | None = None
+        self.warnings: list[str] = []
+        self.differences = Counter[tuple[str, ...]]()
+        self._workers = workers
+        self._tally = Counter[str]()
+        self._yeses = Counter[str]()
+
+    def choose_dtype(
+        self, requested: str, chains: int, samples: Callable[[], precision.Samples]
+    ) -> None:
+        self.dtype, warnings = precision.choose_dtype(
+            requested, self.folder, self.card, self._workers, chains, samples
+        )
+        self.warnings += warnings
+
+    def batches(
+        self,
+        chains: Iterable[Record],
+        advance: Callable[[int], None],
+        folds: Sequence[int | None] | None = None,
+    ) -> Iterator[list[Labelled]]:
+        load = partial(Labeller, self.folder, self.card, str(self.dtype), folds)
+        block = _CHAINS_A_BLOCK[self._workers.hardware.device]
+        for batch in self._workers.map(load, chains, block, in_order=True):
+            self.count(batch)
+            advance(len(batch))
+            yield batch
+
+    def count(self, batch: list[Labelled]) -> None:
+        for chain, labels, note in batch:
+            self._tally["labelled"] += 1
+            self._tally["truncated"] += labels[0]["truncated"]
+            self._tally["bare"] += not chain["question"] or chain["cot_answer"] is None
+            self._yeses.update(each["behaviour"] for each in labels if each["label"])
+            if note["unfamiliar"]:
+                self.differences[tuple(note["unfamiliar"])] += 1
+
+    def summary(self, in_study: bool, labelled_before: int = 0) -> Record:
+        card, tally = self.card, self._tally
+        chains = tally["labelled"]
+        shares = {name: yeses / chains for name, yeses in self._yeses.items()}
+        warnings = [
+            *self.warnings,
+            *cards.quality_warnings(card),
+            *unfamiliar_warnings(card, self.differences, chains + labelled_before, in_study),
+            *share_warnings(card, shares, chains),
+        ]
+        if not all(cards.reads_passages(part.card) for part in cards.parts_of(self.folder, card)):
+            warnings.append(
+                f"Classifier {card['version']} is of an earlier format. It misses what one passage "
+                "of a long chain shows, and gives no evidence. `workbench train` makes a new one."
+            )
+        if tally["truncated"]:
+            warnings.append(
+                f"{tally['truncated']:,} chains passed {card['max_length']} tokens and lost their "
+                "middle. The truncated column marks them."
+            )
+        if tally["bare"]:
+            warnings.append(
+                f"{tally['bare']:,} chains lack a question or a final answer, so labels that "
+                "compare the chain with those are less sure."
+            )
+        return {
+            "classifier": card["version"],
+            "trained_on": card["trained_on"],
+            "meets_target": {name: b["meets_target"] for name, b in card["behaviours"].items()},
+            "labelled": chains,
+            "truncated": tally["truncated"],
+            "unfamiliar": self.differences.total(),
+            "dtype": self.dtype,
+            "warnings": warnings,
+        }

@@ -1,0 +1,14 @@
+"""The spans that raters marked as showing a behaviour."""
+
+import pandas as pd
+
+from workbench.study.folder import StudyFolder
+
+EVIDENCE_KEY = ["chain_id", "annotator", "behaviour"]
+
+
+def evidence_in_force(study: StudyFolder) -> pd.DataFrame:
+    """Each annotator's latest set of spans for a chain, to today's definitions."""
+    spans = study.evidence.frame()
+    spans = spans[spans["version"] == spans["behaviour"].map(study.codebook.versions.get)]
+    return spans[spans["marked_at"] == spans.groupby(EVIDENCE_KEY)["marked_at"].transform("max")]
