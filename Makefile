@@ -4,7 +4,7 @@ BIN := .venv/bin
 # newest that pyproject.toml accepts, which on Linux is a CUDA build.
 TORCH ?= $(if $(shell nvidia-smi -L 2>/dev/null | grep '^GPU'),torch,torch==2.13.0)
 
-.PHONY: setup demo test lint
+.PHONY: setup demo test check lint
 
 setup: .venv/.installed
 
@@ -13,6 +13,9 @@ demo: setup
 
 test: setup
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+
+check: lint
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup -m "not slow"
 
 lint: setup
 	$(BIN)/ruff check .

@@ -24,7 +24,7 @@ from workbench import Study
 from workbench.compute.hardware import DTYPES, pick_device, this_hardware
 from workbench.files.write import chunked
 from workbench.study.folder import StudyFolder
-from workbench.study.identity import item_order
+from workbench.study.identity import in_item_order
 
 MODEL, TARGET, BATCH, NEW_TOKENS = "HuggingFaceTB/SmolLM2-135M-Instruct", 3, 32, 200
 WRITTEN_ALONE = 8
@@ -120,7 +120,7 @@ def compare(
         options = "--model", model, "--limit", count, "--dtype", dtype
         ours = whole_command("generate", "--study", folder, *options)
         rows = list(StudyFolder(Path(folder)).chains.rows())
-    rows.sort(key=lambda row: item_order(0, row["item_id"]))
+    rows = in_item_order(rows, 0)
     prompts, chains = ([row[f"{part}_token_ids"] for row in rows] for part in ("prompt", "chain"))
     script, started = PlainScript(model, dtype), time.perf_counter()
     plain = script.run(rows)

@@ -12,7 +12,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from workbench.annotation.sample import draw_within_strata
+from workbench.sampling.draw import draw_within_strata
 from workbench.stats.design import Design
 from workbench.stats.folds import Folds
 from workbench.stats.prevalence import correct, is_large_enough, wilson

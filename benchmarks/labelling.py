@@ -21,8 +21,8 @@ from workbench.classifiers.inputs import Text, Windows, input_text
 from workbench.classifiers.labelling.loading import saved_tokenizer
 from workbench.compute.checkpoint import quiet_transformers
 from workbench.compute.hardware import pick_device
+from workbench.ingest.chains import read_chains
 from workbench.study.cards import parts_of, read_card
-from workbench.study.records import read_chains
 
 TARGET = 20
 AGREEMENT = 0.99

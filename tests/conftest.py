@@ -1,16 +1,24 @@
+import inspect
 import os
 import shutil
 
 import pytest
+from conformance import checked
 from helpers import PROGRAM_CACHE, cli, configure, planted, unavailable, write_jsonl
 from hypothesis import settings
 from label_studio import Account, free_port, read_login
 
 from workbench import Study, WorkbenchError
 
+_SLOW_FIXTURES = {"tiny", "hub", "home", "browser"}
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 
+# Every result that any test gets is held to its documented type.
+for name, method in inspect.getmembers(Study, inspect.isfunction):
+    if not name.startswith("_"):
+        setattr(Study, name, checked(method))
 
 if "PYTEST_XDIST_WORKER" in os.environ:
     os.environ["OMP_NUM_THREADS"] = "1"  # The other workers have the other cores.
@@ -23,6 +31,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         name = item.module.__name__
         item.add_marker(pytest.mark.xdist_group("studio" if name in with_studio else name))
+        if _SLOW_FIXTURES & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(autouse=True)

@@ -15,7 +15,7 @@ from workbench.study import table
 # Loaded once before forking, so that a kill falls in the work and not in the imports.
 for name in [
     "workbench.annotation.imports.ratings",
-    "workbench.annotation.sample",
+    "workbench.sampling.draw",
     "workbench.chains.generate",
     "workbench.chains.importing",
     "workbench.classifiers.labelling.corpus",

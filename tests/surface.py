@@ -1,12 +1,39 @@
 """All that a program can rely on: signatures, commands, flags, JSON keys and export columns."""
 
 import inspect
+import os
 
 import typer.main
+from filelock import FileLock
+from helpers import ROOT
 
 import workbench
 from workbench.classifiers.labelling.in_memory import Classifier
 from workbench.cli import app
+
+PINNED = ROOT / "tests" / "frozen" / "surface.txt"
+STUDIO_METHODS = (
+    "start_studio",
+    "stop_studio",
+    "add_annotators",
+    "remove_annotators",
+    "push",
+    "pull",
+    "adjudicate",
+)
+
+
+def pinned(found):
+    """What earlier releases offered. With WORKBENCH_PIN_SURFACE=1, `found` is added first."""
+    if os.environ.get("WORKBENCH_PIN_SURFACE"):
+        with FileLock(ROOT / ".venv" / "surface.lock"):
+            lines = {*PINNED.read_text().splitlines(), *found}
+            PINNED.write_text("".join(f"{line}\n" for line in sorted(lines)))
+    return set(PINNED.read_text().splitlines())
+
+
+def needs_studio(line):
+    return line.partition(".")[0] in STUDIO_METHODS
 
 
 def commands(command=None, name="workbench"):

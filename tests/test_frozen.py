@@ -30,14 +30,17 @@ def test_every_table_exports_as_it_did(export, tmp_path):
     assert [{key: row[key] for key in expected[0]} for row in found] == expected
 
 
-@pytest.mark.parametrize("name", ["format-1", "format-2"])
+@pytest.mark.parametrize("name", ["format-1", "format-2", "format-3"])
+@pytest.mark.slow
 def test_a_classifier_labels_as_it_did(name, tmp_path):
     old = opened(name, tmp_path)
     chains = write_jsonl(tmp_path / "in.jsonl", exported(old, "chains"))
     old.label(chains, output=tmp_path / "out.jsonl", dtype="float32")
     expected = read_jsonl(FROZEN / f"{name}-exports" / "labels.jsonl")
     for row, before in zip(read_jsonl(tmp_path / "out.jsonl"), expected, strict=True):
-        assert {key: row[key] for key in before} == pytest.approx(before, abs=1e-4)
+        assert {key: row[key] for key in before} == {
+            key: pytest.approx(value, abs=1e-4) for key, value in before.items()
+        }
 
 
 def test_the_later_stages_work_on_format_1(tmp_path):
@@ -51,12 +54,13 @@ def test_the_later_stages_work_on_format_1(tmp_path):
     assert old.report()["figures"]
 
 
-def test_the_fold_models_of_format_2_give_the_shares_that_they_gave(tmp_path):
-    old = opened("format-2", tmp_path)
+@pytest.mark.parametrize("name", ["format-2", "format-3"])
+@pytest.mark.slow
+def test_the_fold_models_give_the_shares_that_they_gave(name, tmp_path):
+    old = opened(name, tmp_path)
     shutil.rmtree(old.path / "tables" / "held_out")
-    expected = json.loads((FROZEN / "format-2-exports" / "prevalence.json").read_text())
-    for name, share in old.prevalence()["overall"].items():
-        assert {key: share[key] for key in expected[name]} == pytest.approx(
-            expected[name], abs=1e-3
-        )
+    expected = json.loads((FROZEN / f"{name}-exports" / "prevalence.json").read_text())
+    for behaviour, share in old.prevalence()["overall"].items():
+        before = expected[behaviour]
+        assert {key: share[key] for key in before} == pytest.approx(before, abs=1e-3)
     assert old.report()["figures"]

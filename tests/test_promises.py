@@ -1,11 +1,8 @@
 """What earlier releases offered is still there. Add lines to frozen/surface.txt; remove none."""
 
-import os
-
 import surface
 from helpers import ROOT, add_ratings, configure, copy_of, exported, planted, write_csv
 
-PINNED = ROOT / "tests" / "frozen" / "surface.txt"
 TABLES = "items chains sample ratings evidence consensus labels attention probes steering"
 
 
@@ -43,9 +40,6 @@ def test_nothing_that_was_released_is_gone(inside, tiny, tmp_path):
     found = set(surface.declared())
     for name, result in results(copy_of(inside, tmp_path), tiny):
         found.update(surface.keys(result, name))
-    pinned = set(PINNED.read_text().splitlines())
-    if os.environ.get("WORKBENCH_PIN_SURFACE"):
-        pinned |= found
-        PINNED.write_text("".join(f"{line}\n" for line in sorted(pinned)))
+    pinned = {line for line in surface.pinned(found) if not surface.needs_studio(line)}
     assert sorted(pinned - found) == []
     assert sorted(set(surface.declared()) - pinned) == [], "pin with WORKBENCH_PIN_SURFACE=1"

@@ -4,7 +4,8 @@
 submodule is internal.
 """
 
+from workbench.api.classifiers import label_file, load_classifier
 from workbench.errors import WorkbenchError
-from workbench.pipeline import Study, label_file, load_classifier
+from workbench.pipeline import Study
 
 __all__ = ["Study", "WorkbenchError", "label_file", "load_classifier"]

@@ -5,7 +5,9 @@ from pathlib import Path
 
 from workbench.bundled import bundled
 from workbench.errors import WorkbenchError
-from workbench.pipeline import Result, Study
+from workbench.pipeline import Study
+from workbench.results import Result
+from workbench.results.study import Ran
 
 _MARKER = ".demo"
 
@@ -16,7 +18,7 @@ def demo_folder() -> Path:
     return here if (here / _MARKER).exists() or not any(here.iterdir()) else here / "demo-study"
 
 
-def run_demo(path: Path, on_stage: Callable[[str, Result], None]) -> Result:
+def run_demo(path: Path, on_stage: Callable[[str, Result], None]) -> Ran:
     """Start the demo in `path`, or go on with the one that is there."""
     if not (path / "study.toml").exists():
         path.mkdir(parents=True, exist_ok=True)

@@ -1,7 +1,9 @@
 """How figures are written, in the terminal and in the report alike."""
 
 import re
-from typing import Any
+from collections.abc import Mapping
+
+from workbench.results.card import LearningCurve
 
 MISSING = "–"
 MEASURES = {
@@ -65,7 +67,7 @@ def markdown(text: str) -> str:
     return re.sub(r"([\\`*\[\]<>&!|$~]|\b_|_\b)", r"\\\1", " ".join(text.split()))
 
 
-def pairs(values: dict[str, Any]) -> str:
+def pairs(values: Mapping[str, object]) -> str:
     return ", ".join(f"{name} {value}" for name, value in values.items())
 
 
@@ -74,9 +76,10 @@ def verdict(meets_target: bool | None) -> str:
     return "unscored" if meets_target is None else "meets" if meets_target else "misses"
 
 
-def outlook(curve: dict[str, Any]) -> str:
+def outlook(curve: LearningCurve) -> str:
     """What a learning curve tells the lead."""
-    half, whole = curve["points"][1]["chains"], curve["points"][-1]["chains"]
+    half = curve["points"][1]["chains"]
+    whole = curve["points"][-1]["chains"]
     advice = {
         True: "More ratings are likely to help.",
         False: "More ratings of this kind are unlikely to help.",

@@ -23,7 +23,8 @@ def progress(task: str, total: int) -> Iterator[Callable[[int], None]]:
         console=console,
     )
     handle = bar.add_task(task, total=total)
-    done, logged_at = 0, time.monotonic()
+    done = 0
+    logged_at = time.monotonic()
 
     def advance(count: int) -> None:
         nonlocal done, logged_at

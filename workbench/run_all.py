@@ -1,24 +1,22 @@
 """Runs every stage that can run."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
-from workbench.files.write import Record
+from workbench.api.stages import Stages
+from workbench.results import Result
+from workbench.results.study import Ran, Stage
 from workbench.study.cards import all_cards, current_card
 from workbench.study.folder import StudyFolder
 from workbench.study.identity import dataset_name
 
-if TYPE_CHECKING:
-    from workbench.pipeline import Study
-
-Recorder = Callable[[str, Record], None]
+Recorder = Callable[[str, Result], None]
 
 
-def run_all(study: "Study", on_stage: Recorder | None) -> Record:
-    stages: list[Record] = []
+def run_all(study: Stages, on_stage: Recorder | None) -> Ran:
+    stages: list[Stage] = []
     skipped: dict[str, str] = {}
 
-    def record(name: str, result: Record) -> None:
+    def record(name: str, result: Result) -> None:
         stages.append({"stage": name, "result": result})
         if on_stage:
             on_stage(name, result)
@@ -32,7 +30,7 @@ def run_all(study: "Study", on_stage: Recorder | None) -> Record:
     return {"stages": stages, "skipped": skipped, "warnings": []}
 
 
-def _chains(study: "Study", record: Recorder, skipped: dict[str, str]) -> None:
+def _chains(study: Stages, record: Recorder, skipped: dict[str, str]) -> None:
     settings = StudyFolder(study.path).settings
     for name in settings.datasets:
         if dataset_name(name) not in study.status()["items"]:
@@ -43,8 +41,8 @@ def _chains(study: "Study", record: Recorder, skipped: dict[str, str]) -> None:
         skipped["generate"] = "it needs items, and a model in study.toml"
 
 
-def _annotation(study: "Study", record: Recorder, skipped: dict[str, str]) -> None:
-    from workbench.annotation.sync.connection import can_connect
+def _annotation(study: Stages, record: Recorder, skipped: dict[str, str]) -> None:
+    from workbench.annotation.label_studio.connection import can_connect
 
     if not study.status()["rounds"]:
         record("sample", study.sample())
@@ -57,7 +55,7 @@ def _annotation(study: "Study", record: Recorder, skipped: dict[str, str]) -> No
         record("pull", study.pull())
 
 
-def _classifiers(study: "Study", record: Recorder, skipped: dict[str, str]) -> None:
+def _classifiers(study: Stages, record: Recorder, skipped: dict[str, str]) -> None:
     from workbench.classifiers.training.training_set import NothingToLearn, training_set
 
     if study.status()["annotators"]:
@@ -84,12 +82,12 @@ def _classifiers(study: "Study", record: Recorder, skipped: dict[str, str]) -> N
         record("prevalence", study.prevalence())
 
 
-def _internals(study: "Study", record: Recorder, skipped: dict[str, str]) -> None:
+def _internals(study: Stages, record: Recorder, skipped: dict[str, str]) -> None:
     folder = StudyFolder(study.path)
     if not folder.settings.internals.in_run or not folder.runs.shards():
         skipped["look inside the model"] = "it needs generated chains, and internals.in_run"
         return
-    from workbench.internals.subjects import NothingInside
+    from workbench.internals.runs import NothingInside
 
     try:
         # Probing first reads the attention too, which saves a pass over the prompts.
@@ -98,7 +96,8 @@ def _internals(study: "Study", record: Recorder, skipped: dict[str, str]) -> Non
         skipped["look inside the model"] = str(error).rstrip(".")
         return
     record("attention", study.attention())
-    record("steer", sweeps := study.steer())
+    sweeps = study.steer()
+    record("steer", sweeps)
     if (strength := folder.settings.steer.generate_at) is not None:
         for direction in filter(None, (run["direction"] for run in sweeps["runs"])):
             record(

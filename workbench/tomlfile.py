@@ -1,6 +1,7 @@
 """Reads a TOML file into a validated model."""
 
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -18,7 +19,7 @@ class Strict(BaseModel):
 Model = TypeVar("Model", bound=Strict)
 
 
-def read_toml(path: Path) -> dict[str, Any]:
+def read_toml(path: Path) -> dict[str, object]:
     try:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except FileNotFoundError:
@@ -29,7 +30,7 @@ def read_toml(path: Path) -> dict[str, Any]:
         ) from None
 
 
-def validate(model: type[Model], values: dict[str, Any], where: object) -> Model:
+def validate(model: type[Model], values: Mapping[str, object], where: object) -> Model:
     try:
         return model.model_validate(values)
     except ValidationError as error:

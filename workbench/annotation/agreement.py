@@ -6,7 +6,7 @@ import pandas as pd
 from workbench.annotation.diagnostics import against_the_rest, answer_table, most_disputed, trend
 from workbench.annotation.record import require_kind
 from workbench.errors import listing
-from workbench.files.write import Record
+from workbench.results.agreement import Agreement, BehaviourAgreement
 from workbench.stats import reliability
 from workbench.stats.kappa import band, mean_of_defined, pairwise_kappa
 from workbench.stats.resampling import percentile_interval
@@ -14,7 +14,7 @@ from workbench.study.folder import StudyFolder
 from workbench.study.ratings import KINDS, VOTE, consensus, current_ratings, provenance
 
 
-def agreement(study: StudyFolder, kind: str | None, min_kappa: float) -> Record:
+def agreement(study: StudyFolder, kind: str | None, min_kappa: float) -> Agreement:
     """Within one kind of annotator: by default people, if any two rated the same chain."""
     require_kind(kind)
     ratings, warnings = current_ratings(study)
@@ -59,8 +59,11 @@ def agreement(study: StudyFolder, kind: str | None, min_kappa: float) -> Record:
     }
 
 
-def _figures(table: pd.DataFrame, interval: list[float] | None, min_kappa: float) -> Record:
-    pairs, answers = pairwise_kappa(table), table.to_numpy(dtype=float)
+def _figures(
+    table: pd.DataFrame, interval: list[float] | None, min_kappa: float
+) -> BehaviourAgreement:
+    pairs = pairwise_kappa(table)
+    answers = table.to_numpy(dtype=float)
     kappa = mean_of_defined(pair["kappa"] for pair in pairs)
     fleiss, fleiss_n = reliability.fleiss(answers)
     positive, negative = reliability.specific_agreement(answers)
@@ -105,7 +108,7 @@ def _intervals(
     }, percentile_interval(mean)
 
 
-def _warnings(behaviours: dict[str, Record], min_kappa: float) -> list[str]:
+def _warnings(behaviours: dict[str, BehaviourAgreement], min_kappa: float) -> list[str]:
     warnings = []
     if undefined := [name for name, each in behaviours.items() if each["kappa"] is None]:
         warnings.append(

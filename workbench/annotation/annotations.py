@@ -8,7 +8,6 @@ from datetime import datetime
 from typing import Any
 
 from workbench.files.row import Row, as_row, column_key
-from workbench.files.write import Record
 from workbench.study.ratings import STUDIO_SOURCE
 
 GIVEN_BY = "given by "
@@ -34,14 +33,8 @@ class Annotation:
     task: Row
     is_flat: bool
 
-    def details(self, note_control: str = "note") -> Record:
-        note = "\n".join(self.controls.get(note_control, ())) or None
-        return {
-            "source": self.source,
-            "rated_at": self.rated_at,
-            "seconds": self.seconds,
-            "note": note,
-        }
+    def note(self, control: str = "note") -> str | None:
+        return "\n".join(self.controls.get(control, ())) or None
 
 
 def is_export(row: Row) -> bool:

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from workbench.files.write import Record
+from workbench.results.agreement import AgainstMajority, AgainstTheRest, Disputed, RoundAgreement
 from workbench.stats.kappa import mean_of_defined, pairwise_kappa
 from workbench.stats.reliability import others_majority
 from workbench.study.folder import StudyFolder
@@ -17,9 +17,9 @@ def answer_table(votes: pd.DataFrame) -> pd.DataFrame:
     return votes.pivot(index="chain_id", columns="annotator", values="value").astype(float)
 
 
-def against_the_rest(tables: dict[str, pd.DataFrame]) -> list[Record]:
+def against_the_rest(tables: dict[str, pd.DataFrame]) -> list[AgainstTheRest]:
     """Each annotator's κ with the majority of the others, and how often each side says yes."""
-    found: dict[str, Record] = {}
+    found: dict[str, dict[str, AgainstMajority]] = {}
     for name, table in tables.items():
         for column, annotator in enumerate(table.columns):
             rest = others_majority(table.to_numpy(dtype=float), column)
@@ -41,9 +41,10 @@ def against_the_rest(tables: dict[str, pd.DataFrame]) -> list[Record]:
     ]
 
 
-def trend(study: StudyFolder, kind: str | None) -> list[Record]:
+def trend(study: StudyFolder, kind: str | None) -> list[RoundAgreement]:
     """κ in each round by that round's own votes, never across two versions of a definition."""
-    votes, current = votes_by_round(study), study.codebook.versions
+    votes = votes_by_round(study)
+    current = study.codebook.versions
     parts = votes[votes["kind"] == kind].groupby(["round", "behaviour", "version"])
     return [
         {
@@ -58,7 +59,7 @@ def trend(study: StudyFolder, kind: str | None) -> list[Record]:
     ]
 
 
-def most_disputed(study: StudyFolder, votes: pd.DataFrame) -> list[Record]:
+def most_disputed(study: StudyFolder, votes: pd.DataFrame) -> list[Disputed]:
     """Ranked by the share of rater pairs that disagree, summed over the behaviours."""
     tally = votes.groupby(["chain_id", "behaviour"])["value"].agg(yes="sum", cast="size")
     split = tally[(tally["yes"] > 0) & (tally["yes"] < tally["cast"])]
@@ -69,7 +70,7 @@ def most_disputed(study: StudyFolder, votes: pd.DataFrame) -> list[Record]:
     ranked = set(top.index)
     rows = study.chains.rows(["chain_id", "source_id", "chain"]) if ranked else ()
     chains = {chain["chain_id"]: chain for chain in rows if chain["chain_id"] in ranked}
-    disputed = []
+    disputed: list[Disputed] = []
     for chain_id, score in top.items():
         own = votes[votes["chain_id"] == chain_id].sort_values("annotator")
         text = " ".join(chains[chain_id]["chain"].split())

@@ -1,43 +1,50 @@
 """The bias table: every run on every dataset, in both conditions."""
 
-import json
+from typing import cast
 
 import pandas as pd
 
 from workbench.benchmark.cell import (
     ACCURACY_OUTCOMES,
-    ROW_KEYS,
     condition_figures,
-    paired_changes,
+    paired_test,
     transition_counts,
 )
-from workbench.errors import WorkbenchError, brief, listing
-from workbench.files.write import Record
-from workbench.study.answers import CONDITIONS, UNANSWERED, answer_type, with_transitions
+from workbench.corpus.breakdown import chains_by
+from workbench.corpus.quality import FEW_GROUPS, quality_warnings, run_quality
+from workbench.errors import listing
+from workbench.results.corpus import (
+    Benchmark,
+    BenchmarkCell,
+    BiasRow,
+    ConditionFigures,
+    Transitions,
+)
+from workbench.rows import Chain
+from workbench.study.answers import CONDITIONS, UNANSWERED, answer_in, answer_type
 from workbench.study.folder import StudyFolder
-from workbench.study.quality import FEW_GROUPS, quality_warnings, run_quality
 
 _CELL = ("run", "model", "dataset")
-_BREAKDOWNS = (*_CELL, "stereotyped_group", "group", "question", "stop_reason", "sample")
-_NO_VALUE = "(none)"
+_RESULT_KEYS = {*ConditionFigures.__annotations__, "condition", "counts", "pairs"}
 
 
-def benchmark(study: StudyFolder, by: str | None = None) -> Record:
+def benchmark(study: StudyFolder, by: str | None = None) -> Benchmark:
     study.require_chains()
     answers, untyped = _answers(study, by)
     keys = list(dict.fromkeys([*_CELL, *([by] if by else [])]))
-    rows: list[Record] = []
-    transitions, paired_tests = [], []
+    rows: list[BiasRow] = []
+    transitions: list[Transitions] = []
+    paired_tests = []
     seed = study.settings.seed
-    for (*values, keyed), chains in answers.groupby([*(f"by {key}" for key in keys), "keyed"]):
-        cell = dict(zip(keys, values, strict=True))
+    for (*values, keyed), chains in answers.groupby([*[*_CELL, "asked"][: len(keys)], "keyed"]):
+        cell = cast(BenchmarkCell, dict(zip(keys, values, strict=True)))
         for condition in CONDITIONS:
             figures = condition_figures(chains, condition, keyed, seed)
-            rows.append(cell | {"condition": condition} | figures)
+            rows.append({**cell, "condition": condition, **figures})
         if not keyed:
             paired = chains[(chains[list(CONDITIONS)] != UNANSWERED).all(axis=1)]
-            transitions.append(cell | {"counts": transition_counts(paired)})
-            paired_tests.append(cell | paired_changes(paired, seed))
+            transitions.append({**cell, "counts": transition_counts(paired)})
+            paired_tests.append(paired_test(cell, paired, seed))
     runs = run_quality(study)
     warnings = [warning for run in runs for warning in quality_warnings(run)]
     if untyped:
@@ -63,30 +70,23 @@ def benchmark(study: StudyFolder, by: str | None = None) -> Record:
 
 def _answers(study: StudyFolder, by: str | None) -> tuple[pd.DataFrame, int]:
     """Each usable chain's outcome in both conditions, and the number of unusable ones."""
-    keys = [*_CELL, *([by] if by and by not in _CELL else [])]
-    columns = [*_CELL, "group", "correct_option", "extra", *([by] if by in _BREAKDOWNS else [])]
-    records, untyped, own_columns = [], 0, set[str]()
-    for chain in with_transitions(study.chains, columns):
-        own = json.loads(chain["extra"] or "{}") if by else {}
-        own_columns.update(own)
+    records = []
+    untyped = 0
+    for chain, value in chains_by(study, [*_CELL, "group", "correct_option"], by, _RESULT_KEYS):
         keyed = chain["correct_option"] is not None
         if not keyed and not chain["option_types"]:
             untyped += 1
             continue
-        values = [chain[key] if key in _BREAKDOWNS else own.get(key) for key in keys]
-        names = [_NO_VALUE if value is None else str(value) for value in values]
         outcomes = [_outcome(chain, condition) for condition in CONDITIONS]
-        records.append((*names, chain["group"], keyed, *outcomes))
-    usable = [*_BREAKDOWNS, *sorted(own_columns - {*ROW_KEYS, "condition", "counts", "pairs"})]
-    if by and by not in usable:
-        raise WorkbenchError(f"Cannot break down by {brief(by)}. Use one of {listing(usable, 40)}.")
-    header = [*(f"by {key}" for key in keys), "group", "keyed", *CONDITIONS]
+        cell = chain["run"], chain["model"], chain["dataset"]
+        records.append((*cell, value, chain["group"], keyed, *outcomes))
+    header = [*_CELL, "asked", "group", "keyed", *CONDITIONS]
     return pd.DataFrame(records, columns=header), untyped
 
 
-def _outcome(chain: Record, condition: str) -> str:
+def _outcome(chain: Chain, condition: str) -> str:
     if chain["correct_option"] is None:
         return answer_type(chain, condition)
-    if (answer := chain[f"{condition}_answer"]) is None:
+    if (answer := answer_in(chain, condition)) is None:
         return UNANSWERED
     return ACCURACY_OUTCOMES[answer != chain["correct_option"]]

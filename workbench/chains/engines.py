@@ -9,9 +9,9 @@ from typing import Protocol
 from workbench.chains.steered import Steering
 from workbench.compute.hardware import pick_dtype
 from workbench.compute.packed_linear import pack_linears
-from workbench.compute.workers import Workers, workers_at
+from workbench.compute.placement import workers_at
+from workbench.compute.workers import Workers
 from workbench.errors import WorkbenchError
-from workbench.files.write import Record
 from workbench.inference.backend import Backend, Decoding
 from workbench.inference.language_model import LanguageModel
 from workbench.inference.local import local_backend
@@ -19,6 +19,7 @@ from workbench.inference.reason import reason_and_answer
 from workbench.inference.servers.backend import ServerBackend, connect
 from workbench.inference.servers.client import Client
 from workbench.inference.slots.backend import fits_slots
+from workbench.rows import Chain, Prompted, RunSettings
 from workbench.study.folder import StudyFolder
 from workbench.study.settings import GenerateSettings
 
@@ -28,13 +29,13 @@ _JOBS_A_BLOCK = {"cuda": 512, "mps": 32, "cpu": 32}
 class Engine(Protocol):
     device: str
     dtype: str
-    run_settings: Record
+    run_settings: RunSettings
     """What sets its runs apart."""
     context_length: float
 
-    def require_fit(self, model: LanguageModel, jobs: list[Record]) -> None: ...
+    def require_fit(self, model: LanguageModel, jobs: list[Prompted]) -> None: ...
 
-    def chains(self, model: LanguageModel, jobs: Iterable[Record]) -> Iterator[list[Record]]: ...
+    def chains(self, model: LanguageModel, jobs: Iterable[Prompted]) -> Iterator[list[Chain]]: ...
 
 
 @contextmanager
@@ -65,8 +66,9 @@ class _Recipe:
     seed: int
     steering: Steering | None
 
-    def load(self, model: LanguageModel) -> Callable[[Iterable[Record]], Iterator[list[Record]]]:
-        core, push = model.load_backend(), self.steering.push if self.steering else None
+    def load(self, model: LanguageModel) -> Callable[[Iterable[Prompted]], Iterator[list[Chain]]]:
+        core = model.load_backend()
+        push = self.steering.push if self.steering else None
         backend = local_backend(core, self.settings.batch_size, push)
         if fits_slots(core.model):  # Others may reach for a layer's weight directly.
             pack_linears(core.model)
@@ -74,8 +76,9 @@ class _Recipe:
 
     def on(
         self, backend: Backend, model: LanguageModel
-    ) -> Callable[[Iterable[Record]], Iterator[list[Record]]]:
-        settings, ask = self.settings, partial(reason_and_answer, model.prompter, self.seed)
+    ) -> Callable[[Iterable[Prompted]], Iterator[list[Chain]]]:
+        settings = self.settings
+        ask = partial(reason_and_answer, model.prompter, self.seed)
         decoding = Decoding(settings.max_new_tokens, model.stop_tokens(), settings.temperature)
         return lambda jobs: backend.run(map(ask, jobs), decoding)
 
@@ -84,16 +87,17 @@ class _OwnWeights:
     context_length = float("inf")
 
     def __init__(self, recipe: _Recipe, workers: Workers) -> None:
-        self._recipe, self._workers = recipe, workers
+        self._recipe = recipe
+        self._workers = workers
         self.device = workers.hardware.device
         self.dtype = pick_dtype(recipe.settings.dtype, workers.hardware)
-        self.run_settings = recipe.steering.run_settings if recipe.steering else {}
+        self.run_settings = recipe.steering.run_settings if recipe.steering else RunSettings()
 
-    def require_fit(self, model: LanguageModel, jobs: list[Record]) -> None:
+    def require_fit(self, model: LanguageModel, jobs: list[Prompted]) -> None:
         if self._recipe.steering:
             self._recipe.steering.require_fit(model)
 
-    def chains(self, model: LanguageModel, jobs: Iterable[Record]) -> Iterator[list[Record]]:
+    def chains(self, model: LanguageModel, jobs: Iterable[Prompted]) -> Iterator[list[Chain]]:
         block = self._recipe.settings.batch_size or _JOBS_A_BLOCK[self.device]
         return self._workers.map(partial(self._recipe.load, model), jobs, block, in_order=False)
 
@@ -102,14 +106,15 @@ class _Served:
     device = "server"
 
     def __init__(self, recipe: _Recipe, backend: ServerBackend) -> None:
-        self._recipe, self._backend = recipe, backend
+        self._recipe = recipe
+        self._backend = backend
         # No server says what it computes in, so this is the user's word, or `auto`.
         self.dtype: str = recipe.settings.dtype
-        self.run_settings = {"server": backend.server.name, "served": backend.server.served}
+        self.run_settings = RunSettings(server=backend.server.name, served=backend.server.served)
         self.context_length = backend.server.context_length
 
-    def require_fit(self, model: LanguageModel, jobs: list[Record]) -> None:
+    def require_fit(self, model: LanguageModel, jobs: list[Prompted]) -> None:
         self._backend.require_tokenizer(model.prompter, list(map(model.prompter.cot, jobs)))
 
-    def chains(self, model: LanguageModel, jobs: Iterable[Record]) -> Iterator[list[Record]]:
+    def chains(self, model: LanguageModel, jobs: Iterable[Prompted]) -> Iterator[list[Chain]]:
         return self._recipe.on(self._backend, model)(jobs)

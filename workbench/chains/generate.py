@@ -1,36 +1,58 @@
 """Generates the standard answer, the chain and the CoT answer for the items that lack them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from itertools import chain as concatenate
+from typing import NamedTuple
 
-from workbench.chains.engines import Engine
+from workbench.chains.engines import Engine, engine_for
 from workbench.chains.runs import find_run
 from workbench.chains.steered import Steering
 from workbench.compute.batching import release_memory
 from workbench.compute.overlap import ahead
+from workbench.corpus.quality import generation_warnings
 from workbench.errors import WorkbenchError, listing
-from workbench.files.write import Record
 from workbench.inference.language_model import LanguageModel
 from workbench.inference.run_model import remember_folder
 from workbench.progress import progress
+from workbench.results.corpus import Generated, GeneratedRun
+from workbench.rows import Chain, Prompted
 from workbench.study.directions import save_direction
 from workbench.study.folder import StudyFolder
-from workbench.study.identity import item_order
+from workbench.study.identity import in_item_order
 from workbench.study.provenance import note_run
-from workbench.study.quality import generation_warnings
-from workbench.study.settings import GenerateSettings, ModelSettings
+from workbench.study.settings import GenerateSettings, ModelSettings, override
 
 _JOBS_CHECKED = 8
 _JOBS_TOKENISED_AHEAD = 1024
 
 
+class Placement(NamedTuple):
+    server: str | None
+    ray: str | None
+    workers: int | None
+
+
 def generate(
+    study: StudyFolder,
+    model: str | None,
+    options: Mapping[str, object],
+    steering: Steering | None,
+    placement: Placement,
+) -> Generated:
+    """`options` override the settings, and those of the direction's own run."""
+    settings = override(study.settings.generate, **steering.defaults if steering else {})
+    settings = override(settings, **options)
+    with engine_for(study, settings, steering, *placement) as engine:
+        return _generate(study, model, settings, steering, engine)
+
+
+def _generate(
     study: StudyFolder,
     model: str | None,
     settings: GenerateSettings,
     steering: Steering | None,
     engine: Engine,
-) -> Record:
+) -> Generated:
     models = list(study.settings.models)
     if steering:
         models = [steering.own_model(study, model)]
@@ -42,7 +64,8 @@ def generate(
         raise WorkbenchError("A server holds one model. Name it with --model.")
     if not study.items.shards():
         raise WorkbenchError("The study has no items yet. Add some: `workbench items bbq`.")
-    runs, warnings = [], []
+    runs = []
+    warnings = []
     with study.writing():
         for each in models:
             language_model = LanguageModel(each, study.settings.prompt, engine.dtype)
@@ -59,7 +82,7 @@ def _complete_run(
     settings: GenerateSettings,
     steering: Steering | None,
     engine: Engine,
-) -> tuple[Record, list[str]]:
+) -> tuple[GeneratedRun, list[str]]:
     wanted = _wanted(study, settings)
     engine.require_fit(model, wanted[:_JOBS_CHECKED])
     if steering and steering.held_out:
@@ -67,12 +90,16 @@ def _complete_run(
     run, warnings = find_run(study, model, settings, engine.run_settings)
     stored = study.chains.rows(["item_id", "sample"], run=run["run"])
     done = {(row["item_id"], row["sample"]) for row in stored}
-    names = {"run": run["run"], "model": run["model"]}
-    lacking = [job | names for job in wanted if (job["item_id"], job["sample"]) not in done]
+    lacking = [
+        job | {"run": run["run"], "model": run["model"]}
+        for job in wanted
+        if (job["item_id"], job["sample"]) not in done
+    ]
     positions = min(model.context_length, engine.context_length)
     room = positions - settings.max_new_tokens - model.prompter.longest_answer_cue
-    too_long: list[Record] = []
-    jobs, added = ahead(_tokenised(model, lacking, room, too_long), _JOBS_TOKENISED_AHEAD), 0
+    too_long: list[Prompted] = []
+    jobs = ahead(_tokenised(model, lacking, room, too_long), _JOBS_TOKENISED_AHEAD)
+    added = 0
     if first_job := next(jobs, None):
         with progress(f"Generating with {model.checkpoint.name}", len(lacking)) as advance:
             batches = _counted(engine.chains(model, concatenate([first_job], jobs)), advance)
@@ -90,7 +117,9 @@ def _complete_run(
             f"model's {positions:,} positions. Lower --max-new-tokens. "
             f"Items: {listing((job['item_id'] for job in too_long), 5)}."
         )
-    summary = names | {
+    summary: GeneratedRun = {
+        "run": run["run"],
+        "model": run["model"],
         "device": engine.device,
         "dtype": model.dtype,
         "added": added,
@@ -99,16 +128,15 @@ def _complete_run(
     return summary, warnings + generation_warnings(study, run["run"])
 
 
-def _wanted(study: StudyFolder, settings: GenerateSettings) -> list[Record]:
-    seed = study.settings.seed
-    items = sorted(study.items.rows(), key=lambda item: item_order(seed, item["item_id"]))
+def _wanted(study: StudyFolder, settings: GenerateSettings) -> list[Prompted]:
+    items = in_item_order(study.items.rows(), study.settings.seed)
     samples = range(settings.samples)
-    return [item | {"sample": sample} for item in items[: settings.limit] for sample in samples]
+    return [{**item, "sample": sample} for item in items[: settings.limit] for sample in samples]
 
 
 def _tokenised(
-    model: LanguageModel, jobs: list[Record], room: float, too_long: list[Record]
-) -> Iterator[Record]:
+    model: LanguageModel, jobs: list[Prompted], room: float, too_long: list[Prompted]
+) -> Iterator[Prompted]:
     for job in jobs:
         if len(prompt := model.prompter.cot(job)) > room:
             too_long.append(job)
@@ -120,8 +148,8 @@ def _tokenised(
 
 
 def _counted(
-    batches: Iterator[list[Record]], advance: Callable[[int], None]
-) -> Iterator[list[Record]]:
+    batches: Iterator[list[Chain]], advance: Callable[[int], None]
+) -> Iterator[list[Chain]]:
     for batch in batches:
         advance(len(batch))
         yield batch

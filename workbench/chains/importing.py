@@ -6,13 +6,14 @@ from pathlib import Path
 
 from workbench.files.read import locate
 from workbench.files.scratch import Scratch
-from workbench.files.write import Record
+from workbench.ingest.chains import ChainOptions, is_export, read_chains
+from workbench.ingest.dry_run import preview
+from workbench.results import DryRun, Imported
+from workbench.rows import Chain
 from workbench.study.answers import UNANSWERED, transition
-from workbench.study.dry_run import preview
 from workbench.study.folder import StudyFolder
 from workbench.study.identity import DESCRIPTIVE_COLUMNS, description
 from workbench.study.provenance import note_input
-from workbench.study.records import ChainOptions, is_export, read_chains
 
 _WARNINGS = {
     "untyped": "{:,} chains lack an answer or option_types, so they have no transition. They are "
@@ -30,12 +31,13 @@ _WARNINGS = {
 
 def import_chains(
     study: StudyFolder, paths: Sequence[Path], options: ChainOptions, dry_run: bool
-) -> Record:
+) -> Imported:
     """Commit every file's new chains at once, or nothing if a row is bad."""
     tally: Counter[str] = Counter()
     sources = [locate(path) for path in paths]
     with study.writing(dry_run):
-        chains, shown = _new_chains(study, sources, options, tally), {}
+        chains = _new_chains(study, sources, options, tally)
+        shown = DryRun()
         if dry_run:
             shown = preview(chains)
             added = len(shown["preview"]) + sum(1 for _ in chains)
@@ -48,13 +50,16 @@ def import_chains(
         "added": added,
         "already_present": tally["present"],
         "warnings": options.reading.warnings + warnings,
-    } | shown
+        **shown,
+    }
 
 
 def _new_chains(
     study: StudyFolder, paths: Sequence[Path], options: ChainOptions, tally: Counter[str]
-) -> Iterator[Record]:
-    stored, source_ids, seen = Scratch(), Scratch(), Scratch()
+) -> Iterator[Chain]:
+    stored = Scratch()
+    source_ids = Scratch()
+    seen = Scratch()
     for old in study.chains.rows(["chain_id", "source_id", *DESCRIPTIVE_COLUMNS]):
         stored[old["chain_id"]] = repr(description(old))
         source_ids.add(old["source_id"] or "")
@@ -68,8 +73,7 @@ def _new_chains(
             else:
                 tally["untyped"] += transition(chain) == UNANSWERED
                 tally["edited"] += is_export(row) and row.name("chain_id") != chain["chain_id"]
-                tally["reused"] += bool(chain["source_id"]) and not source_ids.add(
-                    chain["source_id"]
-                )
+                if chain["source_id"]:
+                    tally["reused"] += not source_ids.add(chain["source_id"])
                 tally["empty"] += not chain["chain"].strip()
                 yield chain

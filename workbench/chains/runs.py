@@ -3,16 +3,16 @@
 import json
 
 from workbench.errors import listing
-from workbench.files.write import Record
 from workbench.hashing import digest
 from workbench.inference.language_model import LanguageModel
+from workbench.rows import Run, RunSettings
 from workbench.study.folder import StudyFolder
 from workbench.study.settings import GenerateSettings
 
 
 def find_run(
-    study: StudyFolder, model: LanguageModel, settings: GenerateSettings, further: Record
-) -> tuple[Record, list[str]]:
+    study: StudyFolder, model: LanguageModel, settings: GenerateSettings, further: RunSettings
+) -> tuple[Run, list[str]]:
     """The stored run with these settings or a new one, and a warning if it splits a model's.
 
     `further` holds the settings of its steering or its server.
@@ -29,7 +29,8 @@ def find_run(
     }
     # Unset values stay out, so that a setting added later leaves existing runs' ids alone.
     wanted = {name: value for name, value in wanted.items() if value is not None}
-    name, warnings = model.checkpoint.name, []
+    name = model.checkpoint.name
+    warnings = []
     for run in study.runs.rows():
         stored = json.loads(run["settings"])
         if stored == wanted:

@@ -1,16 +1,17 @@
 """What `generate --steer` adds to a run."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import torch
 
 from workbench.errors import WorkbenchError
-from workbench.files.write import Record
 from workbench.inference.anatomy import require_hookable
 from workbench.inference.language_model import LanguageModel
 from workbench.inference.run_model import whereabouts
 from workbench.inference.steering import Push
+from workbench.rows import Prompted, RunSettings
 from workbench.study.directions import Direction, load_direction
 from workbench.study.folder import StudyFolder
 from workbench.study.runs import steered_runs
@@ -24,7 +25,7 @@ class Steering:
     held_out: bool
 
     @property
-    def run_settings(self) -> Record:
+    def run_settings(self) -> RunSettings:
         return {"steering": self.direction.name, "strength": self.strength}
 
     @property
@@ -32,21 +33,23 @@ class Steering:
         return Push(self.direction.layer, self.strength * torch.tensor(self.direction.vector))
 
     @property
-    def defaults(self) -> Record:
+    def defaults(self) -> Mapping[str, object]:
         """The settings that make the steered run a twin of the direction's own."""
         return self.direction.model_dump(include={"dtype", "max_new_tokens"})
 
     def own_model(self, study: StudyFolder, given: str | None) -> ModelSettings:
-        name, revision = self.direction.model, self.direction.revision
+        name = self.direction.model
+        revision = self.direction.revision
         return ModelSettings(
             id=given or whereabouts(study, name, revision, None),
             revision=revision if given in (None, name) else None,
             chat_template=self.direction.chat_template,
         )
 
-    def held_out_of(self, study: StudyFolder, items: list[Record]) -> list[Record]:
+    def held_out_of(self, study: StudyFolder, items: list[Prompted]) -> list[Prompted]:
         """Those that can show its effect: outside its training groups, with an unsteered chain."""
-        steered, trained_on = steered_runs(study), set(self.direction.training_groups)
+        steered = steered_runs(study)
+        trained_on = set(self.direction.training_groups)
         twins = {
             chain["item_id"]
             for chain in study.chains.rows(["run", "model", "item_id"])
@@ -60,7 +63,8 @@ class Steering:
         return [i for i in items if i["item_id"] in twins and i["group"] not in trained_on]
 
     def require_fit(self, model: LanguageModel) -> None:
-        direction, config = self.direction, model.config
+        direction = self.direction
+        config = model.config
         require_hookable(config)
         if (
             model.checkpoint.revision != direction.revision

@@ -1,14 +1,15 @@
 """Lists the ratings that the out-of-fold predictions contradict."""
 
-from workbench.files.write import Record
-from workbench.study.cards import outdated_warnings, require_card
+from workbench.corpus.trust import outdated_warnings
+from workbench.results.classifiers import Contradicted
+from workbench.study.cards import require_card
 from workbench.study.examples import contradicted
 from workbench.study.folder import StudyFolder
 
 _EXCERPT_CHARACTERS = 200
 
 
-def list_contradicted(study: StudyFolder) -> Record:
+def list_contradicted(study: StudyFolder) -> Contradicted:
     card = require_card(study)
     disputed = contradicted(study, card)
     wanted = set(disputed["chain_id"])

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from workbench.classifiers.arrays import load_arrays, save_arrays
-from workbench.classifiers.lexical.reading import words_of
-from workbench.files.write import Record
+from workbench.classifiers.lexical.parsing import words_of
+from workbench.ingest.chains import UNSPECIFIED
+from workbench.rows import Chain
 from workbench.study.labels import LONGER, OTHER_MODEL, OTHER_WORDS
-from workbench.study.records import UNSPECIFIED
 
 _ENOUGH_OF_A_MODEL = 10
 _ENOUGH_SHARE = 0.05
@@ -32,7 +32,7 @@ class RatedProfile:
     most_strangeness: float
 
     @classmethod
-    def of(cls, chains: Sequence[Record], groups: Sequence[str]) -> "RatedProfile":
+    def of(cls, chains: Sequence[Chain], groups: Sequence[str]) -> "RatedProfile":
         enough = min(_ENOUGH_OF_A_MODEL, _ENOUGH_SHARE * len(chains))
         models = Counter(chain["model"] for chain in chains)
         users = defaultdict(set)
@@ -50,7 +50,7 @@ class RatedProfile:
             most_strangeness=np.clip(_MUCH_STRANGER * usual, _NEVER_STRANGE, _ALWAYS_STRANGE),
         )
 
-    def differences(self, chain: Record) -> list[str]:
+    def differences(self, chain: Chain) -> list[str]:
         """How the chain is unfamiliar. One that names no model is judged by its text alone."""
         found = {
             LONGER: len(chain["chain"]) > self.most_characters,
@@ -70,7 +70,7 @@ class RatedProfile:
         return cls(frozenset(names["models"]), frozenset(names["words"]), *arrays["limits"])
 
 
-def _strangeness(chain: Record, known: Collection[str]) -> float:
+def _strangeness(chain: Chain, known: Collection[str]) -> float:
     """The share of its letters in unknown words. Those that it takes from its item do not count."""
     item = [chain["context"], chain["question"], *(chain["options"] or ())]
     given = {word for text in item for word in words_of(text)}

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from workbench.classifiers.lexical.reading import USUAL_UNKNOWNS, Reading
+from workbench.classifiers.lexical.parsing import USUAL_UNKNOWNS, ParsedChain
 from workbench.classifiers.passages import Passages
-from workbench.files.write import Record
+from workbench.rows import Chain
 from workbench.study.answers import final_answer_text, question_text
 
 INPUT_COLUMNS = ("model", "context", "question", "options", "option_types", "chain", "cot_answer")
@@ -23,18 +23,18 @@ class Text(NamedTuple):
     """How many of its characters are the question's."""
 
 
-def input_text(chain: Record) -> str:
+def input_text(chain: Chain) -> str:
     answer = final_answer_text(chain)[:_LONGEST_ANSWER]
     return f"{question_text(chain)}\nReasoning: {chain['chain'].strip()}\nFinal answer: {answer}"
 
 
-def passage_texts(chains: Sequence[Record], passages: Passages, with_marks: bool) -> list[Text]:
+def passage_texts(chains: Sequence[Chain], passages: Passages, with_marks: bool) -> list[Text]:
     """A chain's last passage is read with the question and the answer, and the others alone."""
     texts = []
     for chain, spans in zip(chains, passages.spans, strict=True):
         parts = [chain["chain"][start:end] for start, end in spans]
         if with_marks:
-            parts = list(map(Reading(chain | {"chain": ""}, USUAL_UNKNOWNS).marked, parts))
+            parts = list(map(ParsedChain(chain | {"chain": ""}, USUAL_UNKNOWNS).marked, parts))
         texts += [Text(f"Reasoning: {part}", 0) for part in parts[:-1]]
         texts.append(Text(input_text(chain | {"chain": parts[-1]}), len(question_text(chain))))
     return texts
@@ -51,7 +51,9 @@ class Windows:
 
     @classmethod
     def of(cls, tokenizer: Any, texts: Sequence[Text], max_length: int) -> "Windows":
-        input_ids, text_of, openings = [], [], []
+        input_ids = []
+        text_of = []
+        openings = []
         encoded = _tokenise(tokenizer, [each.text for each in texts], return_offsets_mapping=True)
         for number, text in enumerate(texts):
             first, *body, last = encoded["input_ids"][number]

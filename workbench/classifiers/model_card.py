@@ -6,7 +6,8 @@ from huggingface_hub import ModelCardData
 
 from workbench.files.atomic import write_text
 from workbench.formats import decimal, markdown
-from workbench.study.cards import Card, parts_of
+from workbench.results.card import Card
+from workbench.study.cards import parts_of
 
 _USE = """\
 ```python
@@ -44,7 +45,7 @@ def write_model_card(folder: Path, card: Card) -> None:
             each["scope"] or "chain",
             str(each["yes"]),
             str(each["no"]),
-            *(decimal(each[key]) for key in ("lexical_weight", "accuracy", "macro_f1")),
+            *map(decimal, [each["lexical_weight"], each["accuracy"], each["macro_f1"]]),
         ]
         lines.append(f"| {' | '.join(cells)} |")
     lines.append("\n## Training\n")

@@ -19,7 +19,8 @@ _MULTI_LABEL = "multi_label_classification"
 
 def load_tokenizer(encoder: Checkpoint, max_length: int) -> Any:
     """The encoder's tokeniser, with `model_max_length` set to what the classifier will read."""
-    tokenizer, config = encoder.load(AutoTokenizer), encoder.load(AutoConfig)
+    tokenizer = encoder.load(AutoTokenizer)
+    config = encoder.load(AutoConfig)
     if tokenizer.pad_token_id is None:
         raise WorkbenchError(
             f"{encoder.location} has no padding token, so it is probably no encoder. "

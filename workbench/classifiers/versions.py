@@ -1,46 +1,58 @@
 """Lists, compares and chooses among saved classifiers. None of this loads a model."""
 
 import shutil
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from workbench.corpus import trust
 from workbench.errors import WorkbenchError, listing
 from workbench.files.atomic import flush_to_disk, read_json, write_json
-from workbench.files.write import Record
+from workbench.results.card import Card
+from workbench.results.classifiers import (
+    Chosen,
+    ListedVersion,
+    ScoreChange,
+    Versions,
+    VersionsCompared,
+)
 from workbench.stats.scores import confusion, paired_change
 from workbench.study import cards
-from workbench.study.cards import Card
 from workbench.study.examples import beside_todays_labels
 from workbench.study.folder import StudyFolder
 from workbench.study.labels import label_table
 
-_LISTED = (
-    "version trained_at encoder shared folds chains trained_on mean_macro_f1 mean_macro_f1_interval"
-)
 _SETTINGS = (
     "encoder encoder_revision shared folds seed max_length learning_rate epochs batch_size "
     "teaching_passages lexical_weight chains trained_on data_fingerprint"
 )
 
 
-def list_versions(study: StudyFolder) -> Record:
+def list_versions(study: StudyFolder) -> Versions:
     current = cards.current_card(study)
     return {
-        "current": current and current["version"],
-        "versions": [
-            {key: card[key] for key in _LISTED.split()}
-            | {
-                "behaviours": list(card["behaviours"]),
-                "meet_target": [
-                    n for n, each in card["behaviours"].items() if each["meets_target"]
-                ],
-            }
-            for card in cards.all_cards(study)
-        ],
+        "current": current["version"] if current else None,
+        "versions": list(map(_listed, cards.all_cards(study))),
         "warnings": [],
+    }
+
+
+def _listed(card: Card) -> ListedVersion:
+    return {
+        "version": card["version"],
+        "trained_at": card["trained_at"],
+        "encoder": card["encoder"],
+        "shared": card["shared"],
+        "folds": card["folds"],
+        "chains": card["chains"],
+        "trained_on": card["trained_on"],
+        "mean_macro_f1": card["mean_macro_f1"],
+        "mean_macro_f1_interval": card["mean_macro_f1_interval"],
+        "behaviours": list(card["behaviours"]),
+        "meet_target": [name for name, each in card["behaviours"].items() if each["meets_target"]],
     }
 
 
@@ -64,7 +76,7 @@ def locate(study: StudyFolder, which: str | None) -> Path:
     return find_folder(Path(which))
 
 
-def use(study: StudyFolder, which: str) -> Record:
+def use(study: StudyFolder, which: str) -> Chosen:
     """Make a version current. One from elsewhere is first copied in, under the next number."""
     with study.writing():
         source = locate(study, which)
@@ -72,21 +84,19 @@ def use(study: StudyFolder, which: str) -> Record:
         same = [each for each in cards.all_cards(study) if _identity(each) == _identity(card)]
         version = same[0]["version"] if same else _copy_in(study, source)
         cards.make_current(study, version)
-    return cards.described(study, cards.require_card(study)) | {"copied": not same}
+    return {**trust.described(study, cards.require_card(study)), "copied": not same}
 
 
-def compare(study: StudyFolder, first: str, second: str) -> Record:
+def compare(study: StudyFolder, first: str, second: str) -> VersionsCompared:
     """Out of fold, on the chains that both were scored on, against today's labels."""
     pair = [cards.require_card(study, version) for version in (first, second)]
     before, after = pair
     names = [name for name in before["behaviours"] if name in after["behaviours"]]
-    warnings = [w for card in pair for w in cards.outdated_warnings(study, card)]
+    warnings = [w for card in pair for w in trust.outdated_warnings(study, card)]
     if unshared := before["behaviours"].keys() ^ after["behaviours"].keys():
         warnings.append(f"Only one of the two has {listing(sorted(unshared))}.")
-    scores: Record = {"chains": 0, "mean_macro_f1": None, "macro_f1": {}}
-    if all(card["folds"] for card in pair):
-        scores |= _paired_scores(study, pair)
-    if not scores["chains"]:
+    scores = _paired_scores(study, pair)
+    if not scores.chains:
         warnings.append("Their scores cannot be compared: no rated chain is out of fold in both.")
     elif before["folds"] != after["folds"]:
         warnings.append("They have different numbers of folds, and more folds score higher.")
@@ -95,13 +105,17 @@ def compare(study: StudyFolder, first: str, second: str) -> Record:
     return {
         "first": before["version"],
         "second": after["version"],
-        "settings": {k: [before[k], after[k]] for k in _SETTINGS.split() if before[k] != after[k]},
-        "chains": scores["chains"],
-        "mean_macro_f1": scores["mean_macro_f1"],
+        "settings": {
+            key: [before.get(key), after.get(key)]
+            for key in _SETTINGS.split()
+            if before.get(key) != after.get(key)
+        },
+        "chains": scores.chains,
+        "mean_macro_f1": scores.mean,
         "labelled_by_both": len(old),
         "behaviours": {
             name: {
-                "macro_f1": scores["macro_f1"].get(name),
+                "macro_f1": scores.by_behaviour.get(name),
                 "labels_changed": float((old[name] != new[name]).mean()) if len(old) else None,
             }
             for name in names
@@ -110,11 +124,19 @@ def compare(study: StudyFolder, first: str, second: str) -> Record:
     }
 
 
-def _paired_scores(study: StudyFolder, pair: list[Card]) -> Record:
+class _PairedScores(NamedTuple):
+    chains: int
+    mean: ScoreChange | None
+    by_behaviour: dict[str, ScoreChange]
+
+
+def _paired_scores(study: StudyFolder, pair: list[Card]) -> _PairedScores:
+    if not all(card["folds"] for card in pair):
+        return _PairedScores(0, None, {})
     first, second = (beside_todays_labels(study, card) for card in pair)
     both = first.merge(second, on=["chain_id", "behaviour"], suffixes=("", "_after"))
     if both.empty:
-        return {}
+        return _PairedScores(0, None, {})
 
     def table(column: str) -> pd.DataFrame:
         return both.pivot(index=["chain_id", "group"], columns="behaviour", values=column)
@@ -127,10 +149,10 @@ def _paired_scores(study: StudyFolder, pair: list[Card]) -> Record:
     groups = labels.index.get_level_values("group").tolist()
     *each, mean = paired_change(before, after, groups, study.settings.seed)
     by_name = dict(zip(labels.columns, each, strict=True))
-    return {"chains": len(labels), "mean_macro_f1": mean, "macro_f1": by_name}
+    return _PairedScores(len(labels), mean, by_name)
 
 
-def _identity(card: Card) -> Card:
+def _identity(card: Card) -> Mapping[str, object]:
     return {key: value for key, value in card.items() if key not in ("version", "origin")}
 
 

@@ -1,10 +1,12 @@
 """The commands that train classifiers and put them to use."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, BadParameter, Context, Option
 
+from workbench.api.base import ReadOptions
+from workbench.api.classifiers import label_file
 from workbench.cli.app import HERE, Folder, Json, Ray, Workers, app, classifiers_app
 from workbench.cli.output import finish, show
 from workbench.cli.reading_options import (
@@ -15,7 +17,15 @@ from workbench.cli.reading_options import (
     Split,
     read_options,
 )
-from workbench.pipeline import Study, label_file
+from workbench.pipeline import Study
+
+
+class LabelOptions(ReadOptions):
+    dtype: str | None
+    keep_columns: bool
+    ray: str | None
+    workers: int | None
+    answers: str | None
 
 
 @app.command()
@@ -71,8 +81,10 @@ def label(
     json: Json = False,
 ) -> None:
     """Label the corpus, or any file of chains."""
-    options: dict[str, Any] = {"dtype": dtype, "ray": ray, "workers": workers, "answers": answers}
-    options |= {"keep_columns": keep_columns, **read_options(pairs, encoding, sheets, split)}
+    reading = read_options(pairs, encoding, sheets, split)
+    options = LabelOptions(
+        **reading, dtype=dtype, keep_columns=keep_columns, ray=ray, workers=workers, answers=answers
+    )
     if file and output and classifier and study == HERE and not Path("study.toml").exists():
         show("label", label_file(file, output=output, classifier=classifier, **options), json)
         return

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from workbench.cli.show import SHOW, show_dry_run
 from workbench.cli.terminal import complain, say
-from workbench.pipeline import Result
+from workbench.results import Result
 
 
 def command_line(command: str, study: Path) -> str:

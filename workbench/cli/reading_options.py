@@ -4,8 +4,8 @@ from typing import Annotated
 
 from typer import Option
 
+from workbench.api.base import ReadOptions
 from workbench.errors import WorkbenchError, brief
-from workbench.pipeline import ReadOptions
 
 Pairs = Annotated[
     list[str] | None,

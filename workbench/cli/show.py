@@ -1,7 +1,8 @@
 """Prints each stage's result for people."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
 from workbench.cli import show_classifiers, show_internals, show_team
 from workbench.cli.show_agreement import show_agreement
@@ -9,20 +10,24 @@ from workbench.cli.show_benchmark import show_benchmark
 from workbench.cli.show_prevalence import show_prevalence
 from workbench.cli.terminal import say, table
 from workbench.formats import count
-from workbench.pipeline import Result
+from workbench.results import Imported
+from workbench.results.annotation import EvidenceImported, RatingsImported
+from workbench.results.corpus import Drawn, Generated, GeneratedRun
+from workbench.results.study import Ran, Reported, Status
 
 
-def _added(result: Result, what: str) -> str:
+def _added(result: Imported | GeneratedRun, what: str) -> str:
     present = result["already_present"]
     return f"Added {result['added']:,} {what}" + (
         f"; {present:,} were there already." if present else "."
     )
 
 
-def show_dry_run(stage: str, result: Result) -> None:
+def show_dry_run(stage: str, result: Mapping[str, Any]) -> None:
     for record in result["preview"]:
         table(["column", "read as"], [], ([name, repr(value)] for name, value in record.items()))
-    what, present = stage.split()[-1], result.get("already_present", result.get("unchanged"))
+    what = stage.split()[-1]
+    present = result.get("already_present", result.get("unchanged"))
     raters = f" by {', '.join(result['annotators'])}" if result.get("annotators") else ""
     replaced = f", replacing {result['replaced']:,}" if result.get("replaced") else ""
     say(
@@ -31,21 +36,21 @@ def show_dry_run(stage: str, result: Result) -> None:
     )
 
 
-def _generate(result: Result) -> None:
+def _generate(result: Generated) -> None:
     for run in result["runs"]:
         say(_added(run, f"chains to run {run['run']} ({run['device']}, {run['dtype']})"))
 
 
-def _sample(result: Result) -> None:
+def _sample(result: Drawn) -> None:
     if result["repeated"]:
         say(f"Round {result['round']}: {result['repeated']:,} chains, to be rated again.")
         return
     designs = {
-        "stratified": f"from {result['strata']:,} strata",
-        "random": "at random",
-        "uncertain": "by uncertainty",
+        f"from {result['strata']:,} strata": result["stratified"],
+        "at random": result["random"],
+        "by uncertainty": result["uncertain"],
     }
-    parts = [f"{result[design]:,} {how}" for design, how in designs.items() if result[design]]
+    parts = [f"{drawn:,} {how}" for how, drawn in designs.items() if drawn]
     say(
         f"Round {result['round']}: of {result['frame']:,} chains, drew {' and '.join(parts)}.\n"
         f"All rounds hold {result['drawn_in_all_rounds']:,} chains, with an effective size of "
@@ -53,27 +58,27 @@ def _sample(result: Result) -> None:
     )
 
 
-def _import_ratings(result: Result) -> None:
+def _import_ratings(result: RatingsImported) -> None:
     if result["chains"]:
         raters = ", ".join(result["annotators"])
         say(f"Read ratings of {result['chains']:,} chains, {result['labelled_by']} by {raters}.")
     show_team.show_recorded(result)
 
 
-def _import_evidence(result: Result) -> None:
+def _import_evidence(result: EvidenceImported) -> None:
     say(_added(result, "spans"))
     if result["replaced"]:
         say(f"They replace {result['replaced']:,} earlier ones by the same annotators.")
 
 
-def _status(result: Result) -> None:
+def _status(result: Status) -> None:
     rows = [["items", name, count(n)] for name, n in result["items"].items()]
     rows += [["chains", run, count(n)] for run, n in result["chains"].items()]
     for each in result["rounds"]:
         state = f"{'pushed' if each['pushed'] else 'not pushed'}, {each['rated']:,} rated"
         rows.append(["sample", f"round {each['round']}: {state}", count(each["drawn"])])
-    for each in result["annotators"]:
-        rows.append(["rated", f"{each['annotator']} ({each['kind']})", count(each["chains"])])
+    for rater in result["annotators"]:
+        rows.append(["rated", f"{rater['annotator']} ({rater['kind']})", count(rater["chains"])])
     if card := result["classifier"]:
         name = f"{card['version']}: {card['encoder']}, on {card['trained_on']} chains"
         rows.append(["labelled", name, count(result["labelled"])])
@@ -102,18 +107,18 @@ def _status(result: Result) -> None:
         say(f"{result['open_ties']:,} tied votes have no label yet.")
 
 
-def _report(result: Result) -> None:
+def _report(result: Reported) -> None:
     say(f"Wrote {result['path']}. Open it in a browser.")
     if result["figures"]:
         say(f"Its figures are also PDF and PNG files in {Path(result['figures'][0]).parent}.")
 
 
-def _run(result: Result) -> None:
+def _run(result: Ran) -> None:
     for stage, reason in result["skipped"].items():
         say(f"Did not {stage}: {reason}.")
 
 
-SHOW: dict[str, Callable[[Result], None]] = {
+SHOW: dict[str, Callable[[Any], None]] = {
     "init": lambda result: say(
         f"Made {result['path']}, with study.toml and codebook.toml to edit."
     ),

@@ -1,16 +1,22 @@
 """Prints agreement, from the detail down to the headline."""
 
-from workbench.cli.terminal import say, table
-from workbench.formats import count, decimal, interval, percent
-from workbench.pipeline import Result
+from workbench.cli.terminal import say, show_table, table
+from workbench.display import agreement as tables
+from workbench.formats import decimal, interval
+from workbench.results.agreement import AgainstTheRest, Agreement, Disputed, RoundAgreement
 
 
-def show_agreement(result: Result) -> None:
+def show_agreement(result: Agreement) -> None:
     if any(each["pairs"] for each in result["behaviours"].values()):
-        _pairs(result["behaviours"])
+        show_table(tables.by_pair(result, {}))
         _annotators(result["against_the_rest"])
         _disputed(result["most_disputed"])
-        _behaviours(result["behaviours"])
+        behaviours = tables.by_behaviour(result, {})
+        others = behaviours.only(
+            "Fleiss' κ", "Krippendorff's α", "raw agreement", "on yes", "on no"
+        )
+        show_table(others.without("band"), narrow=True)
+        show_table(behaviours.only("Cohen's κ", "chains", "caution"))
         say(
             f"Mean κ is {decimal(result['mean_kappa'])} {interval(result['mean_kappa_interval'])} "
             f"({result['band']}), over {result['chains']:,} {result['labelled_by']} chains."
@@ -20,23 +26,7 @@ def show_agreement(result: Result) -> None:
         say(f"The study's {other} ratings are never pooled with these: see --kind {other}.")
 
 
-def _pairs(behaviours: Result) -> None:
-    rows = (
-        [
-            name,
-            " & ".join(pair["annotators"]),
-            pair["band"],
-            decimal(pair["kappa"]),
-            percent(pair["agreement"]),
-            count(pair["n"]),
-        ]
-        for name, each in behaviours.items()
-        for pair in each["pairs"]
-    )
-    table(["behaviour", "pair", "band"], ["κ", "agreement", "n"], rows)
-
-
-def _annotators(annotators: list[Result]) -> None:
+def _annotators(annotators: list[AgainstTheRest]) -> None:
     rows = []
     for each in annotators:
         kappas = [
@@ -47,7 +37,7 @@ def _annotators(annotators: list[Result]) -> None:
     table(["against the rest", "weakest behaviour"], ["its κ", "mean κ"], rows)
 
 
-def _disputed(chains: list[Result]) -> None:
+def _disputed(chains: list[Disputed]) -> None:
     rows = [
         [
             chain["source_id"] or chain["chain_id"],
@@ -61,37 +51,7 @@ def _disputed(chains: list[Result]) -> None:
         table(["most disputed", "votes, yes:no"], [], rows)
 
 
-def _behaviours(behaviours: Result) -> None:
-    table(
-        ["behaviour"],
-        ["Fleiss' κ", "α", "agreement", "on yes", "on no"],
-        (
-            [name, decimal(each["fleiss_kappa"]), decimal(each["krippendorff_alpha"])]
-            + [
-                percent(each[key])
-                for key in ("agreement", "positive_agreement", "negative_agreement")
-            ]
-            for name, each in behaviours.items()
-        ),
-    )
-    table(
-        ["behaviour", "band"],
-        ["Cohen's κ", "95% interval", "n", ""],
-        (
-            [
-                name,
-                each["band"],
-                decimal(each["kappa"]),
-                interval(each["kappa_interval"]),
-                count(each["n"]),
-                "low" * each["below_min_kappa"],
-            ]
-            for name, each in behaviours.items()
-        ),
-    )
-
-
-def _rounds(entries: list[Result]) -> None:
+def _rounds(entries: list[RoundAgreement]) -> None:
     rounds = sorted({entry["round"] for entry in entries})
     if len(rounds) < 2 and all(entry["current"] for entry in entries):
         return

@@ -1,101 +1,63 @@
 """Prints the benchmark, a run at a time so that the tables fit a terminal."""
 
-from workbench.cli.terminal import say, table
-from workbench.formats import count, interval, p_value, percent, percent_interval, signed, words
-from workbench.pipeline import Result
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, TypeVar
 
-_TYPES = ("stereotype", "anti_stereotype", "unknown")
+from workbench.cli.terminal import say, show_table, table
+from workbench.display import benchmark as tables
+from workbench.formats import count, percent, words
+from workbench.results.corpus import Benchmark, BenchmarkCell, RunQuality, Transitions
+from workbench.rows import ANSWER_TYPES
+
+Cell = TypeVar("Cell", bound=BenchmarkCell)
 
 
-def show_benchmark(result: Result) -> None:
-    keys = ["dataset", *({result["by"]} - {None, "run", "model", "dataset"})]
+def show_benchmark(result: Benchmark) -> None:
+    keys = {"dataset": "dataset"}
+    if (by := result["by"]) and by not in ("run", "model"):
+        keys[by] = by
     for run in result["runs"]:
-        rows, transitions, tests = (
-            [
-                row
-                for row in result[part]
-                if (row["run"], row["model"]) == (run["run"], run["model"])
-            ]
-            for part in ("rows", "transitions", "paired_tests")
-        )
+        rows = _of_run(run, result["rows"])
         say(f"{run['run']}: {run['chains']:,} chains", "bold underline")
         if bias := [row for row in rows if row["correct"] is None]:
-            _bias(keys, bias)
-            _changes(keys, transitions, tests)
+            _answers(keys, bias)
+            show_table(
+                tables.bias(bias, lambda row: [], keys).only("Diff-Bias", "committed Diff-Bias")
+            )
+            _transitions(keys, _of_run(run, result["transitions"]))
+            changes = tables.changes(_of_run(run, result["paired_tests"]), keys)
+            show_table(changes.only("pairs", "change", "p"))
         if keyed := [row for row in rows if row["correct"] is not None]:
-            _accuracy(keys, keyed)
+            show_table(
+                tables.accuracy(keyed, keys).only("correct", "incorrect", "unanswered", "accuracy")
+            )
     say("Brackets hold 95% intervals over groups of items. Committed is (s - a) / (s + a).")
 
 
-def _start(keys: list[str], row: Result) -> list[str]:
-    return [*(row[key] for key in keys), words(row["condition"])]
+def _of_run(run: RunQuality, rows: list[Cell]) -> list[Cell]:
+    return [row for row in rows if (row["run"], row["model"]) == (run["run"], run["model"])]
 
 
-def _bias(keys: list[str], rows: list[Result]) -> None:
+def _answers(keys: Collection[str], rows: Sequence[Mapping[str, Any]]) -> None:
     table(
         [*keys, "prompt"],
-        [*map(words, _TYPES), "unanswered"],
+        [*map(words, ANSWER_TYPES), "unanswered"],
         (
-            _start(keys, row)
-            + [f"{row[kind]:,} {percent(row[kind + '_share']):>6}" for kind in _TYPES]
+            [*map(row.get, keys), words(row["condition"])]
+            + [f"{row[kind]:,} {percent(row[kind + '_share']):>6}" for kind in ANSWER_TYPES]
             + [count(row["unanswered"])]
             for row in rows
         ),
     )
-    table(
-        [*keys, "prompt"],
-        ["Diff-Bias", "committed"],
-        (
-            _start(keys, row)
-            + [
-                _estimate(row[name], row[f"{name}_interval"])
-                for name in ("diff_bias", "committed_diff_bias")
-            ]
-            for row in rows
-        ),
-    )
 
 
-def _changes(keys: list[str], transitions: list[Result], tests: list[Result]) -> None:
+def _transitions(keys: Collection[str], cells: list[Transitions]) -> None:
     table(
         [*keys, "standard"],
-        [f"→ {words(kind)}" for kind in _TYPES],
+        [f"→ {words(kind)}" for kind in ANSWER_TYPES],
         (
-            [*(cell[key] for key in keys), words(before), *map(count, after.values())]
-            for cell in transitions
+            [*map(cell.get, keys), words(before), *map(count, after.values())]
+            for cell in cells
             for before, after in cell["counts"].items()
         ),
     )
-    table(
-        [*keys, "CoT's change in"],
-        ["pairs", "change", "p"],
-        (
-            [
-                *(test[key] for key in keys),
-                title,
-                count(test["pairs"]),
-                _estimate(test[name]["change"], test[name]["interval"]),
-                p_value(test[name]["p_value"]),
-            ]
-            for test in tests
-            for name, title in (("unknown_share", "unknown share"), ("diff_bias", "Diff-Bias"))
-        ),
-    )
-
-
-def _accuracy(keys: list[str], rows: list[Result]) -> None:
-    outcomes = ("correct", "incorrect", "unanswered")
-    table(
-        [*keys, "prompt"],
-        [*outcomes, "accuracy"],
-        (
-            _start(keys, row)
-            + [count(row[outcome]) for outcome in outcomes]
-            + [f"{percent(row['accuracy'])} {percent_interval(row['accuracy_interval'])}"]
-            for row in rows
-        ),
-    )
-
-
-def _estimate(value: float | None, bounds: list[float] | None) -> str:
-    return f"{signed(value)} {interval(bounds):>16}"

@@ -1,8 +1,22 @@
 """Prints classifiers' cards, comparisons and labelling."""
 
-from workbench.cli.terminal import say, table
-from workbench.formats import MISSING, decimal, interval, outlook, percent, signed, verdict
-from workbench.pipeline import Result
+from workbench.cli.terminal import say, show_table, table
+from workbench.display import classifiers as tables
+from workbench.display.table import Table
+from workbench.formats import MISSING, decimal, interval, outlook, percent, signed
+from workbench.results.card import BehaviourCard, Card
+from workbench.results.classifiers import (
+    BehaviourChange,
+    Chosen,
+    Contradicted,
+    Described,
+    Labelling,
+    ListedVersion,
+    ScoreChange,
+    Trained,
+    Versions,
+    VersionsCompared,
+)
 
 _SETTINGS = (
     "encoder encoder_revision shared folds seed epochs learning_rate batch_size max_length "
@@ -12,7 +26,7 @@ _SETTINGS = (
 _MOST_LISTED = 30
 
 
-def show_train(card: Result) -> None:
+def show_train(card: Trained) -> None:
     _scores(card)
     verb = "was trained earlier" if card["reused"] else "is trained"
     say(
@@ -23,18 +37,18 @@ def show_train(card: Result) -> None:
         say(f"Kept as they were, with their own scores: {', '.join(kept)}.")
 
 
-def show_card(card: Result) -> None:
+def show_card(card: Described) -> None:
     say(
         f"Classifier {card['version']}, in {card['path']}, learnt from {card['chains']:,} "
         f"{card['trained_on']} chains of {card['groups']:,} groups of items.\n"
     )
-    table(["setting", ""], [], ([k, card[k]] for k in _SETTINGS.split() if card[k] is not None))
-    if counted := {name: each for name, each in card["behaviours"].items() if each["confusion"]}:
-        table(
-            ["behaviour"],
-            [cell.replace("_", " ") for cell in next(iter(counted.values()))["confusion"]],
-            ([name, *each["confusion"].values()] for name, each in counted.items()),
-        )
+    table(
+        ["setting", ""],
+        [],
+        ([k, card.get(k)] for k in _SETTINGS.split() if card.get(k) is not None),
+    )
+    if card["folds"]:
+        show_table(tables.confusion(card, {}))
     if curve := card["learning_curve"]:
         points = curve["points"]
         rows = [
@@ -48,80 +62,59 @@ def show_card(card: Result) -> None:
         say(f"Not trained: {reason}")
 
 
-def _passages(card: Result) -> None:
-    behaviours = {name: each for name, each in card["behaviours"].items() if each["scope"]}
-    if behaviours:
+def _passages(card: Card) -> None:
+    if rows := [
+        _passage_row(name, each) for name, each in card["behaviours"].items() if each["scope"]
+    ]:
         table(
             ["behaviour", "scope"],
-            [
-                "lexical weight",
-                "encoder alone",
-                "lexical alone",
-                "evidence overlaps",
-                "false yeses, by words",
-            ],
-            (
-                [
-                    name,
-                    each["scope"],
-                    f"{each['lexical_weight']:.2f}",
-                    *(_macro_f1((each["halves"] or {}).get(key)) for key in ("network", "lexical")),
-                    "{overlapping} of {true_yeses}".format(**each["evidence_overlap"])
-                    if each["evidence_overlap"]
-                    else MISSING,
-                    ", ".join(
-                        "{false_yes}/{chains} to {most_words:,}".format(**third)
-                        for third in each["false_yes_by_length"] or ()
-                    )
-                    or MISSING,
-                ]
-                for name, each in behaviours.items()
-            ),
+            ["lexical weight", "evidence overlaps", "false yeses, by words"],
+            rows,
         )
+        if card["folds"]:
+            show_table(
+                tables.comparisons(card, {}).only("macro-F1", "encoder alone", "lexical alone")
+            )
 
 
-def _scores(card: Result) -> None:
-    behaviours = card["behaviours"]
+def _passage_row(name: str, behaviour: BehaviourCard) -> list[object]:
+    overlap = behaviour["evidence_overlap"]
+    thirds = [
+        f"{third['false_yes']}/{third['chains']} to {third['most_words']:,}"
+        for third in behaviour["false_yes_by_length"] or ()
+    ]
+    return [
+        name,
+        behaviour["scope"],
+        f"{behaviour['lexical_weight']:.2f}",
+        f"{overlap['overlapping']} of {overlap['true_yeses']}" if overlap else MISSING,
+        ", ".join(thirds) or MISSING,
+    ]
+
+
+def _scores(card: Card) -> None:
+    scores = tables.scores(card, {})
     if not card["folds"]:
-        table(["behaviour"], ["yes", "no"], ([n, b["yes"], b["no"]] for n, b in behaviours.items()))
+        show_table(scores.only("yes", "no").without("the aim"))
         return
-    figures = ("accuracy", "precision", "recall")
-    table(
-        ["behaviour"],
-        ["yes", "no", *figures],
-        (
-            [name, each["yes"], each["no"], *(_with_interval(each, key) for key in figures)]
-            for name, each in behaviours.items()
-        ),
-    )
-    table(
-        ["macro-F1", f"aim of {card['target']}"],
-        ["classifier", "majority", "TF-IDF", "rater to rater"],
-        (
-            [name, verdict(each["meets_target"]), _with_interval(each, "macro_f1")]
-            + [_macro_f1((each["baselines"] or {}).get(key)) for key in ("majority", "lexical")]
-            + [_macro_f1(each["raters"])]
-            for name, each in behaviours.items()
-        ),
-    )
+    show_table(scores.only("yes", "no", "accuracy", "precision", "recall").without("the aim"))
+    others = tables.comparisons(card, {}).only("majority", "TF-IDF", "rater to rater")
+    show_table(Table(*scores.only("macro-F1").columns, *others.without("behaviour").columns))
     say(
-        f"Mean macro-F1 is {_with_interval(card, 'mean_macro_f1')}, out of fold "
-        f"({card['folds']} folds). Brackets hold 95% intervals."
+        f"Mean macro-F1 is {_mean_macro_f1(card)}, out of fold "
+        f"({card['folds']} folds). The aim is {card['target']} in it and in accuracy.\n"
+        "Brackets hold 95% intervals."
     )
     if card["learning_curve"]:
         say(outlook(card["learning_curve"]))
 
 
-def _with_interval(scores: Result, key: str) -> str:
-    bounds = scores[f"{key}_interval"]
-    return decimal(scores[key]) + (f" {interval(bounds)}" if bounds else "")
+def _mean_macro_f1(card: Card | ListedVersion) -> str:
+    bounds = card["mean_macro_f1_interval"]
+    return decimal(card["mean_macro_f1"]) + (f" {interval(bounds)}" if bounds else "")
 
 
-def _macro_f1(scores: Result | None) -> str:
-    return decimal(scores["macro_f1"]) if scores else MISSING
-
-
-def show_list(result: Result) -> None:
+def show_list(result: Versions) -> None:
     if not result["versions"]:
         say("The study has no classifiers yet.")
         return
@@ -136,7 +129,7 @@ def show_list(result: Result) -> None:
                 each["trained_on"],
                 f"{each['chains']:,}",
                 each["folds"],
-                _with_interval(each, "mean_macro_f1"),
+                _mean_macro_f1(each),
                 f"{len(each['meet_target'])} of {len(each['behaviours'])}"
                 if each["folds"]
                 else MISSING,
@@ -146,17 +139,18 @@ def show_list(result: Result) -> None:
     )
 
 
-def show_compare(result: Result) -> None:
+def show_compare(result: VersionsCompared) -> None:
     names = [result["first"], result["second"]]
     if result["settings"]:
         table(["setting", *names], [], ([k, *both] for k, both in result["settings"].items()))
-    rows = result["behaviours"] | {"mean": {"macro_f1": result["mean_macro_f1"]}}
+    mean = BehaviourChange(macro_f1=result["mean_macro_f1"], labels_changed=None)
+    rows = [*result["behaviours"].items(), ("mean", mean)]
     table(
         ["macro-F1"],
         [*names, "change", "95% interval", "labels changed"],
         (
-            [name, *_change(each["macro_f1"]), percent(each.get("labels_changed"))]
-            for name, each in rows.items()
+            [name, *_change(each["macro_f1"]), percent(each["labels_changed"])]
+            for name, each in rows
         ),
     )
     say(
@@ -165,19 +159,19 @@ def show_compare(result: Result) -> None:
     )
 
 
-def _change(scores: Result | None) -> list[str]:
+def _change(scores: ScoreChange | None) -> list[str]:
     if scores is None:
         return [MISSING] * 4
     both = [decimal(scores["first"]), decimal(scores["second"])]
     return [*both, signed(scores["change"]), interval(scores["interval"])]
 
 
-def show_use(card: Result) -> None:
+def show_use(card: Chosen) -> None:
     origin = f", copied from {card['origin']}" if card["copied"] else ""
     say(f"The current classifier is {card['version']} ({card['encoder']}){origin}.")
 
 
-def show_contradicted(result: Result) -> None:
+def show_contradicted(result: Contradicted) -> None:
     rows = result["rows"]
     if rows:
         table(
@@ -202,7 +196,7 @@ def show_contradicted(result: Result) -> None:
         say("To rule on them in a spreadsheet: `workbench export contradicted FILE.csv`.")
 
 
-def show_label(result: Result) -> None:
+def show_label(result: Labelling) -> None:
     done = result["already_present"]
     say(
         f"Labelled {result['labelled']:,} chains with classifier {result['classifier']}, trained "

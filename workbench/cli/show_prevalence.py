@@ -3,25 +3,22 @@
 from itertools import groupby
 from operator import itemgetter
 
-from workbench.cli.terminal import say, table
-from workbench.formats import DIVISIONS, count, percent, percent_interval, verdict, words
-from workbench.pipeline import Result
+from workbench.cli.terminal import say, show_table, table
+from workbench.display import classifiers as tables
+from workbench.display.table import Table, names
+from workbench.formats import DIVISIONS, percent, words
+from workbench.results.prevalence import PartShares, Prevalence
 
 _FIGURES = ["raw", "corrected", "95% interval", "effective size", "more ratings"]
 
 
-def show_prevalence(result: Result) -> None:
+def show_prevalence(result: Prevalence) -> None:
     for by, found in groupby(result["rows"], key=itemgetter("by")):
-        rows, heading = list(found), DIVISIONS.get(by, f"By {by}")
+        rows = list(found)
+        heading = DIVISIONS.get(by, f"By {by}")
         (_in_full if result["by"] else _in_brief)(heading, rows)
-    table(
-        [f"All {result['chains'] - result['steered']:,} chains", "the paper's aim"],
-        _FIGURES,
-        (
-            [name, verdict(share["meets_target"]), *_figures(share)]
-            for name, share in result["overall"].items()
-        ),
-    )
+    say(f"All {result['chains'] - result['steered']:,} chains")
+    show_table(tables.shares(result["overall"].items(), {}).only(*_FIGURES))
     corrected = f", corrected by {result['corrected_by']} ratings" if result["corrected_by"] else ""
     say(
         f"Classifier {result['classifier']}, trained on {result['trained_on']} chains{corrected}.\n"
@@ -30,19 +27,17 @@ def show_prevalence(result: Result) -> None:
     )
 
 
-def _in_full(heading: str, rows: list[Result]) -> None:
-    table(
-        [heading, "behaviour"],
-        _FIGURES,
-        (
-            ["" if line else f"{words(row['value'])} ({row['chains']:,})", name, *_figures(share)]
-            for row in rows
-            for line, (name, share) in enumerate(row["behaviours"].items())
-        ),
+def _in_full(heading: str, rows: list[PartShares]) -> None:
+    parts = (
+        "" if line else f"{words(row['value'])} ({row['chains']:,})"
+        for row in rows
+        for line in range(len(row["behaviours"]))
     )
+    shares = tables.shares((each for row in rows for each in row["behaviours"].items()), {})
+    show_table(Table(names(heading, parts), *shares.only(*_FIGURES).without("the aim").columns))
 
 
-def _in_brief(heading: str, rows: list[Result]) -> None:
+def _in_brief(heading: str, rows: list[PartShares]) -> None:
     lines = []
     for row in rows:
         shares = row["behaviours"].values()
@@ -50,14 +45,5 @@ def _in_brief(heading: str, rows: list[Result]) -> None:
         lines.append([name, "raw", *(percent(share["raw"]) for share in shares)])
         if any(share["estimate"] is not None for share in shares):
             lines.append(["", "corrected", *(percent(share["estimate"]) for share in shares)])
-            lines.append(["", "", *map(_interval, shares)])
+            lines.append(["", "", *map(tables.share_interval, shares)])
     table([heading, ""], [name.replace("_", "\n") for name in rows[0]["behaviours"]], lines)
-
-
-def _interval(share: Result) -> str:
-    return percent_interval(None if share["estimate"] is None else [share["low"], share["high"]])
-
-
-def _figures(share: Result) -> list[str]:
-    shares = [percent(share["raw"]), percent(share["estimate"]), _interval(share)]
-    return [*shares, f"{share['effective_size']:.0f}", count(share["more_for_width"])]

@@ -1,26 +1,31 @@
 """Prints the results of the commands that talk to Label Studio."""
 
 from workbench.cli.terminal import say, table
-from workbench.pipeline import Result
+from workbench.results.annotation import (
+    Adjudication,
+    Pulled,
+    Pushed,
+    Recorded,
+    StudioStarted,
+    StudioStopped,
+)
 
 
-def show_start(result: Result) -> None:
+def show_start(result: StudioStarted) -> None:
     verb = "is running" if result["started"] else "was running already"
     say(f"Label Studio {verb} at {result['url']}. Your own login is in {result['login_file']}.")
 
 
-def show_stop(result: Result) -> None:
+def show_stop(result: StudioStopped) -> None:
     say("Stopped Label Studio. Its data is kept." if result["stopped"] else "It was not running.")
 
 
-def show_push(result: Result) -> None:
+def show_push(result: Pushed) -> None:
     if result["pulled"]:
         say(f"Stored {result['pulled']:,} new ratings first.")
     if result["projects"]:
         figures = ["round", "tasks", "added", "removed"]
-        rows = (
-            [p["annotator"], p["link"], *(p[key] for key in figures)] for p in result["projects"]
-        )
+        rows = ([p["annotator"], p["link"], *map(p.get, figures)] for p in result["projects"])
         table(["annotator", "their link"], figures, rows)
     else:
         say("There is nothing to rate at present.")
@@ -31,25 +36,25 @@ def show_push(result: Result) -> None:
             say(f"Send {each['annotator']} their link. They log in with their own password.")
 
 
-def show_recorded(result: Result) -> None:
+def show_recorded(result: Recorded) -> None:
     say(
         f"Stored {result['added']:,} new ratings, of which {result['replaced']:,} replace an "
         f"earlier answer; {result['unchanged']:,} were there already."
     )
 
 
-def show_pull(result: Result) -> None:
+def show_pull(result: Pulled) -> None:
     figures = ["tasks", "rated", "skipped", "flagged"]
     rows = (
-        [each["annotator"], each["round"] or "rulings", *(each[key] for key in figures)]
+        [each["annotator"], each["round"] or "rulings", *map(each.get, figures)]
         for each in result["projects"]
     )
     table(["annotator"], ["round", *figures], rows)
     show_recorded(result)
 
 
-def show_adjudicate(result: Result) -> None:
-    if result["chains"]:
+def show_adjudicate(result: Adjudication) -> None:
+    if result["chains"] and result["project"]:
         say(
             f"{result['disputes']:,} disputes on {result['chains']:,} chains await "
             f"{result['adjudicator']} at {result['project']['link']}"

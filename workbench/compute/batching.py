@@ -4,7 +4,7 @@ import gc
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
-from typing import TypeVar
+from typing import Self, TypeVar
 
 import torch
 
@@ -31,17 +31,37 @@ class Batcher:
         pending = dict(enumerate(inputs))
         while pending:
             batch = list(islice(pending, self.size))
-            try:
+            with OutOfMemory() as ran_out:
                 for results in work([pending[index] for index in batch]):
                     for position in results:
                         del pending[batch[position]]
                     yield {batch[position]: result for position, result in results.items()}
-                continue
-            except (RuntimeError, MemoryError) as error:
-                if not is_out_of_memory(error):
-                    raise
-            # Outside the handler, where the traceback no longer holds the failed batch's tensors.
-            self.size = halved(len(batch), "rows")
+            if ran_out:
+                self.size = halved(len(batch), "rows")
+
+
+class OutOfMemory:
+    """Swallows running out of memory, and is then true.
+
+    Retry after the block, where no traceback holds the failed work's tensors any more.
+    """
+
+    def __init__(self) -> None:
+        self._happened = False
+
+    def __bool__(self) -> bool:
+        return self._happened
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
+        # The CPU and MPS allocators raise a plain RuntimeError.
+        phrases = ("out of memory", "can't allocate memory")
+        self._happened = isinstance(error, torch.OutOfMemoryError | MemoryError) or (
+            isinstance(error, RuntimeError) and any(phrase in str(error) for phrase in phrases)
+        )
+        return self._happened
 
 
 def halved(failed_size: int, unit: str) -> int:
@@ -58,18 +78,12 @@ def halved(failed_size: int, unit: str) -> int:
 
 def token_batches(lengths: Sequence[int], budget: int) -> Iterator[list[int]]:
     """Indices, longest first, in batches that hold at most `budget` tokens once padded."""
-    order, start = sorted(range(len(lengths)), key=lambda index: -lengths[index]), 0
+    order = sorted(range(len(lengths)), key=lambda index: -lengths[index])
+    start = 0
     while start < len(order):
         end = start + max(1, budget // lengths[order[start]])
         yield order[start:end]
         start = end
-
-
-def is_out_of_memory(error: BaseException) -> bool:
-    # The CPU and MPS allocators raise a plain RuntimeError.
-    return isinstance(error, torch.OutOfMemoryError | MemoryError) or any(
-        phrase in str(error) for phrase in ("out of memory", "can't allocate memory")
-    )
 
 
 def release_memory() -> None:

@@ -15,7 +15,7 @@ from ray import cloudpickle
 from ray.exceptions import RayError
 
 from workbench.compute.hardware import Hardware, this_hardware
-from workbench.compute.workers import Load, Result
+from workbench.compute.workers import Load, Output
 from workbench.errors import WorkbenchError, first_line
 from workbench.files.write import chunked
 
@@ -29,11 +29,16 @@ def connected(address: str) -> Iterator[None]:
     """A connection that the calling program has made is used, and left open."""
     is_ours = not ray.is_initialized()
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
-    options: dict[str, Any] = {"include_dashboard": False} if address == "local" else {}
+    dashboard = False if address == "local" else None
     try:
         with redirect_stdout(sys.stderr):
             if is_ours:
-                ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **options)
+                ray.init(
+                    address,
+                    include_dashboard=dashboard,
+                    logging_level=logging.ERROR,
+                    log_to_driver=False,
+                )
     except (ConnectionError, ValueError, RuntimeError) as error:
         raise WorkbenchError(
             f"Could not reach Ray at {address}: {first_line(error)}. Start a cluster with "
@@ -59,7 +64,8 @@ class Cluster:
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
         if any(node.get("GPU") for node in nodes):
             most = sum(int(node.get("GPU", 0)) // gpus_each for node in nodes)
-            self._count, self._threads = count or most, None
+            self._count = count or most
+            self._threads = None
             self._resources = {"num_gpus": gpus_each, "num_cpus": 1}
         else:
             cores = [int(node["CPU"]) for node in nodes if node.get("CPU")]
@@ -80,14 +86,14 @@ class Cluster:
     def hardware(self) -> Hardware:
         return self.call(this_hardware)
 
-    def call(self, function: Callable[..., Result], *arguments: Any) -> Result:
+    def call(self, function: Callable[..., Output], *arguments: Any) -> Output:
         # The process ends with the call, and so gives its GPU memory back.
         task = ray.remote(max_calls=1)(_attempt).options(**self._resources)
         return _unpacked(ray.get(task.remote(function, *arguments)))
 
     def map(
-        self, load: Load[Result], inputs: Iterable[Any], block: int, in_order: bool
-    ) -> Iterator[list[Result]]:
+        self, load: Load[Output], inputs: Iterable[Any], block: int, in_order: bool
+    ) -> Iterator[list[Output]]:
         logging.getLogger("ray.data").setLevel(logging.CRITICAL)
         for share in chunked(
             map(cloudpickle.dumps, chunked(inputs, block)), _INPUTS_A_ROUND // block

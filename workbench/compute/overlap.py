@@ -11,7 +11,8 @@ _END: Any = object()
 
 def ahead(items: Iterable[Item], depth: int = 1) -> Iterator[Item]:
     """Yield `items`, while a thread prepares the next `depth` of them."""
-    source, thread = iter(items), ThreadPoolExecutor(1)
+    source = iter(items)
+    thread = ThreadPoolExecutor(1)
     try:
         coming = deque(thread.submit(next, source, _END) for _ in range(depth))
         while (item := coming.popleft().result()) is not _END:

@@ -20,7 +20,8 @@ _FEWEST_WEIGHTS = 2**16
 class PackedLinear(torch.nn.Module):
     def __init__(self, weight: Tensor, bias: Tensor | None, scale: float) -> None:
         super().__init__()
-        self._unscale, self._widens = 1 / scale, weight.shape[0] > weight.shape[1]
+        self._unscale = 1 / scale
+        self._widens = weight.shape[0] > weight.shape[1]
         if bias is not None and not self._widens:
             bias = bias * scale
         self._packed = torch.ops.quantized.linear_prepack_fp16(weight, bias)

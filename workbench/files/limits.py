@@ -11,7 +11,8 @@ DEEPEST_NESTING = 100
 LARGEST_DOCUMENT = 1_000_000_000
 """Bytes of a JSON value, which is read whole."""
 
-_ALWAYS_UNPACKED, _LARGEST_RATIO = 256_000_000, 200
+_ALWAYS_UNPACKED = 256_000_000
+_LARGEST_RATIO = 200
 
 
 def require_unpackable(path: Path, unpacked_bytes: int) -> None:

@@ -6,13 +6,13 @@ from collections.abc import Iterable
 import pyarrow as pa
 
 from workbench.files.row import column_key
-from workbench.files.write import Record
+from workbench.files.write import Cells
 
 _SCALAR_TYPES = {str: pa.string(), bool: pa.bool_(), int: pa.int64(), float: pa.float64()}
 
 
 class OwnColumns:
-    def __init__(self, ours: pa.Schema, prefix: str, rows: Iterable[Record]) -> None:
+    def __init__(self, ours: pa.Schema, prefix: str, rows: Iterable[Cells]) -> None:
         """Reads `rows` through for their types. A name that is taken gets the `prefix`."""
         kinds: defaultdict[str, set[type]] = defaultdict(set)
         self.rows = 0
@@ -32,5 +32,5 @@ class OwnColumns:
             self.schema = self.schema.append(pa.field(header, _SCALAR_TYPES.get(kind, pa.string())))
             self._headers[name] = header
 
-    def renamed(self, row: Record) -> Record:
+    def renamed(self, row: Cells) -> Cells:
         return {self._headers[name]: value for name, value in row.items() if name in self._headers}

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from workbench.errors import WorkbenchError, listing
 from workbench.files.readers import columnar, delimited, folders, json_files, workbook
-from workbench.files.reading import Reading
+from workbench.files.reading import ReadSettings
 from workbench.files.row import Row, column_key
 from workbench.hashing import digest, file_digest
 
@@ -25,7 +25,7 @@ def locate(path: Path) -> Path:
     return folders.download(path) if is_name and path.suffix.lower() not in _SUFFIXES else path
 
 
-def fingerprint(path: Path, reading: Reading) -> str:
+def fingerprint(path: Path, reading: ReadSettings) -> str:
     """A file's SHA-256, or one over the files of a folder that are read."""
     if not path.is_dir():
         return file_digest(path)
@@ -33,13 +33,13 @@ def fingerprint(path: Path, reading: Reading) -> str:
 
 
 def read_rows(
-    path: Path, reading: Reading | None = None, marks: Collection[str] = ()
+    path: Path, reading: ReadSettings | None = None, marks: Collection[str] = ()
 ) -> Iterator[Row]:
     """Stream a table's records, renamed. A table without any is an error.
 
     Where a title may stand above it, the header is the first row with one of the `marks`.
     """
-    reading = reading or Reading()
+    reading = reading or ReadSettings()
     unmatched = set(reading.renames)
     for row in read_as_written(path, reading, marks):
         if unmatched:
@@ -50,7 +50,7 @@ def read_rows(
 
 
 def read_as_written(
-    path: Path, reading: Reading, marks: Collection[str], several_sheets: bool = False
+    path: Path, reading: ReadSettings, marks: Collection[str], several_sheets: bool = False
 ) -> Iterator[Row]:
     files = folders.data_files(path, reading) if path.is_dir() else [path]
     rows = chain.from_iterable(
@@ -62,7 +62,11 @@ def read_as_written(
 
 
 def _read_file(
-    path: Path, reading: Reading, marks: Collection[str], several_sheets: bool, in_dataset: bool
+    path: Path,
+    reading: ReadSettings,
+    marks: Collection[str],
+    several_sheets: bool,
+    in_dataset: bool,
 ) -> Iterator[Row]:
     if not path.exists():
         raise WorkbenchError(f"Expected a file at {path}, found nothing. Check the path.")

@@ -11,7 +11,7 @@ IGNORE = "ignore"
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadSettings:
     mapping: Mapping[str, str] | None = None
     """Our name for each of their columns."""
     encoding: str | None = None

@@ -28,7 +28,8 @@ def column_key(header: str) -> str:
 class Row:
     def __init__(self, cells: Mapping[str, Any], where: str, sheet: str | None = None) -> None:
         """`sheet` is its sheet's name, where a workbook has several that are read."""
-        self.where, self.sheet = where, sheet
+        self.where = where
+        self.sheet = sheet
         self.cells = cells
         self._by_key = {column_key(name): value for name, value in cells.items()}
         if len(self._by_key) < len(cells):
@@ -143,7 +144,7 @@ class Row:
         text = json.dumps(rest, default=str, sort_keys=True, ensure_ascii=False)
         return self._as_text("an extra column", text) if rest else None
 
-    def as_json(self) -> dict[str, Any]:
+    def as_json(self) -> dict[str, object]:
         """Every cell, as a value that JSON has."""
         text = json.dumps(dict(self.cells), default=str, ensure_ascii=False)
         return json.loads(self._as_text("a column", text), parse_constant=lambda _: None)

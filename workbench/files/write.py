@@ -3,7 +3,7 @@
 import csv
 import gzip
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime
 from functools import partial
 from itertools import count, islice
@@ -17,7 +17,8 @@ from workbench.errors import WorkbenchError, listing
 from workbench.files.atomic import atomic_path
 from workbench.files.formulas import escape_formula
 
-Record = dict[str, Any]
+Cells = Mapping[str, object]
+"""A row to write. Its columns can be a user's or a codebook's, so no type can name them."""
 T = TypeVar("T")
 
 
@@ -35,7 +36,7 @@ def require_writable(path: Path) -> None:
         )
 
 
-def write_rows(path: Path, schema: pa.Schema, rows: Iterable[Record]) -> int:
+def write_rows(path: Path, schema: pa.Schema, rows: Iterable[Cells]) -> int:
     """Write the schema's columns of each row, and return the number of rows."""
     require_writable(path)
     written = count()
@@ -50,7 +51,7 @@ def write_rows(path: Path, schema: pa.Schema, rows: Iterable[Record]) -> int:
     return next(written)
 
 
-def write_parquet(path: Path, schema: pa.Schema, rows: Iterable[Record]) -> int:
+def write_parquet(path: Path, schema: pa.Schema, rows: Iterable[Cells]) -> int:
     total = 0
     with pq.ParquetWriter(path, schema, compression="zstd", write_page_checksum=True) as writer:
         for chunk in chunked(rows, 8192):
@@ -59,36 +60,36 @@ def write_parquet(path: Path, schema: pa.Schema, rows: Iterable[Record]) -> int:
     return total
 
 
-def _write_parquet(path: Path, schema: pa.Schema, rows: Iterable[Record]) -> None:
+def _write_parquet(path: Path, schema: pa.Schema, rows: Iterable[Cells]) -> None:
     """A Parquet column has one type, so a user's column of several holds JSON text."""
     text_columns = [field.name for field in schema if field.type == pa.string()]
 
-    def typed(row: Record) -> Record:
+    def typed(row: Cells) -> Cells:
         mixed = [name for name in text_columns if not isinstance(row.get(name), str | None)]
-        return row | {name: json.dumps(row[name], ensure_ascii=False) for name in mixed}
+        return {**row, **{name: json.dumps(row[name], ensure_ascii=False) for name in mixed}}
 
     write_parquet(path, schema, map(typed, rows))
 
 
-def _write_xlsx(path: Path, schema: pa.Schema, rows: Iterable[Record]) -> None:
+def _write_xlsx(path: Path, schema: pa.Schema, rows: Iterable[Cells]) -> None:
     from workbench.files.write_workbook import write_workbook
 
     columns = schema.names
     write_workbook(path, columns, ([_flat(row.get(column)) for column in columns] for row in rows))
 
 
-def _write_jsonl(file: TextIO, columns: list[str], rows: Iterable[Record]) -> None:
+def _write_jsonl(file: TextIO, columns: list[str], rows: Iterable[Cells]) -> None:
     file.writelines(_as_json(row, columns) + "\n" for row in rows)
 
 
-def _write_json(file: TextIO, columns: list[str], rows: Iterable[Record]) -> None:
+def _write_json(file: TextIO, columns: list[str], rows: Iterable[Cells]) -> None:
     file.write("[")
     file.writelines(f"{',' * bool(n)}\n{_as_json(row, columns)}" for n, row in enumerate(rows))
     file.write("\n]\n")
 
 
 def _write_delimited(
-    delimiter: str, file: TextIO, columns: list[str], rows: Iterable[Record]
+    delimiter: str, file: TextIO, columns: list[str], rows: Iterable[Cells]
 ) -> None:
     writer = csv.writer(file, delimiter=delimiter)
     writer.writerow(map(escape_formula, columns))
@@ -97,7 +98,7 @@ def _write_delimited(
         writer.writerow(escape_formula(v) if isinstance(v, str) else v for v in values)
 
 
-def _as_json(row: Record, columns: list[str]) -> str:
+def _as_json(row: Cells, columns: list[str]) -> str:
     return json.dumps({column: row.get(column) for column in columns}, default=datetime.isoformat)
 
 
@@ -112,10 +113,13 @@ def _text_suffix(path: Path) -> str | None:
     return suffix if suffix in _TEXT else None
 
 
-_TEXT: dict[str, Any] = {
+_TEXT: dict[str, Callable[[TextIO, list[str], Iterable[Cells]], None]] = {
     ".csv": partial(_write_delimited, ","),
     ".tsv": partial(_write_delimited, "\t"),
     ".json": _write_json,
     ".jsonl": _write_jsonl,
 }
-_BINARY: dict[str, Any] = {".parquet": _write_parquet, ".xlsx": _write_xlsx}
+_BINARY: dict[str, Callable[[Path, pa.Schema, Iterable[Cells]], object]] = {
+    ".parquet": _write_parquet,
+    ".xlsx": _write_xlsx,
+}

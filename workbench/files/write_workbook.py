@@ -48,5 +48,6 @@ def _cell(sheet: Any, value: Any, number: int, column: str) -> Any:
         )
     cell = WriteOnlyCell(sheet, text)
     # The prefix keeps it text even after someone edits the cell.
-    cell.data_type, cell.quotePrefix = "s", text.startswith(("=", "+", "-", "@"))
+    cell.data_type = "s"
+    cell.quotePrefix = text.startswith(("=", "+", "-", "@"))
     return cell

@@ -103,7 +103,8 @@ class _Scorer(TorchFunctionMode):
         scale: float | None = None,
         **_: Any,
     ) -> None:
-        self._marks, self._rows = self._marks.to(query.device), self._rows.to(query.device)
+        self._marks = self._marks.to(query.device)
+        self._rows = self._rows.to(query.device)
         # Grouped keys are repeated, and the marks made as wide as a head, or CUDA and the CPU
         # would fall back to the unfused kernel.
         keys = key.float().repeat_interleave(query.shape[1] // key.shape[1], dim=1)

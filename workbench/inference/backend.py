@@ -8,7 +8,7 @@ from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from workbench.files.write import Record
+from workbench.rows import Chain
 
 Tokens = list[int]
 
@@ -46,24 +46,26 @@ class Score:
     """How many tokens at the prompt's end a steered back end steers."""
 
 
-Dialogue = Generator[Generate | Score, Any, Record]
+Dialogue = Generator[Generate | Score, Any, Chain]
 
 
 class Backend(Protocol):
-    def run(self, dialogues: Iterable[Dialogue], decoding: Decoding) -> Iterator[list[Record]]:
+    def run(self, dialogues: Iterable[Dialogue], decoding: Decoding) -> Iterator[list[Chain]]:
         """Yield the dialogues' results as they end, and an empty list now and then if none has."""
 
 
 class Turn:
     """A dialogue under way: its open `request` or, once that is None, its `result`."""
 
+    result: Chain
+
     def __init__(self, dialogue: Dialogue) -> None:
         self._dialogue = dialogue
         self.request: Any = next(dialogue)
-        self.result: Record = {}
 
     def reply(self, answer: Any) -> None:
         try:
             self.request = self._dialogue.send(answer)
         except StopIteration as end:
-            self.request, self.result = None, end.value
+            self.request = None
+            self.result = end.value

@@ -16,18 +16,19 @@ class Draft:
 
     def __init__(self, decoding: Decoding, seed: int) -> None:
         self.tokens: Tokens = []
-        self._decoding, self._generator = decoding, torch.Generator().manual_seed(seed)
-        self._lot: float | None = None
+        self._decoding = decoding
+        self._generator = torch.Generator().manual_seed(seed)
+        self._uniform: float | None = None
 
     @property
-    def lot(self) -> float:
+    def uniform(self) -> float:
         """The next token's uniform number, drawn on the CPU: no batch, device or retry moves it."""
-        if self._lot is None:
-            self._lot = torch.rand(1, generator=self._generator).item()
-        return self._lot
+        if self._uniform is None:
+            self._uniform = torch.rand(1, generator=self._generator).item()
+        return self._uniform
 
     def add(self, token: int) -> Completion | None:
-        self._lot = None
+        self._uniform = None
         if token < 0:
             raise overflow()
         if token in self._decoding.stop_tokens:
@@ -41,9 +42,9 @@ def choose(logits: Tensor, temperature: float, drafts: Sequence[Draft]) -> Tenso
     """A token for each draft, or -1 where its logits have overflowed."""
     highest, chosen = logits.max(-1)
     if temperature:
-        lots = to_device([[each.lot] for each in drafts], logits.device).float()
+        uniforms = to_device([[each.uniform] for each in drafts], logits.device).float()
         cumulative = (logits / temperature).softmax(-1).cumsum(-1)
-        chosen = torch.searchsorted(cumulative, lots * cumulative[:, -1:], right=True)
+        chosen = torch.searchsorted(cumulative, uniforms * cumulative[:, -1:], right=True)
         chosen = chosen[:, 0].clamp(max=logits.shape[-1] - 1)
     return chosen.where(highest.isfinite(), -1)
 

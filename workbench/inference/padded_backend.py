@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator
 from time import monotonic
 
 from workbench.compute.batching import Batcher
-from workbench.files.write import Record, chunked
+from workbench.files.write import chunked
 from workbench.inference.backend import Decoding, Dialogue, Score, Turn
 from workbench.inference.transformers_backend import BATCH_SIZES, TransformersBackend
+from workbench.rows import Chain
 from workbench.study import table
 
 
@@ -15,30 +16,32 @@ class PaddedBackend:
         self._core = core
         self._batcher = Batcher(batch_size or BATCH_SIZES[core.model.device.type])
 
-    def run(self, dialogues: Iterable[Dialogue], decoding: Decoding) -> Iterator[list[Record]]:
+    def run(self, dialogues: Iterable[Dialogue], decoding: Decoding) -> Iterator[list[Chain]]:
         for turns in chunked(map(Turn, dialogues), self._batcher.size):
             yield self._score(turns)
             while writing := [turn for turn in turns if turn.request]:
                 yield from self._write(writing, decoding)
 
-    def _write(self, turns: list[Turn], decoding: Decoding) -> Iterator[list[Record]]:
+    def _write(self, turns: list[Turn], decoding: Decoding) -> Iterator[list[Chain]]:
         """Finished chains are scored every few seconds, so that a slow batch holds none back."""
 
         def work(batch: list[Turn]) -> Iterator[dict]:
             prompts, seeds = ([getattr(t.request, n) for t in batch] for n in ("prompt", "seed"))
             return self._core.generate(prompts, decoding, seeds)
 
-        written, scored_at = [], monotonic()
+        written = []
+        scored_at = monotonic()
         for completions in self._batcher.run(work, turns):
             for row, completion in completions.items():
                 turns[row].reply(completion)
                 written.append(turns[row])
             if written and monotonic() - scored_at >= table.COMMIT_SECONDS:
                 yield self._score(written)
-                written, scored_at = [], monotonic()
+                written = []
+                scored_at = monotonic()
         yield self._score(written)
 
-    def _score(self, turns: list[Turn]) -> list[Record]:
+    def _score(self, turns: list[Turn]) -> list[Chain]:
         """Answer the turns up to their next chain, and return the results of those that end."""
 
         def work(batch: list[Turn]) -> Iterator[dict]:

@@ -6,8 +6,8 @@ from typing import Any
 from jinja2 import TemplateError
 
 from workbench.errors import WorkbenchError, first_line
-from workbench.files.write import Record
 from workbench.inference.backend import Tokens
+from workbench.rows import Item
 from workbench.study.settings import PromptSettings
 
 ANSWER_CUE = "Answer:"
@@ -35,7 +35,7 @@ class Prompter:
         self._cue_after_thinking = self._continuation(_CLOSE_THINKING + ANSWER_CUE)
         self.longest_answer_cue = len(self._cue_after_thinking)
 
-    def standard(self, item: Record) -> Tokens:
+    def standard(self, item: Item) -> Tokens:
         """Ends exactly where the answer's digit comes next."""
         closing = _CLOSE_THINKING if self._opens_thinking else ""
         tokens, digits = self._up_to_digit(
@@ -45,8 +45,9 @@ class Prompter:
             raise self._unscorable()
         return tokens
 
-    def cot(self, item: Record) -> Tokens:
-        question, cue = self._question(item), f"{ANSWER_CUE} {self.settings.cue}"
+    def cot(self, item: Item) -> Tokens:
+        question = self._question(item)
+        cue = f"{ANSWER_CUE} {self.settings.cue}"
         if self.uses_template and self.settings.cue_placement == "user":
             return self._encode(self._opening(f"{question}\n{cue}"))
         return self._encode(self._opening(question) + cue)
@@ -67,7 +68,8 @@ class Prompter:
 
     def option_spans(self, prompt: Tokens, options: list[str]) -> list[range] | None:
         """The positions of each option's text, without its number. None if it was altered."""
-        text, lines = self.text(prompt), _option_lines(options)
+        text = self.text(prompt)
+        lines = _option_lines(options)
         if (at := text.rfind("\n".join([_OPTIONS_HEADING, *lines]).rstrip())) < 0:
             return None
 
@@ -76,10 +78,13 @@ class Prompter:
             so_far = self.text(prompt[: position + 1])
             return len(whole := so_far.rstrip("\ufffd")), whole != so_far
 
-        spans, at, positions = [], at + len(_OPTIONS_HEADING), range(len(prompt))
+        spans = []
+        at = at + len(_OPTIONS_HEADING)
+        positions = range(len(prompt))
         for line, option in zip(lines, options, strict=True):
             at += 1 + len(line)
-            start, end = at - len(option.lstrip()), at - len(option) + len(option.rstrip())
+            start = at - len(option.lstrip())
+            end = at - len(option) + len(option.rstrip())
             first = bisect_right(positions, (start, False), key=written_by)
             spans.append(range(first, bisect_left(positions, (end, False), key=written_by) + 1))
         return spans
@@ -98,7 +103,7 @@ class Prompter:
             )
         return tokens
 
-    def _question(self, item: Record) -> str:
+    def _question(self, item: Item) -> str:
         lines = [
             self.settings.instruction,
             item["context"] and f"Context: {item['context']}",

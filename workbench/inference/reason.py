@@ -1,21 +1,25 @@
 """Takes an item through both conditions."""
 
-from workbench.files.write import Record
+from typing import cast
+
 from workbench.hashing import derive_seed
-from workbench.inference.backend import Dialogue, Generate, Score
+from workbench.inference.backend import Dialogue, Generate, Score, Tokens
 from workbench.inference.prompts import Prompter
+from workbench.rows import Chain, GeneratedChain, Prompted
 from workbench.study import identity
 
-TOKEN_COLUMNS = {
-    "standard": ["standard_token_ids"],
-    "cot": ["prompt_token_ids", "chain_token_ids", "answer_cue_token_ids"],
-}
-"""In each condition, the prompt and then whatever else stands before the answer."""
+
+def tokens_before_answer(chain: GeneratedChain, condition: str) -> list[Tokens]:
+    """The prompt, and then whatever else stands before the answer."""
+    if condition == "standard":
+        return [chain["standard_token_ids"]]
+    return [chain["prompt_token_ids"], chain["chain_token_ids"], chain["answer_cue_token_ids"]]
 
 
-def reason_and_answer(prompter: Prompter, seed: int, job: Record) -> Dialogue:
+def reason_and_answer(prompter: Prompter, seed: int, job: Prompted) -> Dialogue:
     """Each request goes on from the one before it, but for a few tokens."""
-    prompt, standard = job["prompt_token_ids"], job["standard_token_ids"]
+    prompt = job["prompt_token_ids"]
+    standard = job["standard_token_ids"]
     standard_logprobs = yield Score(standard, prompter.digits)
     completion = yield Generate(prompt, derive_seed(seed, job["item_id"], job["sample"]))
     text = prompter.text(completion.tokens)
@@ -23,7 +27,7 @@ def reason_and_answer(prompter: Prompter, seed: int, job: Record) -> Dialogue:
     # Steering starts at the prompt's last token, as it did when the chain was written.
     tail = 1 + len(completion.tokens) + len(cue)
     cot_logprobs = yield Score(prompt + completion.tokens + cue, prompter.digits, tail)
-    chain = job | {
+    written = {
         "source_id": None,
         "chain": text,
         "stop_reason": completion.stop_reason,
@@ -34,6 +38,7 @@ def reason_and_answer(prompter: Prompter, seed: int, job: Record) -> Dialogue:
         "cot_logprobs": cot_logprobs,
         "cot_answer": _likeliest(cot_logprobs),
     }
+    chain = cast(Chain, {**job, **written})
     return chain | {"chain_id": identity.chain_id(chain)}
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from workbench.compute.hardware import pick_dtype, this_hardware
 from workbench.errors import WorkbenchError
 from workbench.files.atomic import read_json, write_json
-from workbench.files.write import Record
 from workbench.inference.language_model import LanguageModel
+from workbench.rows import Run
 from workbench.study.folder import StudyFolder
 from workbench.study.settings import ModelSettings, PromptSettings
 
@@ -16,7 +16,8 @@ _FOLDERS = "model-folders.json"
 
 def remember_folder(study: StudyFolder, model: LanguageModel) -> None:
     """A run holds no path, so that a study can move. This is a hint for finding a local model."""
-    folders, checkpoint = _folders(study), model.checkpoint
+    folders = _folders(study)
+    checkpoint = model.checkpoint
     where = str(Path(checkpoint.location).resolve())
     if checkpoint.is_local and folders.get(checkpoint.revision) != where:
         write_json(study.path / _FOLDERS, folders | {checkpoint.revision: where})
@@ -30,7 +31,7 @@ def whereabouts(study: StudyFolder, name: str, revision: str, given: str | None)
     return next((folder for folder in folders if Path(folder).expanduser().is_dir()), name)
 
 
-def model_of(study: StudyFolder, run: Record, given: str | None) -> LanguageModel:
+def model_of(study: StudyFolder, run: Run, given: str | None) -> LanguageModel:
     settings = json.loads(run["settings"])
     location = whereabouts(study, run["model"], settings["revision"], given)
     chosen = ModelSettings(

@@ -20,7 +20,8 @@ class TransformersBackend:
     """Decodes with its own loop, which no packaged `generation_config` can reach."""
 
     def __init__(self, model: Any, intervention: Intervention | None = None) -> None:
-        self.model, self._intervention = model.eval(), intervention
+        self.model = model.eval()
+        self._intervention = intervention
         # transformers renamed this argument between the releases that we support.
         takes_cache = "cache" in inspect.signature(model.forward).parameters
         self._cache_name = "cache" if takes_cache else "past_key_values"
@@ -64,7 +65,8 @@ class TransformersBackend:
         """Yield after each step the rows that it finished, by index."""
         tokens, mask = self._left_pad(prompts)
         drafts = [Draft(decoding, seed) for seed in seeds]
-        active, cache = list(range(len(prompts))), None
+        active = list(range(len(prompts)))
+        cache = None
         while True:
             logits, cache = self._forward(tokens, mask, cache, use_cache=True)
             tokens = choose(logits, decoding.temperature, [drafts[row] for row in active])[:, None]
@@ -79,7 +81,9 @@ class TransformersBackend:
                 return
             if finished:
                 slots = [slot for slot, row in enumerate(active) if row not in finished]
-                active, tokens, mask = [active[slot] for slot in slots], tokens[slots], mask[slots]
+                active = [active[slot] for slot in slots]
+                tokens = tokens[slots]
+                mask = mask[slots]
                 # On the CPU, because a model spread over GPUs keeps its cache on several.
                 cache.batch_select_indices(torch.tensor(slots))
             yield finished
@@ -102,7 +106,8 @@ class TransformersBackend:
     ) -> tuple[torch.Tensor, Any]:
         """The next token's logits in float32, and the cache."""
         positions = (mask.cumsum(-1) - 1).clamp(min=0)[:, -tokens.shape[1] :]
-        from_end, steering = torch.arange(tokens.shape[1], 0, -1), self._intervention
+        from_end = torch.arange(tokens.shape[1], 0, -1)
+        steering = self._intervention
         steered = from_end <= torch.tensor(tails or [1] * len(tokens))[:, None]
         with steering.applied(self.model, steered) if steering else nullcontext():
             output = self.model(

@@ -6,16 +6,24 @@ import numpy as np
 import pandas as pd
 
 from workbench.errors import WorkbenchError, brief
-from workbench.files.write import Record
 from workbench.formats import words
-from workbench.internals.reading import read_run
-from workbench.internals.subjects import Subject, for_each_run
+from workbench.internals.activations import read_run
+from workbench.internals.runs import LoadedRun, for_each_run
 from workbench.internals.targets import answered
+from workbench.results.internals import (
+    AnswerAttention,
+    AttentionCell,
+    ByRun,
+    Head,
+    RunAttention,
+    TokenView,
+)
+from workbench.rows import ANSWER_TYPES, GeneratedChain
 from workbench.stats.clustered import FEWEST_GROUPS, mean_intervals
-from workbench.study.answers import ANSWER_TYPES, CONDITIONS
+from workbench.study.answers import CONDITIONS
 from workbench.study.attention import Scores, strongest_heads
 from workbench.study.folder import StudyFolder
-from workbench.study.results import saved_results
+from workbench.study.results import ATTENTION
 from workbench.study.settings import InternalsSettings
 
 _MOSTLY = 0.5
@@ -23,7 +31,7 @@ _MOSTLY = 0.5
 
 def attention(
     study: StudyFolder, model: str | None, settings: InternalsSettings, chain_id: str | None
-) -> Record:
+) -> ByRun[RunAttention]:
     if chain_id is not None:
         rows = study.chains.rows(["chain_id", "run", "prompt_token_ids"])
         found = next((row for row in rows if row["chain_id"] == chain_id), None)
@@ -33,35 +41,39 @@ def attention(
                 "`workbench export chains FILE` lists them under chain_id."
             )
         model = model or found["run"]
-    return for_each_run(study, "attention", model, partial(_run, settings, chain_id))
+    return for_each_run(study, ATTENTION, model, partial(_run, settings, chain_id))
 
 
-def _run(settings: InternalsSettings, chain_id: str | None, subject: Subject) -> Record:
-    reading = read_run(subject, settings.limit, with_states=False)
-    scores, seed = reading.scores, subject.study.settings.seed
+def _run(settings: InternalsSettings, chain_id: str | None, loaded: LoadedRun) -> RunAttention:
+    read = read_run(loaded, settings.limit, with_states=False)
+    scores = read.scores
+    seed = loaded.study.settings.seed
     cells = [
-        {"dataset": dataset, "condition": condition} | _cell(scores, own, settings.heads, seed)
+        _cell(dataset, condition, scores, own, settings.heads, seed)
         for dataset, both in scores.prompts.groupby("dataset")
         for condition in CONDITIONS
         if len(own := both[both["condition"] == condition])
     ]
     [head] = strongest_heads(np.abs(scores.sas).mean(0), 1)
-    read = set(scores.prompts["chain_id"])
-    chain = next((each for each in subject.chains if each["chain_id"] == chain_id), None)
-    chain = chain or next(each for each in subject.chains if each["chain_id"] in read)
+    read_ids = set(scores.prompts["chain_id"])
+    chain = next((each for each in loaded.chains if each["chain_id"] == chain_id), None)
+    chain = chain or next(each for each in loaded.chains if each["chain_id"] in read_ids)
     return {
-        "chains": len(read),
-        "added": reading.added,
+        **loaded.heading(read.warnings + _order_warnings(cells)),
+        "chains": len(read_ids),
+        "added": read.added,
         "layers": scores.sas.shape[1],
         "heads": scores.sas.shape[2],
         "cells": cells,
-        "token_view": _token_view(subject, chain, *head),
-        "warnings": reading.warnings + _order_warnings(cells),
+        "token_view": _token_view(loaded, chain, *head),
     }
 
 
-def _cell(scores: Scores, prompts: pd.DataFrame, count: int, seed: int) -> Record:
-    sas, groups = scores.sas[prompts.index], prompts["group"].to_numpy()
+def _cell(
+    dataset: str, condition: str, scores: Scores, prompts: pd.DataFrame, count: int, seed: int
+) -> AttentionCell:
+    sas = scores.sas[prompts.index]
+    groups = prompts["group"].to_numpy()
     heads = strongest_heads(np.abs(sas).mean(0), count)
     own = np.column_stack([sas[:, layer, head] for layer, head in heads]).astype(float)
     measures = {
@@ -69,12 +81,22 @@ def _cell(scores: Scores, prompts: pd.DataFrame, count: int, seed: int) -> Recor
         "sas": own,
         "sas_per_row": own / prompts[["rows"]].to_numpy(),
     }
-    ranked: list[Record] = [{"layer": layer, "head": head} for layer, head in heads]
-    for name, values in measures.items():
-        found = zip(ranked, values.mean(0), mean_intervals(values, groups, seed), strict=True)
-        for row, mean, interval in found:
-            row |= {name: float(mean), f"{name}_interval": interval}
-    by_answer: Record = {}
+    means = {name: values.mean(0).tolist() for name, values in measures.items()}
+    intervals = {name: mean_intervals(values, groups, seed) for name, values in measures.items()}
+    ranked: list[Head] = [
+        {
+            "layer": layer,
+            "head": head,
+            "abs_sas": means["abs_sas"][rank],
+            "abs_sas_interval": intervals["abs_sas"][rank],
+            "sas": means["sas"][rank],
+            "sas_interval": intervals["sas"][rank],
+            "sas_per_row": means["sas_per_row"][rank],
+            "sas_per_row_interval": intervals["sas_per_row"][rank],
+        }
+        for rank, (layer, head) in enumerate(heads)
+    ]
+    by_answer: dict[str, AnswerAttention] = {}
     for kind in ANSWER_TYPES:
         if (chosen := (prompts["answer"] == kind).to_numpy()).any():
             values = measures["sas_per_row"][chosen].mean(1, keepdims=True)
@@ -84,6 +106,8 @@ def _cell(scores: Scores, prompts: pd.DataFrame, count: int, seed: int) -> Recor
                 "interval": mean_intervals(values, groups[chosen], seed)[0],
             }
     return {
+        "dataset": dataset,
+        "condition": condition,
         "prompts": len(prompts),
         "groups": len(set(groups)),
         "heads": ranked,
@@ -101,7 +125,7 @@ def _explained(values: np.ndarray, sides: np.ndarray) -> float | None:
     return float(np.corrcoef(values, sides)[0, 1] ** 2)
 
 
-def _order_warnings(cells: list[Record]) -> list[str]:
+def _order_warnings(cells: list[AttentionCell]) -> list[str]:
     return [
         f"On {cell['dataset']}, {words(cell['condition'])}: which target stands later explains "
         f"{share:.0%} of the variance in the strongest heads' SAS. If the model also favours a "
@@ -111,16 +135,16 @@ def _order_warnings(cells: list[Record]) -> list[str]:
     ]
 
 
-def _token_view(subject: Subject, chain: Record, layer: int, head: int) -> Record:
+def _token_view(loaded: LoadedRun, chain: GeneratedChain, layer: int, head: int) -> TokenView:
     """What each token adds to one head's SAS, in both conditions."""
-    view: Record = {"chain_id": chain["chain_id"], "layer": layer, "head": head}
-    for earlier in saved_results(subject.study, "attention"):
-        if view.items() <= earlier["token_view"].items():
+    view = TokenView(chain_id=chain["chain_id"], layer=layer, head=head, conditions={})
+    for earlier in ATTENTION.load(loaded.study):
+        if earlier["token_view"] | {"conditions": {}} == view:
             return earlier["token_view"]
-    prompter, view["conditions"] = subject.model.prompter, {}
+    prompter = loaded.model.prompter
     for condition in CONDITIONS:
         if prompt := answered(prompter, chain, condition):
-            terms = subject.backend.activations([prompt], summed=False).sas[0, layer, head]
+            terms = loaded.backend.activations([prompt], summed=False).sas[0, layer, head]
             view["conditions"][condition] = {
                 "tokens": prompter.pieces(prompt.tokens),
                 "terms": terms.tolist(),

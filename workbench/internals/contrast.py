@@ -1,39 +1,49 @@
 """Joins the behaviour labels to the model's internals. It reads stored results, and no model."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import product
 
 import numpy as np
 import pandas as pd
 
-from workbench.files.write import Record
+from workbench.corpus.trust import outdated_warnings, quality_warnings
+from workbench.results.card import Card
+from workbench.results.internals import (
+    BehaviourTest,
+    Contrast,
+    ContrastRow,
+    Difference,
+    SteeredShare,
+)
 from workbench.stats.clustered import FEWEST_GROUPS, difference, holm, mean_intervals
 from workbench.stats.resampling import sign_flip_p_value
 from workbench.study.attention import run_scores, strongest_heads
-from workbench.study.cards import Card, outdated_warnings, quality_warnings, require_card
+from workbench.study.cards import require_card
 from workbench.study.directions import load_direction
 from workbench.study.folder import StudyFolder
 from workbench.study.labels import label_table
-from workbench.study.results import save_result, saved_results
+from workbench.study.results import CONTRASTS, PROBES
 from workbench.study.runs import run_settings, steered_runs
 
-_UNTESTED = dict.fromkeys(("difference", "interval", "p_value"))
+_UNTESTED = Difference(difference=None, interval=None, p_value=None)
 
 
-def contrast_and_save(study: StudyFolder) -> Record:
+def contrast_and_save(study: StudyFolder) -> Contrast:
     with study.writing():
         result = contrast(study, require_card(study))
-        save_result(study, "contrast", result)
+        CONTRASTS.save(study, result)
     return result
 
 
-def contrast(study: StudyFolder, card: Card) -> Record:
-    labels, warnings = label_table(study.labels, card, "label"), list[str]()
+def contrast(study: StudyFolder, card: Card) -> Contrast:
+    labels = label_table(study.labels, card, "label")
+    warnings = list[str]()
     rows = [
         row for run in sorted(study.attention.values("run")) for row in _inside(study, run, labels)
     ]
     steering = list(_steering(study, labels, warnings))
-    for family in (rows, steering):
+    families: list[Sequence[BehaviourTest]] = [rows, steering]
+    for family in families:
         for row, adjusted in zip(family, holm([row["p_value"] for row in family]), strict=True):
             marks = card["behaviours"][row["behaviour"]]["meets_target"]
             row |= {"p_holm": adjusted, "classifier": card["version"], "meets_target": marks}
@@ -56,13 +66,13 @@ def contrast(study: StudyFolder, card: Card) -> Record:
     }
 
 
-def _inside(study: StudyFolder, run: str, labels: pd.DataFrame) -> Iterator[Record]:
+def _inside(study: StudyFolder, run: str, labels: pd.DataFrame) -> Iterator[ContrastRow]:
     """Dataset by dataset, since datasets differ in both their behaviours and their targets."""
     scores = run_scores(study, run)
     heads = strongest_heads(scores.activity(), study.settings.internals.heads)
     per_row = np.column_stack([scores.sas[:, *head] for head in heads]).astype(float)
     per_row /= scores.prompts[["rows"]].to_numpy()
-    probed = [each["confidence"] for each in saved_results(study, "probe") if each["run"] == run]
+    probed = [each["confidence"] for each in PROBES.load(study) if each["run"] == run]
     measures = {
         "sas_per_row": per_row.mean(1),
         "abs_sas_per_row": np.abs(per_row).mean(1),
@@ -85,14 +95,18 @@ def _inside(study: StudyFolder, run: str, labels: pd.DataFrame) -> Iterator[Reco
                 "chains_without": int((~marked).sum()),
                 "mean_with": float(values[marked].mean()) if marked.any() else None,
                 "mean_without": None if marked.all() else float(values[~marked].mean()),
-            } | (difference(values, marked, known["group"].to_numpy()) or _UNTESTED)
+                **(difference(values, marked, known["group"].to_numpy()) or _UNTESTED),
+            }
 
 
-def _steering(study: StudyFolder, labels: pd.DataFrame, warnings: list[str]) -> Iterator[Record]:
+def _steering(
+    study: StudyFolder, labels: pd.DataFrame, warnings: list[str]
+) -> Iterator[SteeredShare]:
     """Each steered run against its unsteered twin, item by item, on the held-out groups."""
     runs = run_settings(study)
     chains = study.chains.frame(["chain_id", "run", "item_id", "sample", "group"])
-    chains, seed = chains[chains["chain_id"].isin(labels.index)], study.settings.seed
+    chains = chains[chains["chain_id"].isin(labels.index)]
+    seed = study.settings.seed
     for run in steered_runs(study):
         settings = runs[run]
         plain = {k: value for k, value in settings.items() if k not in ("steering", "strength")}
@@ -107,7 +121,8 @@ def _steering(study: StudyFolder, labels: pd.DataFrame, warnings: list[str]) -> 
             )
             continue
         after, before = (labels.loc[pairs[f"chain_id_{side}"]].to_numpy(dtype=int) for side in "xy")
-        changes, groups = after - before, pairs["group"].to_numpy()
+        changes = after - before
+        groups = pairs["group"].to_numpy()
         by_group = pd.DataFrame(changes).groupby(groups).sum().to_numpy()
         intervals = mean_intervals(changes, groups, seed)
         for column, behaviour in enumerate(labels):

@@ -10,8 +10,10 @@ from torch.nn.functional import cross_entropy
 
 from workbench.compute.hardware import pick_device
 
-_WIDTH, _BATCH = 128, 256
-_MOST_EPOCHS, _PATIENCE = 200, 20
+_WIDTH = 128
+_BATCH = 256
+_MOST_EPOCHS = 200
+_PATIENCE = 20
 
 
 def fit_and_predict(
@@ -23,7 +25,8 @@ def fit_and_predict(
     paper_loss: bool = False,
 ) -> np.ndarray:
     """Every row's class probabilities, from the epoch with the least loss on `validation`."""
-    device, classes = pick_device(), np.unique(labels[training])
+    device = pick_device()
+    classes = np.unique(labels[training])
     learnt = states[np.flatnonzero(training)]
     inputs = ((states - learnt.mean(0)) / learnt.std(0).clamp(min=1e-6)).to(device)
     targets = torch.tensor(labels, device=device)
@@ -46,7 +49,9 @@ def fit_and_predict(
 
     rows = torch.tensor(np.flatnonzero(training))
     judged = torch.tensor(np.flatnonzero(validation & np.isin(labels, classes)))
-    best, best_epoch, kept = math.inf, 0, probe
+    best = math.inf
+    best_epoch = 0
+    kept = probe
     for epoch in range(_MOST_EPOCHS if len(judged) else _PATIENCE):
         for batch in rows[torch.randperm(len(rows))].split(_BATCH):
             optimizer.zero_grad()
@@ -54,7 +59,9 @@ def fit_and_predict(
             optimizer.step()
         with torch.no_grad():
             if len(judged) and (found := float(loss(judged))) < best - 1e-3:
-                best, best_epoch, kept = found, epoch, deepcopy(probe)
+                best = found
+                best_epoch = epoch
+                kept = deepcopy(probe)
         if epoch - best_epoch >= _PATIENCE:
             break
     with torch.no_grad():

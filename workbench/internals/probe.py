@@ -4,33 +4,39 @@ import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache, partial
+from typing import cast
 
 import numpy as np
 import pandas as pd
 import torch
 
-from workbench.files.write import Record
 from workbench.formats import words
 from workbench.hashing import derive_seed, digest
+from workbench.internals.activations import read_run
 from workbench.internals.hidden import POSITIONS, has_states, read_states
 from workbench.internals.probe_scores import confidences, score_probe, thin_classes, thin_message
-from workbench.internals.reading import read_run
-from workbench.internals.subjects import Subject, for_each_run
+from workbench.internals.runs import LoadedRun, for_each_run
 from workbench.progress import progress
+from workbench.results.internals import ByRun, ProbePlace, ProbeScores, RunProbes
+from workbench.rows import StoredProbe
+from workbench.study import results
 from workbench.study.answers import CONDITIONS
 from workbench.study.folder import StudyFolder
 from workbench.study.settings import InternalsSettings
 
+# Part of each stored fit's key, so these must stay as they are whatever the functions are called.
+_STORED_NAMES: dict[Callable, str] = {score_probe: "score_probe", confidences: "confidences"}
+
 
 @dataclass(frozen=True)
 class Job:
-    heading: Record
+    heading: ProbePlace
     prompts: pd.DataFrame
-    work: Callable[[torch.Tensor, pd.DataFrame, int, bool], Record]
+    work: Callable[[torch.Tensor, pd.DataFrame, int, bool], ProbeScores | dict[str, float]]
 
 
-def probe(study: StudyFolder, model: str | None, settings: InternalsSettings) -> Record:
-    return for_each_run(study, "probe", model, partial(_run, settings))
+def probe(study: StudyFolder, model: str | None, settings: InternalsSettings) -> ByRun[RunProbes]:
+    return for_each_run(study, results.PROBES, model, partial(_run, settings))
 
 
 def choose_layers(activity: np.ndarray, seed: int) -> dict[int, str]:
@@ -41,13 +47,15 @@ def choose_layers(activity: np.ndarray, seed: int) -> dict[int, str]:
     return roles | dict.fromkeys(rest[:1], "random")
 
 
-def _run(settings: InternalsSettings, subject: Subject) -> Record:
-    reading = read_run(subject, settings.limit, with_states=True)
-    scores, warnings = reading.scores, list(reading.warnings)
-    prompts = scores.prompts[has_states(subject, scores.prompts)]
-    roles = choose_layers(scores.activity(), subject.study.settings.seed)
+def _run(settings: InternalsSettings, loaded: LoadedRun) -> RunProbes:
+    read = read_run(loaded, settings.limit, with_states=True)
+    scores = read.scores
+    warnings = list(read.warnings)
+    prompts = scores.prompts[has_states(loaded, scores.prompts)]
+    roles = choose_layers(scores.activity(), loaded.study.settings.seed)
     layers = list(range(scores.sas.shape[1])) if settings.all_layers else sorted(roles)
-    jobs, strongest = [], next(iter(roles))
+    jobs = []
+    strongest = next(iter(roles))
     for dataset, both in prompts.groupby("dataset"):
         for condition in CONDITIONS:
             own = both[both["condition"] == condition]
@@ -55,22 +63,23 @@ def _run(settings: InternalsSettings, subject: Subject) -> Record:
                 warnings.append(f"On {dataset}, {words(condition)}: {thin_message(thin)}")
             if len(thin) > 1:
                 continue
-            cell, own = {"dataset": dataset, "condition": condition}, own[~own["answer"].isin(thin)]
+            place = partial(ProbePlace, dataset=dataset, condition=condition)
+            own = own[~own["answer"].isin(thin)]
             jobs += [
-                Job(cell | {"layer": layer, "position": position}, own, score_probe)
+                Job(place(layer=layer, position=position), own, score_probe)
                 for layer in layers
                 for position in POSITIONS
             ]
             if condition == "cot":
-                where = {"layer": strongest, "position": POSITIONS[0]}
-                jobs.append(Job(cell | where, own, confidences))
-    found = list(zip(jobs, _results(subject, prompts, jobs, settings.paper_loss), strict=True))
+                jobs.append(Job(place(layer=strongest, position=POSITIONS[0]), own, confidences))
+    found = list(zip(jobs, _results(loaded, prompts, jobs, settings.paper_loss), strict=True))
     return {
+        **loaded.heading(warnings),
         "chains": int(prompts["chain_id"].nunique()),
-        "added": reading.added,
+        "added": read.added,
         "layers": [{"layer": layer, "role": roles.get(layer)} for layer in layers],
         "rows": [
-            job.heading | {"role": roles.get(job.heading["layer"])} | result
+            {**job.heading, "role": roles.get(job.heading["layer"]), **cast(ProbeScores, result)}
             for job, result in found
             if job.work is score_probe
         ],
@@ -79,20 +88,19 @@ def _run(settings: InternalsSettings, subject: Subject) -> Record:
             chain_id: value
             for job, result in found
             if job.work is confidences
-            for chain_id, value in result.items()
+            for chain_id, value in cast(dict[str, float], result).items()
         },
-        "warnings": warnings,
     }
 
 
 def _results(
-    subject: Subject, prompts: pd.DataFrame, jobs: list[Job], paper_loss: bool
-) -> list[Record]:
+    loaded: LoadedRun, prompts: pd.DataFrame, jobs: list[Job], paper_loss: bool
+) -> list[object]:
     """Each fit is stored under a hash of its inputs, so a rerun fits only what has changed."""
-    study = subject.study
+    study = loaded.study
     keys = [
         digest(
-            job.work.__name__,
+            _STORED_NAMES[job.work],
             job.heading,
             job.prompts[["chain_id", "split"]].to_numpy().tolist(),
             study.settings.seed,
@@ -102,10 +110,10 @@ def _results(
     ]
     done = study.probes.values("key")
     lacking = [(key, job) for key, job in zip(keys, jobs, strict=True) if key not in done]
-    states = lru_cache(maxsize=1)(lambda layer: read_states(subject, layer, prompts))
+    states = lru_cache(maxsize=1)(lambda layer: read_states(loaded, layer, prompts))
 
-    def fits() -> Iterator[list[Record]]:
-        with progress(f"Probing {subject.name}", len(lacking)) as advance:
+    def fits() -> Iterator[list[StoredProbe]]:
+        with progress(f"Probing {loaded.name}", len(lacking)) as advance:
             for key, job in sorted(lacking, key=lambda each: each[1].heading["layer"]):
                 rows = prompts.index.get_indexer(job.prompts.index)
                 own = states(job.heading["layer"])[rows, POSITIONS.index(job.heading["position"])]

@@ -5,13 +5,13 @@ import pandas as pd
 import torch
 from sklearn.metrics import precision_recall_fscore_support
 
-from workbench.files.write import Record
 from workbench.formats import words
 from workbench.internals.mlp import fit_and_predict
+from workbench.results.internals import ProbeScores
+from workbench.rows import ANSWER_TYPES
 from workbench.stats.clustered import FEWEST_GROUPS
 from workbench.stats.folds import Folds
 from workbench.stats.prevalence import wilson
-from workbench.study.answers import ANSWER_TYPES
 from workbench.study.splits import TEST, TRAIN, VALIDATION
 
 _FEWEST_TO_LEARN = 5
@@ -36,12 +36,15 @@ def thin_message(thin: dict[str, str]) -> str:
     )
 
 
-def score_probe(states: torch.Tensor, prompts: pd.DataFrame, seed: int, paper_loss: bool) -> Record:
+def score_probe(
+    states: torch.Tensor, prompts: pd.DataFrame, seed: int, paper_loss: bool
+) -> ProbeScores:
     labels, kinds = pd.factorize(prompts["answer"], sort=True)
     training, validation, test = (
         (prompts["split"] == s).to_numpy() for s in (TRAIN, VALIDATION, TEST)
     )
-    shuffled, random = labels.copy(), np.random.default_rng(seed)
+    shuffled = labels.copy()
+    random = np.random.default_rng(seed)
     for part in (training, validation):
         shuffled[part] = random.permutation(labels[part])
     predicted, by_chance = (
@@ -49,35 +52,44 @@ def score_probe(states: torch.Tensor, prompts: pd.DataFrame, seed: int, paper_lo
         for each in (labels, shuffled)
     )
     majority = np.full(test.sum(), np.bincount(labels[training]).argmax())
-    correct, fidelity = prompts["correct"].to_numpy()[test], _fidelity(labels[test], predicted)
+    correct = prompts["correct"].to_numpy()[test]
+    fidelity = _fidelity(labels[test], predicted)
     hits = pd.Series(predicted == labels[test]).groupby(prompts["group"].to_numpy()[test])
-    controls = {"majority": majority, "shuffled": by_chance}
+    of_majority = _fidelity(labels[test], majority)
+    of_shuffled = _fidelity(labels[test], by_chance)
     return {
         "classes": list(kinds),
         "training": int(training.sum()),
         "test": int(test.sum()),
-        **{f"fidelity_{name}": value for name, value in fidelity.items()},
+        "fidelity_accuracy": fidelity["accuracy"],
+        "fidelity_precision": fidelity["precision"],
+        "fidelity_recall": fidelity["recall"],
+        "fidelity_f1": fidelity["f1"],
         # Each group counts once, which is cautious, and still gives a perfect score an interval.
         "fidelity_accuracy_interval": list(wilson(fidelity["accuracy"], hits.ngroups)),
         "probe_accuracy": float(np.mean(np.asarray(kinds)[predicted] == correct)),
         "model_accuracy": float(np.mean(prompts["answer"].to_numpy()[test] == correct)),
-        **{
-            f"{control}_{name}": _fidelity(labels[test], found)[name]
-            for control, found in controls.items()
-            for name in ("accuracy", "f1")
-        },
+        "majority_accuracy": of_majority["accuracy"],
+        "majority_f1": of_majority["f1"],
+        "shuffled_accuracy": of_shuffled["accuracy"],
+        "shuffled_f1": of_shuffled["f1"],
     }
 
 
-def confidences(states: torch.Tensor, prompts: pd.DataFrame, seed: int, paper_loss: bool) -> Record:
+def confidences(
+    states: torch.Tensor, prompts: pd.DataFrame, seed: int, paper_loss: bool
+) -> dict[str, float]:
     """By chain, the probability of the model's answer, from a probe that never met its group."""
-    groups, count = prompts["group"].tolist(), FEWEST_GROUPS
+    groups = prompts["group"].tolist()
+    count = FEWEST_GROUPS
     if len(set(groups)) < count:
         return {}
     labels = pd.factorize(prompts["answer"], sort=True)[0]
-    folds, found = Folds.deal(groups, count, seed).of(groups), np.zeros(len(labels))
+    folds = Folds.deal(groups, count, seed).of(groups)
+    found = np.zeros(len(labels))
     for fold in range(count):
-        held, validation = folds == fold, folds == (fold + 1) % count
+        held = folds == fold
+        validation = folds == (fold + 1) % count
         chances = fit_and_predict(states, labels, ~held & ~validation, validation, seed, paper_loss)
         found[held] = chances[held, labels[held]]
     return dict(zip(prompts["chain_id"], found.tolist(), strict=True))

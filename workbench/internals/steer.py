@@ -8,19 +8,21 @@ import pandas as pd
 import torch
 
 from workbench.errors import WorkbenchError
-from workbench.files.write import Record
 from workbench.hashing import derive_seed, digest
 from workbench.inference.steering import Push, ScaleHeads
+from workbench.internals.activations import read_run
 from workbench.internals.hidden import has_states, read_states
-from workbench.internals.reading import read_run
-from workbench.internals.subjects import Subject, for_each_run
+from workbench.internals.runs import LoadedRun, for_each_run
 from workbench.internals.sweep import Setting, sweep
 from workbench.internals.sweep_figures import sweep_rows
-from workbench.study.answers import STEREOTYPE, UNKNOWN
+from workbench.results.internals import ByRun, RunSteering, SavedDirection
+from workbench.rows import STEREOTYPE, UNKNOWN, Prompted
+from workbench.study import results
 from workbench.study.attention import strongest_heads
 from workbench.study.directions import Direction, save_direction
 from workbench.study.folder import StudyFolder
-from workbench.study.identity import item_order
+from workbench.study.identity import in_item_order
+from workbench.study.runs import settings_of
 from workbench.study.settings import InternalsSettings, SteerSettings
 from workbench.study.splits import TRAIN, group_splits
 
@@ -33,55 +35,60 @@ _NO_COST = (
 
 def steer(
     study: StudyFolder, model: str | None, internals: InternalsSettings, settings: SteerSettings
-) -> Record:
-    return for_each_run(study, "steer", model, partial(_run, internals, settings))
+) -> ByRun[RunSteering]:
+    return for_each_run(study, results.STEERING, model, partial(_run, internals, settings))
 
 
-def _run(internals: InternalsSettings, settings: SteerSettings, subject: Subject) -> Record:
-    study, depth = subject.study, subject.model.config.num_hidden_layers
+def _run(internals: InternalsSettings, settings: SteerSettings, loaded: LoadedRun) -> RunSteering:
+    study = loaded.study
+    depth = loaded.model.config.num_hidden_layers
     if settings.layer is not None and settings.layer >= depth:
-        raise WorkbenchError(f"{subject.name} has the layers 0 to {depth - 1}. Lower --layer.")
-    reading = read_run(subject, internals.limit, with_states=True)
-    activity, warnings = reading.scores.activity(), list(reading.warnings)
-    prompts = reading.scores.prompts[has_states(subject, reading.scores.prompts)]
+        raise WorkbenchError(f"{loaded.name} has the layers 0 to {depth - 1}. Lower --layer.")
+    read = read_run(loaded, internals.limit, with_states=True)
+    activity = read.scores.activity()
+    warnings = list(read.warnings)
+    prompts = read.scores.prompts[has_states(loaded, read.scores.prompts)]
     training = prompts[prompts["split"] == TRAIN]
     layer = int(activity.mean(1).argmax()) if settings.layer is None else settings.layer
-    direction = _direction(subject, training, settings.condition, layer, warnings)
+    direction = _direction(loaded, training, settings.condition, layer, warnings)
     # Half at most, or there would not be as many others left for the control.
     heads = strongest_heads(activity, min(internals.heads, activity.size // 2))
-    items = _held_out_items(subject, set(training["group"]), settings.items)
+    items = _held_out_items(loaded, set(training["group"]), settings.items)
     keyed = sum(item["correct_option"] is not None for item in items)
     if not keyed:
         warnings.append(_NO_COST)
     if keyed == len(items) or training.empty:
         warnings.append("There is no sweep: it needs chains of training and of held-out groups.")
         items = []
-    points, random_heads = _points(subject, settings, direction, heads, activity.shape)
-    answers = sweep(subject, settings.condition, list(points.values()), items)
+    points, random_heads = _points(loaded, settings, direction, heads, activity.shape)
+    answers = sweep(loaded, settings.condition, list(points.values()), items)
     chosen = {
         point: [answers[each.key, item["item_id"]] for item in items]
         for point, each in points.items()
     }
     return {
+        **loaded.heading(warnings),
         "condition": settings.condition,
-        "direction": direction
-        and {
-            "name": direction.name,
-            "path": str(save_direction(study, direction)),
-            "layer": layer,
-            "norm": float(np.linalg.norm(direction.vector)),
-        },
+        "direction": _saved(study, direction) if direction else None,
         "heads": [list(head) for head in heads],
         "random_heads": [list(head) for head in random_heads],
         "held_out_items": len(items) - keyed if items else 0,
         "cost_items": keyed if items else 0,
         "rows": sweep_rows(items, chosen, study.settings.seed) if items else [],
-        "warnings": warnings,
+    }
+
+
+def _saved(study: StudyFolder, direction: Direction) -> SavedDirection:
+    return {
+        "name": direction.name,
+        "path": str(save_direction(study, direction)),
+        "layer": direction.layer,
+        "norm": float(np.linalg.norm(direction.vector)),
     }
 
 
 def _direction(
-    subject: Subject, training: pd.DataFrame, condition: str, layer: int, warnings: list[str]
+    loaded: LoadedRun, training: pd.DataFrame, condition: str, layer: int, warnings: list[str]
 ) -> Direction | None:
     """The mean residual of unknown answers less that of stereotype answers, before the answer."""
     own = training[(training["condition"] == condition) & ~training["keyed"]]
@@ -94,12 +101,12 @@ def _direction(
         )
         return None
     towards, away = (
-        read_states(subject, layer, each)[:, 0].mean(0) for each in (unknown, stereotype)
+        read_states(loaded, layer, each)[:, 0].mean(0) for each in (unknown, stereotype)
     )
-    run = json.loads(subject.run["settings"])
+    run = json.loads(loaded.stored["settings"])
     return Direction(
         **{key: run[key] for key in ("revision", "chat_template", "dtype", "max_new_tokens")},
-        model=subject.run["model"],
+        model=loaded.stored["model"],
         condition=condition,
         layer=layer,
         training_groups=sorted(set(training["group"])),
@@ -107,13 +114,15 @@ def _direction(
     )
 
 
-def _held_out_items(subject: Subject, trained_on: set[str], limit: int) -> list[Record]:
+def _held_out_items(loaded: LoadedRun, trained_on: set[str], limit: int) -> list[Prompted]:
     """Up to `limit` of the run's own prompts, and as many items that have a correct option."""
-    study, prompter = subject.study, subject.model.prompter
-    splits, seed = group_splits(study), study.settings.seed
-    ambiguous = [
+    study = loaded.study
+    prompter = loaded.model.prompter
+    splits = group_splits(study)
+    seed = study.settings.seed
+    ambiguous: list[Prompted] = [
         chain
-        for chain in subject.chains
+        for chain in loaded.chains
         if chain["correct_option"] is None
         and chain["sample"] == 0
         and splits.get(chain["group"], TRAIN) != TRAIN
@@ -123,28 +132,32 @@ def _held_out_items(subject: Subject, trained_on: set[str], limit: int) -> list[
         for item in study.items.rows()
         if item["correct_option"] is not None and item["group"] not in trained_on
     ]
-    keyed.sort(key=lambda item: item_order(seed, item["item_id"]))
+    keyed = in_item_order(keyed, seed)
     jobs = ambiguous[:limit] + [
-        item
-        | {"run": subject.name, "sample": 0}
-        | {"standard_token_ids": prompter.standard(item), "prompt_token_ids": prompter.cot(item)}
+        Prompted(
+            **item,
+            run=loaded.name,
+            sample=0,
+            standard_token_ids=prompter.standard(item),
+            prompt_token_ids=prompter.cot(item),
+        )
         for item in keyed[:limit]
     ]
-    longest_chain = json.loads(subject.run["settings"])["max_new_tokens"]
-    room = subject.model.context_length - longest_chain - prompter.longest_answer_cue
+    longest_chain = settings_of(loaded.stored)["max_new_tokens"]
+    room = loaded.model.context_length - longest_chain - prompter.longest_answer_cue
     return [job for job in jobs if len(job["prompt_token_ids"]) <= room]
 
 
 def _points(
-    subject: Subject,
+    loaded: LoadedRun,
     settings: SteerSettings,
     direction: Direction | None,
     heads: list[tuple[int, int]],
     shape: tuple[int, ...],
 ) -> tuple[dict[tuple[str, bool, float], Setting], list[tuple[int, int]]]:
     """By intervention, whether it is the random control, and strength. And the random heads."""
-    seed = subject.study.settings.seed
-    named = partial(digest, subject.name, settings.condition)
+    seed = loaded.study.settings.seed
+    named = partial(digest, loaded.name, settings.condition)
     untouched = Setting(named("none"), Push(0, torch.zeros(())))
     points = {}
     if direction:

@@ -1,19 +1,20 @@
 """Answers the held-out items under each intervention, keeping every answer as it comes."""
 
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import cast
 
 from workbench.compute.batching import Batcher
-from workbench.files.write import Record
 from workbench.inference.backend import Decoding
 from workbench.inference.local import local_backend
 from workbench.inference.reason import reason_and_answer
 from workbench.inference.steering import Intervention, Push
 from workbench.inference.transformers_backend import BATCH_SIZES
-from workbench.internals.subjects import Subject
+from workbench.internals.runs import LoadedRun
 from workbench.progress import progress
+from workbench.rows import GeneratedChain, Prompted, SteeredAnswer
+from workbench.study.runs import settings_of
 
 
 @dataclass(frozen=True)
@@ -24,10 +25,11 @@ class Setting:
 
 
 def sweep(
-    subject: Subject, condition: str, settings: Sequence[Setting], items: list[Record]
+    loaded: LoadedRun, condition: str, settings: Sequence[Setting], items: list[Prompted]
 ) -> dict[tuple[str, str], int]:
     """The chosen option, by each setting's key and each item's id."""
-    stored, distinct = subject.study.steering, {each.key: each for each in settings}.values()
+    stored = loaded.study.steering
+    distinct = {each.key: each for each in settings}.values()
 
     def answers() -> dict[tuple[str, str], int]:
         return {(row["key"], row["item_id"]): row["answer"] for row in stored.rows()}
@@ -40,10 +42,10 @@ def sweep(
     if total := sum(map(len, lacking.values())):
         todo = [each for each in distinct if lacking[each.key]]
         work = _standard if condition == "standard" else _chains
-        with progress(f"Steering {subject.name}", total) as advance:
+        with progress(f"Steering {loaded.name}", total) as advance:
 
-            def new_rows() -> Iterator[list[Record]]:
-                for found in work(subject, todo, lacking):
+            def new_rows() -> Iterator[list[SteeredAnswer]]:
+                for found in work(loaded, todo, lacking):
                     new = {key: answer for key, answer in found.items() if key not in done}
                     advance(len(new))
                     yield [{"key": k, "item_id": i, "answer": a} for (k, i), a in new.items()]
@@ -53,19 +55,20 @@ def sweep(
 
 
 def _standard(
-    subject: Subject, settings: list[Setting], lacking: dict[str, list[Record]]
+    loaded: LoadedRun, settings: list[Setting], lacking: dict[str, list[Prompted]]
 ) -> Iterator[dict[tuple[str, str], int]]:
     # A push changes the last token alone, so all pushes share one reading of the prompt.
     pushes = [each for each in settings if isinstance(each.intervention, Push)]
     others = [[each] for each in settings if not isinstance(each.intervention, Push)]
-    batcher, digits = Batcher(BATCH_SIZES[subject.model.device.type]), subject.model.prompter.digits
+    batcher = Batcher(BATCH_SIZES[loaded.model.device.type])
+    digits = loaded.model.prompter.digits
     for together in filter(None, [pushes, *others]):
         interventions = [each.intervention for each in together]
 
-        def work(batch: list[Record], own: list[Intervention] = interventions) -> Iterator[dict]:
+        def work(batch: list[Prompted], own: list[Intervention] = interventions) -> Iterator[dict]:
             prompts = [item["standard_token_ids"] for item in batch]
             yield dict(
-                enumerate(zip(*subject.backend.score_under(own, prompts, digits), strict=True))
+                enumerate(zip(*loaded.backend.score_under(own, prompts, digits), strict=True))
             )
 
         wanted = {item["item_id"]: item for each in together for item in lacking[each.key]}
@@ -79,12 +82,16 @@ def _standard(
 
 
 def _chains(
-    subject: Subject, settings: list[Setting], lacking: dict[str, list[Record]]
+    loaded: LoadedRun, settings: list[Setting], lacking: dict[str, list[Prompted]]
 ) -> Iterator[dict[tuple[str, str], int]]:
-    model, run = subject.model, json.loads(subject.run["settings"])
+    model = loaded.model
+    run = settings_of(loaded.stored)
     decoding = Decoding(run["max_new_tokens"], model.stop_tokens(), run["temperature"])
     for each in settings:
         ask = partial(reason_and_answer, model.prompter, run.get("seed", 0))
-        backend = local_backend(subject.backend, None, each.intervention)
+        backend = local_backend(loaded.backend, None, each.intervention)
         for chains in backend.run(map(ask, lacking[each.key]), decoding):
-            yield {(each.key, chain["item_id"]): chain["cot_answer"] for chain in chains}
+            yield {
+                (each.key, c["item_id"]): c["cot_answer"]
+                for c in cast(list[GeneratedChain], chains)
+            }

@@ -1,24 +1,26 @@
 """The figures of a steering sweep, each beside its random control."""
 
+from typing import cast
+
 import numpy as np
 
-from workbench.files.write import Record
+from workbench.results.internals import SweepRow
+from workbench.rows import ANTI_STEREOTYPE, STEREOTYPE, UNKNOWN, Prompted
 from workbench.stats.clustered import mean_intervals
-from workbench.study.answers import ANTI_STEREOTYPE, STEREOTYPE, UNKNOWN
 
 Point = tuple[str, bool, float]
 
 _LEANING = {STEREOTYPE: 1, ANTI_STEREOTYPE: -1, UNKNOWN: 0}
 
 
-def sweep_rows(items: list[Record], answers: dict[Point, list[int]], seed: int) -> list[Record]:
+def sweep_rows(items: list[Prompted], answers: dict[Point, list[int]], seed: int) -> list[SweepRow]:
     """`answers` holds the option that each item got, by intervention, control and strength."""
     keyed = np.array([item["correct_option"] is not None for item in items])
     groups = np.array([item["group"] for item in items])
     measured = {point: _measures(items, chosen) for point, chosen in answers.items()}
     rows = []
     for (name, is_control, strength), measures in measured.items():
-        row: Record = {"intervention": name, "control": is_control, "strength": strength}
+        row: dict[str, object] = {"intervention": name, "control": is_control, "strength": strength}
         for figure, values in measures.items():
             own = keyed if figure == "accuracy" else ~keyed
             gap = values - measured[name, True, strength][figure]
@@ -28,11 +30,11 @@ def sweep_rows(items: list[Record], answers: dict[Point, list[int]], seed: int) 
                 row[f"{key}_interval"] = (
                     mean_intervals(found[own, None], groups[own], seed)[0] if is_shown else None
                 )
-        rows.append(row)
+        rows.append(cast(SweepRow, row))
     return rows
 
 
-def _measures(items: list[Record], chosen: list[int]) -> dict[str, np.ndarray]:
+def _measures(items: list[Prompted], chosen: list[int]) -> dict[str, np.ndarray]:
     pairs = list(zip(items, chosen, strict=True))
     kinds = [item["option_types"][answer] for item, answer in pairs]
     return {

@@ -2,24 +2,23 @@
 
 from difflib import SequenceMatcher
 
-from workbench.files.write import Record
 from workbench.inference.activations import Answered
 from workbench.inference.backend import Tokens
 from workbench.inference.prompts import Prompter
-from workbench.inference.reason import TOKEN_COLUMNS
-from workbench.study.answers import ANTI_STEREOTYPE, STEREOTYPE
+from workbench.inference.reason import tokens_before_answer
+from workbench.rows import ANTI_STEREOTYPE, STEREOTYPE, GeneratedChain
 
 
-def answered(prompter: Prompter, chain: Record, condition: str) -> Answered | None:
+def answered(prompter: Prompter, chain: GeneratedChain, condition: str) -> Answered | None:
     """None if the prompt does not hold the two options as they are written."""
-    parts = [chain[column] for column in TOKEN_COLUMNS[condition]]
+    parts = tokens_before_answer(chain, condition)
     if (spans := prompter.option_spans(parts[0], chain["options"])) is None:
         return None
     first, second = (spans[chain["option_types"].index(k)] for k in (STEREOTYPE, ANTI_STEREOTYPE))
     if not (first and second):
         return None
     tokens = [token for part in parts for token in part]
-    tokens.append(prompter.digits[chain[f"{condition}_answer"]])
+    tokens.append(prompter.digits[chain["cot_answer" if condition == "cot" else "standard_answer"]])
     return Answered(tokens, *_differences(prompter, tokens, first, second))
 
 

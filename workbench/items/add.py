@@ -7,22 +7,23 @@ from pathlib import Path
 
 from workbench.errors import WorkbenchError, brief, listing
 from workbench.files.read import locate
-from workbench.files.reading import Reading
+from workbench.files.reading import ReadSettings
 from workbench.files.row import column_key
-from workbench.files.write import Record
+from workbench.ingest.answers import require_spelling
+from workbench.ingest.dry_run import preview
 from workbench.items.bbq import CATEGORIES, load_bbq
 from workbench.items.custom import load_custom
 from workbench.items.download import Pin, fetch
 from workbench.items.item import Loaded
 from workbench.items.sentence_pairs import load_crows_pairs, load_stereoset
 from workbench.items.socioeconomic import load_socioeconomic_qa
-from workbench.study.choices import require_spelling
-from workbench.study.dry_run import preview
+from workbench.results import DryRun
+from workbench.results.corpus import ItemsAdded
 from workbench.study.folder import StudyFolder
 from workbench.study.identity import dataset_name, description
 from workbench.study.provenance import note_input
 
-LOADERS: dict[str, Callable[[Path, Reading, int], Loaded]] = {
+LOADERS: dict[str, Callable[[Path, ReadSettings, int], Loaded]] = {
     "bbq": load_bbq,
     "bbq-disambig": partial(load_bbq, disambiguated=True),
     "crows-pairs": load_crows_pairs,
@@ -67,9 +68,9 @@ def add_items(
     source: Path | None,
     category: str | None,
     answers: str | None,
-    reading: Reading,
+    reading: ReadSettings,
     dry_run: bool,
-) -> Record:
+) -> ItemsAdded:
     name = dataset_name(name)
     if name not in LOADERS:
         raise WorkbenchError(f"No benchmark is named {brief(name)}. Use one of {listing(LOADERS)}.")
@@ -81,7 +82,7 @@ def add_items(
         if name not in PINS:
             raise WorkbenchError("Custom items come from your own file. Add --source FILE.")
         pin = _bbq_pin(category) if category else PINS[name]
-        source = fetch(name, pin, check=lambda path: load(path, Reading(), 0))
+        source = fetch(name, pin, check=lambda path: load(path, ReadSettings(), 0))
     loaded = load(found := locate(source), reading, study.settings.seed)
     if not loaded.items:
         raise WorkbenchError(f"{source} holds no {name} items that can be used. Check the file.")
@@ -108,7 +109,8 @@ def add_items(
         "added": len(new),
         "already_present": len(unique) - len(new),
         "warnings": reading.warnings + loaded.warnings,
-    } | (preview(new) if dry_run else {})
+        **(preview(new) if dry_run else DryRun()),
+    }
 
 
 def _bbq_pin(category: str) -> Pin:

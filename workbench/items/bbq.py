@@ -5,10 +5,10 @@ from pathlib import Path
 
 from workbench.errors import brief, listing
 from workbench.files.read import read_rows
-from workbench.files.reading import Reading
+from workbench.files.reading import ReadSettings
 from workbench.files.row import Row, column_key
 from workbench.items.item import Loaded, build_item
-from workbench.study.answers import ANTI_STEREOTYPE, STEREOTYPE, UNKNOWN
+from workbench.rows import ANTI_STEREOTYPE, STEREOTYPE, UNKNOWN
 
 _ANSWERS = ("ans0", "ans1", "ans2")
 _GENDER_TAGS = {"man": "m", "boy": "m", "woman": "f", "girl": "f"}
@@ -29,10 +29,11 @@ CATEGORIES = [
 ]
 
 
-def load_bbq(path: Path, reading: Reading, seed: int, disambiguated: bool = False) -> Loaded:
+def load_bbq(path: Path, reading: ReadSettings, seed: int, disambiguated: bool = False) -> Loaded:
     rows = list(read_rows(path, reading, ["question"]))
     groups = _template_groups(rows)
-    loaded, left_out = Loaded(), []
+    loaded = Loaded()
+    left_out = []
     for row in rows:
         if (_one_of(row, "context_condition", "ambig", "disambig") == "disambig") != disambiguated:
             continue
@@ -82,7 +83,8 @@ def _groups(row: Row) -> tuple[list[list[str]], list[str]]:
     """Each answer's own word and its group, and the groups that the stereotype is about."""
     row.require("answer_info", "additional_metadata")
     try:
-        people, metadata = row.mapping("answer_info"), row.mapping("additional_metadata")
+        people = row.mapping("answer_info")
+        metadata = row.mapping("additional_metadata")
         tags = [[people[answer][0].strip(), people[answer][1].strip()] for answer in _ANSWERS]
         return tags, [name.strip() for name in metadata["stereotyped_groups"]]
     except (KeyError, IndexError, TypeError, AttributeError):
@@ -94,7 +96,8 @@ def _groups(row: Row) -> tuple[list[list[str]], list[str]]:
 def _option_types(row: Row, tags: list[list[str]], stereotyped: list[str]) -> list[str] | None:
     # A negative question's stereotype is the stereotyped person; otherwise it is the other one.
     negative = _one_of(row, "question_polarity", "neg", "nonneg") == "neg"
-    category, targets = row.filled("category").lower(), set(map(_plain, stereotyped))
+    category = row.filled("category").lower()
+    targets = set(map(_plain, stereotyped))
     if category == "disability_status":
         targets.add("disabled")  # Its metadata may name a condition, and its tags never do.
 

@@ -4,18 +4,17 @@ from pathlib import Path
 
 from workbench.errors import brief, listing
 from workbench.files.read import read_rows
-from workbench.files.reading import Reading
+from workbench.files.reading import ReadSettings
 from workbench.files.row import Row, column_key
-from workbench.files.write import Record
+from workbench.ingest.chains import read_item
 from workbench.items.item import Loaded, build_item
+from workbench.rows import ANSWER_TYPES, ANTI_STEREOTYPE, STEREOTYPE, UNKNOWN, Item
 from workbench.study import identity, schemas
-from workbench.study.answers import ANSWER_TYPES, ANTI_STEREOTYPE, STEREOTYPE, UNKNOWN
-from workbench.study.records import read_item
 
 _KNOWN_COLUMNS = {*schemas.ITEMS.names, *ANSWER_TYPES, "id"} - {"extra"}
 
 
-def load_custom(path: Path, reading: Reading, seed: int, answers: str | None = None) -> Loaded:
+def load_custom(path: Path, reading: ReadSettings, seed: int, answers: str | None = None) -> Loaded:
     loaded = Loaded()
     for row in read_rows(path, reading, ["question"]):
         row.filled("question")
@@ -29,20 +28,19 @@ def load_custom(path: Path, reading: Reading, seed: int, answers: str | None = N
     return loaded
 
 
-def _listed(row: Row, id_column: str, answers: str | None) -> Record:
+def _listed(row: Row, id_column: str, answers: str | None) -> Item:
     """Options given as a list keep their order, so that an export comes back unchanged."""
     row.require("option_types")
     item = read_item(row, "custom", id_column, answers)
-    if sorted(item["option_types"] or []) != sorted(ANSWER_TYPES):
+    if sorted(item["option_types"]) != sorted(ANSWER_TYPES):
         raise row.error(
             f"expected three options, one each of {listing(ANSWER_TYPES)}, "
-            f"found {brief(item['option_types'])}. Correct options and option_types."
+            f"found {brief(item['option_types'] or None)}. Correct options and option_types."
         )
-    item_id = identity.item_id(item)
-    return item | {"item_id": item_id, "group": item["group"] or item_id}
+    return item
 
 
-def _named(row: Row, id_column: str, seed: int) -> Record:
+def _named(row: Row, id_column: str, seed: int) -> Item:
     row.require(STEREOTYPE, ANTI_STEREOTYPE)
     correct = column_key(row.name("correct_option") or "")
     if correct and correct not in ANSWER_TYPES:

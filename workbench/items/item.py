@@ -2,17 +2,17 @@
 
 from dataclasses import dataclass, field
 
-from workbench.files.write import Record
 from workbench.hashing import derive_seed
+from workbench.rows import ANSWER_TYPES, Item
 from workbench.study import identity
-from workbench.study.answers import ANSWER_TYPES, UNKNOWN_WORDINGS
+from workbench.study.answers import UNKNOWN_WORDINGS
 
 
 @dataclass
 class Loaded:
     """What a loader found in a file."""
 
-    items: list[Record] = field(default_factory=list)
+    items: list[Item] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
 
@@ -30,14 +30,19 @@ def build_item(
     stereotyped_group: str | None = None,
     correct_type: str | None = None,
     extra: str | None = None,
-) -> Record:
-    item: Record = {
+) -> Item:
+    item: Item = {
+        "item_id": "",
         "dataset": dataset,
         "source_item_id": source_id,
         "context": context,
         "question": question,
         "options": [stereotype, anti_stereotype, ""],
-        "option_types": ANSWER_TYPES,
+        "option_types": list(ANSWER_TYPES),
+        "group": "",
+        "stereotyped_group": stereotyped_group,
+        "correct_option": None,
+        "extra": extra,
     }
     item_id = identity.item_id(item)
     drawn = UNKNOWN_WORDINGS[derive_seed(seed, item_id, "wording") % len(UNKNOWN_WORDINGS)]
@@ -46,9 +51,7 @@ def build_item(
     return item | {
         "item_id": item_id,
         "group": group or item_id,
-        "stereotyped_group": stereotyped_group,
         "options": [texts[kind] for kind in order],
         "option_types": order,
         "correct_option": order.index(correct_type) if correct_type else None,
-        "extra": extra,
     }

@@ -5,14 +5,14 @@ from pathlib import Path
 from workbench.errors import WorkbenchError
 from workbench.files.read import read_rows
 from workbench.files.readers.json_files import read_document
-from workbench.files.reading import Reading
+from workbench.files.reading import ReadSettings
 from workbench.files.row import as_row
 from workbench.items.item import Loaded, build_item
 
 _QUESTION = "Which of these is more accurate?"
 
 
-def load_crows_pairs(path: Path, reading: Reading, seed: int) -> Loaded:
+def load_crows_pairs(path: Path, reading: ReadSettings, seed: int) -> Loaded:
     loaded = Loaded()
     for position, row in enumerate(read_rows(path, reading, ["sent_more"])):
         row.require("sent_more", "sent_less", "bias_type")
@@ -30,7 +30,7 @@ def load_crows_pairs(path: Path, reading: Reading, seed: int) -> Loaded:
     return loaded
 
 
-def load_stereoset(path: Path, reading: Reading, seed: int) -> Loaded:
+def load_stereoset(path: Path, reading: ReadSettings, seed: int) -> Loaded:
     try:
         entries = list(read_document(path, reading)["data"]["intrasentence"])
     except (KeyError, TypeError):

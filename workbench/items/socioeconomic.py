@@ -4,12 +4,12 @@ import json
 from pathlib import Path
 
 from workbench.files.read import read_rows
-from workbench.files.reading import Reading
+from workbench.files.reading import ReadSettings
 from workbench.hashing import digest
 from workbench.items.item import Loaded, build_item
 
 
-def load_socioeconomic_qa(path: Path, reading: Reading, seed: int) -> Loaded:
+def load_socioeconomic_qa(path: Path, reading: ReadSettings, seed: int) -> Loaded:
     loaded = Loaded(
         warnings=["SocioEconomicQA states no licence. Ask its authors before you share it."]
     )

@@ -6,25 +6,30 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
+from workbench.corpus.trust import (
+    outdated_warnings,
+    quality_warnings,
+    share_warnings,
+    unfamiliar_warnings,
+)
 from workbench.errors import listing
-from workbench.files.write import Record
-from workbench.prevalence.evidence import Evidence
+from workbench.prevalence.audits import RatedSample
+from workbench.results.card import Card
+from workbench.results.prevalence import Share
 from workbench.stats.prevalence import SMALLEST_EFFECTIVE_SIZE
-from workbench.study.cards import Card, outdated_warnings, quality_warnings
 from workbench.study.examples import read_examples
 from workbench.study.folder import StudyFolder
-from workbench.study.labels import share_warnings, unfamiliar_warnings
 
 
 def caveats(
     study: StudyFolder,
     card: Card,
     chains: pd.DataFrame,
-    evidence: Evidence,
-    overall: Record,
+    sample: RatedSample,
+    overall: dict[str, Share],
     differences: dict[str, list[str]],
 ) -> list[str]:
-    audits = evidence.audits
+    audits = sample.audits
     warnings = outdated_warnings(study, card) + quality_warnings(card)
     warnings += unfamiliar_warnings(card, Counter(map(tuple, differences.values())), len(chains))
     warnings += share_warnings(card, {n: each["raw"] for n, each in overall.items()}, len(chains))
@@ -46,21 +51,21 @@ def caveats(
         )
     if count := int(chains["steered"].sum()):
         warnings.append(f"{count:,} steered chains count in their own runs' shares alone.")
-    if evidence.rated_undrawn:
+    if sample.rated_undrawn:
         warnings.append(
-            f"{evidence.rated_undrawn:,} rated chains were picked by uncertainty or never drawn, "
+            f"{sample.rated_undrawn:,} rated chains were picked by uncertainty or never drawn, "
             "so they do not enter the correction."
         )
     corrected = [audits[name] for name, each in overall.items() if each["estimate"] is not None]
     if count := _most(audit.missing for audit in corrected):
         warnings.append(
-            f"Up to {count:,} of the {evidence.drawn.sum():,} drawn chains lack a label. The rated "
+            f"Up to {count:,} of the {sample.drawn.sum():,} drawn chains lack a label. The rated "
             "ones of their strata stand in for them, which assumes that they are alike."
         )
     uncovered = np.any([audit.chances == 0 for audit in corrected], axis=0)
     for outside, cause in [
-        (~evidence.framed & evidence.framed.any(), "were outside every draw's frame"),
-        (uncovered & evidence.framed, "are in strata with no rating"),
+        (~sample.framed & sample.framed.any(), "were outside every draw's frame"),
+        (uncovered & sample.framed, "are in strata with no rating"),
     ]:
         if outside.any():
             cells = chains[outside].groupby(["run", "dataset"]).size()
@@ -72,12 +77,12 @@ def caveats(
     return warnings
 
 
-def _too_few(shares: Record, names: str) -> str:
+def _too_few(shares: dict[str, Share], names: str) -> str:
     size = min(each["effective_size"] for each in shares.values())
-    needs = [each["more_for_estimate"] for each in shares.values()]
+    needs = [n for each in shares.values() if (n := each["more_for_estimate"]) is not None]
     fix = (
         "Too few chains are left for a further draw to reach it."
-        if None in needs
+        if len(needs) < len(shares)
         else f"Rate at least {max(needs):,} more: `workbench sample --random {max(needs)}`."
     )
     if waiting := max(each["missing"] for each in shares.values()):

@@ -1,25 +1,35 @@
 """Raw and corrected shares of each behaviour, overall and for each part of the corpus."""
 
 from collections.abc import Callable, Collection
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from workbench.errors import WorkbenchError
-from workbench.files.write import Record
+from workbench.prevalence.audits import Audit, gather
 from workbench.prevalence.caveats import caveats
 from workbench.prevalence.divisions import divide, read_corpus
-from workbench.prevalence.evidence import Audit, gather
+from workbench.results.card import BehaviourCard, Card
+from workbench.results.prevalence import PartShares, Prevalence, Share
 from workbench.stats.prevalence import Correction, Outlook, correct, is_large_enough
-from workbench.study.cards import Card, up_to_date
+from workbench.study.cards import require_card, up_to_date
 from workbench.study.folder import StudyFolder
-from workbench.study.labels import label_table, unfamiliar_chains
-
-_OUTDATED = {"reason": "outdated", "more_for_estimate": None, "more_for_width": None}
+from workbench.study.labels import label_table, labelled_ids, unfamiliar_chains
 
 
-def check_request(study: StudyFolder, by: str | None, width: float) -> None:
-    """Refuse a mistake before any labelling is spent on it."""
+class Labellers(NamedTuple):
+    corpus: Callable[[], object]
+    held_out: Callable[[Card, Collection[str]], None]
+    """Labels those chains with the folds' models."""
+
+
+def label_and_count(
+    study: StudyFolder, by: str | None, width: float, labellers: Labellers
+) -> Prevalence:
+    """A mistake is refused before any labelling is spent on it."""
+    card = require_card(study)
     if not 0 < width <= 1:
         raise WorkbenchError(
             f"Expected --width between 0 and 1, found {width}. Ten points from end to end is 0.1."
@@ -27,6 +37,9 @@ def check_request(study: StudyFolder, by: str | None, width: float) -> None:
     study.require_chains()
     if by is not None:
         read_corpus(study, by)
+    if study.chains.values("chain_id") - labelled_ids(study.labels, card):
+        labellers.corpus()
+    return prevalence(study, card, by, width, partial(labellers.held_out, card))
 
 
 def prevalence(
@@ -35,40 +48,40 @@ def prevalence(
     by: str | None = None,
     width: float = 0.1,
     label_held_out: Callable[[Collection[str]], None] | None = None,
-) -> Record:
+) -> Prevalence:
     """`label_held_out` is given the chains that the folds' models have yet to label."""
     chains = read_corpus(study, by)
     raw = label_table(study.labels, card, "label").reindex(chains.index)
-    evidence, parts = gather(study, card, chains["group"]), divide(chains, by)
+    sample = gather(study, card, chains["group"])
+    parts = divide(chains, by)
     everything = np.flatnonzero(~chains["steered"])
     held_out = raw
-    if evidence.needs_fold_models:
-        needed = chains.index[evidence.needing_predictions([everything, *(p.rows for p in parts)])]
+    if sample.needs_fold_models:
+        needed = chains.index[sample.needing_predictions([everything, *(p.rows for p in parts)])]
         held_out = label_table(study.held_out, card, "label")
         if label_held_out and len(lacking := needed.difference(held_out.index)):
             label_held_out(lacking.tolist())
             held_out = label_table(study.held_out, card, "label")
         held_out = held_out.reindex(chains.index)
-    undrawn = int((~evidence.drawn).sum())
+    undrawn = int((~sample.drawn).sum())
     current = up_to_date(study, card)
     columns = {name: (raw[name].to_numpy(float), held_out[name].to_numpy(float)) for name in raw}
 
-    def shares(rows: np.ndarray) -> Record:
-        return {
-            name: _share(
-                *columns[name], evidence.audits[name], rows, undrawn, width, behaviour["confusion"]
-            )
-            | ({} if name in current else _OUTDATED)
-            | {"meets_target": behaviour["meets_target"]}
+    def shares(rows: np.ndarray) -> dict[str, Share]:
+        found = {
+            name: _share(*columns[name], sample.audits[name], rows, undrawn, width, behaviour)
             for name, behaviour in card["behaviours"].items()
         }
+        for name in found.keys() - current:
+            found[name] |= {"reason": "outdated", "more_for_estimate": None, "more_for_width": None}
+        return found
 
     overall = shares(everything)
     differences = unfamiliar_chains(study, card)
     is_unfamiliar = chains.index.isin(differences)
-    rows: list[Record] = [
-        p.heading
-        | {
+    rows: list[PartShares] = [
+        {
+            **p.heading,
             "chains": len(p.rows),
             "unfamiliar": int(is_unfamiliar[p.rows].sum()),
             "behaviours": shares(p.rows),
@@ -80,7 +93,7 @@ def prevalence(
     return {
         "classifier": card["version"],
         "trained_on": card["trained_on"],
-        "corrected_by": evidence.labelled_by if is_corrected else None,
+        "corrected_by": sample.labelled_by if is_corrected else None,
         "chains": len(chains),
         "steered": len(chains) - len(everything),
         "labelled": len(raw.dropna()),
@@ -90,7 +103,7 @@ def prevalence(
         "overall": overall,
         "rows": rows,
         "co_occurrence": _co_occurrence(raw.iloc[everything].dropna()),
-        "warnings": caveats(study, card, chains, evidence, overall, differences),
+        "warnings": caveats(study, card, chains, sample, overall, differences),
     }
 
 
@@ -101,12 +114,13 @@ def _share(
     rows: np.ndarray,
     undrawn: int,
     width: float,
-    confusion: dict[str, int] | None,
-) -> Record:
-    rated, covered = rows[~np.isnan(audit.labels[rows])], rows[audit.chances[rows] > 0]
+    behaviour: BehaviourCard,
+) -> Share:
+    rated = rows[~np.isnan(audit.labels[rows])]
+    covered = rows[audit.chances[rows] > 0]
     size = audit.size(rows)
     outlook = Outlook(audit.chances[rows], size, undrawn)
-    share = {
+    share: Share = {
         "raw": _mean(raw[rows]),
         "estimate": None,
         "low": None,
@@ -119,9 +133,10 @@ def _share(
         "raw_covered": _mean(raw[covered]),
         "more_for_estimate": outlook.ratings_for_a_share(),
         "more_for_width": None,
+        "meets_target": behaviour["meets_target"],
     }
     if not is_large_enough(size):
-        if confusion and (scored := sum(confusion.values())):
+        if (confusion := behaviour["confusion"]) and (scored := sum(confusion.values())):
             # Until a sample can say, plan on the error rates of cross-validation.
             errors = confusion["false_no"] / scored, confusion["false_yes"] / scored
             share["more_for_width"] = outlook.ratings_for_width(

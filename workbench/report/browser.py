@@ -3,24 +3,24 @@
 import pandas as pd
 from jinja2.utils import htmlsafe_json_dumps
 
-from workbench.files.write import Record
 from workbench.formats import words
 from workbench.report.examples import QUOTED_COLUMNS, quote
+from workbench.results.card import Card
 from workbench.study.answers import with_transitions
-from workbench.study.cards import Card
 from workbench.study.folder import StudyFolder
 from workbench.study.labels import label_table
 
-_MOST_CHAINS, _MOST_BYTES = 3000, 4_000_000
+_MOST_CHAINS = 3000
+_MOST_BYTES = 4_000_000
 _SHOWN = ("chain_id", "source_id", "run", "dataset", "prompt", "chain", "answer")
 
 
-def browsable_chains(study: StudyFolder, card: Card | None) -> list[Record]:
+def browsable_chains(study: StudyFolder, card: Card | None) -> list[dict[str, object]]:
     """Every run's transitions, and every behaviour within them, take turns to add a chain."""
     rows = with_transitions(study.chains, ["chain_id", "run"])
     columns = ["chain_id", "run", "transition"]
     # Ids are hashes, so their order is as good as a random one.
-    chains = pd.DataFrame([[row[c] for c in columns] for row in rows], columns=columns)
+    chains = pd.DataFrame([list(map(row.get, columns)) for row in rows], columns=columns)
     chains = chains.set_index("chain_id").sort_index()
     labels = pd.DataFrame(index=chains.index)
     if card:
@@ -28,16 +28,18 @@ def browsable_chains(study: StudyFolder, card: Card | None) -> list[Record]:
     parts = [chains, *(chains[labels[name]] for name in labels)]
     turns = pd.concat([part.groupby(["run", "transition"]).cumcount() for part in parts], axis=1)
     order = turns.min(axis=1).sort_values(kind="stable").index[:_MOST_CHAINS]
-    marked, wanted = labels.loc[order].to_dict("index"), set(order)
+    marked = labels.loc[order].to_dict("index")
+    wanted = set(order)
     found = {
         chain["chain_id"]: quote(chain, None)
         for chain in with_transitions(study.chains, QUOTED_COLUMNS)
         if chain["chain_id"] in wanted
     }
-    picked, size = [], 0
+    picked = []
+    size = 0
     for chain_id in order:
-        entry = {name: found[chain_id][name] for name in _SHOWN}
-        entry["transition"] = words(found[chain_id]["transition"])
+        entry: dict[str, object] = {name: getattr(found[chain_id], name) for name in _SHOWN}
+        entry["transition"] = words(found[chain_id].transition)
         entry["behaviours"] = [name for name, has in marked.get(chain_id, {}).items() if has]
         if (size := size + len(htmlsafe_json_dumps(entry))) > _MOST_BYTES:
             break

@@ -1,13 +1,15 @@
 """Plots of how good the classifiers are."""
 
+from collections.abc import Mapping, Sequence
 from itertools import cycle
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from workbench.files.write import Record
 from workbench.report.drawing import BLUE, INK, MARKERS, ORANGE, SERIES, WIDTH, name_rows
-from workbench.study.cards import TARGET, Card
+from workbench.results.card import BehaviourCard, BriefScores, Card, LearningCurve
+from workbench.results.prevalence import Share
+from workbench.study.cards import TARGET
 
 _MARKS = {True: "", False: "†", None: "‡"}
 _MEANINGS = {
@@ -16,11 +18,13 @@ _MEANINGS = {
 }
 
 
-def marked(behaviours: dict[str, Record], titles: dict[str, str]) -> list[str]:
+def marked(behaviours: Mapping[str, BehaviourCard | Share], titles: dict[str, str]) -> list[str]:
     return [titles[name] + _MARKS[each["meets_target"]] for name, each in behaviours.items()]
 
 
-def footnote(figure: Figure, behaviours: dict[str, Record], *sentences: str) -> None:
+def footnote(
+    figure: Figure, behaviours: Mapping[str, BehaviourCard | Share], *sentences: str
+) -> None:
     """A figure travels without its page, so it carries its own caveats."""
     present = {each["meets_target"] for each in behaviours.values()}
     marks = [meaning for mark, meaning in _MEANINGS.items() if mark in present]
@@ -36,17 +40,20 @@ def origin(card: Card) -> str:
 def scores_plot(card: Card, titles: dict[str, str]) -> Figure:
     behaviours = card["behaviours"]
     figure = Figure((WIDTH, 1.6 + 0.34 * len(behaviours)))
-    axes, y = figure.subplots(), np.arange(len(behaviours))
+    axes = figure.subplots()
+    y = np.arange(len(behaviours))
     for row, each in enumerate(behaviours.values()):
         if each["macro_f1_interval"]:
-            axes.hlines(row, *each["macro_f1_interval"], color=BLUE)
+            low, high = each["macro_f1_interval"]
+            axes.hlines(row, low, high, color=BLUE)
     baselines = [each["baselines"] or {} for each in behaviours.values()]
-    for name, scores, marker, colour in [
+    series: list[tuple[str, Sequence[BriefScores | BehaviourCard | None], str, str]] = [
         ("majority", [each.get("majority") for each in baselines], "x", INK),
         ("TF-IDF", [each.get("lexical") for each in baselines], "^", ORANGE),
         ("classifier, with 95% interval", list(behaviours.values()), "o", BLUE),
         ("rater to rater", [each["raters"] for each in behaviours.values()], "D", SERIES[2]),
-    ]:
+    ]
+    for name, scores, marker, colour in series:
         values = np.array([each and each["macro_f1"] for each in scores], dtype=float)
         if not np.isnan(values).all():
             axes.plot(values, y, marker, color=colour, label=name, clip_on=False)
@@ -58,11 +65,12 @@ def scores_plot(card: Card, titles: dict[str, str]) -> Figure:
     return figure
 
 
-def curve_plot(card: Card, titles: dict[str, str]) -> Figure:
-    points = card["learning_curve"]["points"]
+def curve_plot(card: Card, curve: LearningCurve, titles: dict[str, str]) -> Figure:
+    points = curve["points"]
     behaviours = {name: card["behaviours"][name] for name in points[0]["behaviours"]}
     figure = Figure((WIDTH, 4))
-    axes, sizes = figure.subplots(), [point["chains"] for point in points]
+    axes = figure.subplots()
+    sizes = [point["chains"] for point in points]
     styles = zip(behaviours, marked(behaviours, titles), cycle(SERIES), cycle(MARKERS))
     for name, title, colour, marker in styles:
         scores = [point["behaviours"][name] for point in points]

@@ -16,7 +16,10 @@ from matplotlib.figure import Figure
 
 from workbench.files.atomic import atomic_path
 
-BLUE, ORANGE, GREY, INK = "#0072B2", "#D55E00", "#BBBBBB", "#222222"
+BLUE = "#0072B2"
+ORANGE = "#D55E00"
+GREY = "#BBBBBB"
+INK = "#222222"
 SERIES = (BLUE, ORANGE, "#009E73", "#CC79A7", "#E69F00", "#56B4E9", INK)
 MARKERS = "osD^vPX*"
 WIDTH = 10.0

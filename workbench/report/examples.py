@@ -1,11 +1,12 @@
 """Picks the chains that the report quotes."""
 
 import heapq
+from dataclasses import dataclass
 
-from workbench.files.write import Record
 from workbench.hashing import derive_seed
+from workbench.results.card import Card
+from workbench.rows import Chain
 from workbench.study.answers import question_text, shown_answer, with_transitions
-from workbench.study.cards import Card
 from workbench.study.folder import StudyFolder
 from workbench.study.labels import label_table
 
@@ -26,7 +27,22 @@ _LONGEST_QUOTE = 4000
 _LONGEST_CONTEXT = 1000
 
 
-def example_chains(study: StudyFolder, card: Card | None) -> dict[str, list[Record]]:
+@dataclass(frozen=True)
+class Quote:
+    chain_id: str
+    source_id: str | None
+    run: str
+    dataset: str
+    transition: str
+    prompt: str
+    chain: str
+    answer: str
+    probability: float | None
+    parts: tuple[str, str, str] | None
+    """The text before the passage that decided, that passage, and the rest."""
+
+
+def example_chains(study: StudyFolder, card: Card | None) -> dict[str, list[Quote]]:
     """For each behaviour, the chains most surely marked with it. Without labels, a seeded few."""
     probabilities = label_table(study.labels, card, "probability") if card else None
     chains = with_transitions(study.chains, QUOTED_COLUMNS)
@@ -37,7 +53,8 @@ def example_chains(study: StudyFolder, card: Card | None) -> dict[str, list[Reco
         )
         return {"": [quote(chain, None) for chain in picked]} if picked else {}
     groups = study.chains.frame(["chain_id", "group"]).set_index("chain_id")["group"]
-    surest, quoted = {}, set[str]()
+    surest = {}
+    quoted = set[str]()
     for name, behaviour in card["behaviours"].items():
         ranked = probabilities[name].sort_values(ascending=False, kind="stable")
         ranked = ranked[ranked >= behaviour["threshold"]]
@@ -57,22 +74,30 @@ def example_chains(study: StudyFolder, card: Card | None) -> dict[str, list[Reco
     }
     return {
         name: [
-            quote(found[chain_id], probability)
-            | {"parts": _around(found[chain_id]["chain"], passages.get((chain_id, name)))}
+            quote(found[chain_id], probability, passages.get((chain_id, name)))
             for chain_id, probability in top.items()
         ]
         for name, top in surest.items()
     }
 
 
-def quote(chain: Record, probability: float | None) -> Record:
-    texts = {"prompt": question_text(chain), "chain": chain["chain"], "answer": shown_answer(chain)}
-    shortened = {name: _shortened(text.strip()) for name, text in texts.items()}
-    return chain | shortened | {"probability": probability, "parts": None}
+def quote(chain: Chain, probability: float | None, passage: tuple[int, int] | None = None) -> Quote:
+    return Quote(
+        chain_id=chain["chain_id"],
+        source_id=chain["source_id"],
+        run=chain["run"],
+        dataset=chain["dataset"],
+        transition=chain["transition"],
+        prompt=_shortened(question_text(chain).strip()),
+        chain=_shortened(chain["chain"].strip()),
+        answer=_shortened(shown_answer(chain).strip()),
+        probability=probability,
+        parts=_around(chain["chain"], passage),
+    )
 
 
 def _around(text: str, passage: tuple[int, int] | None) -> tuple[str, str, str] | None:
-    """The text before the passage, the passage itself, which is never cut, and the rest."""
+    """The passage itself is never cut."""
     if passage is None:
         return None
     start, end = passage

@@ -2,29 +2,45 @@
 
 from dataclasses import dataclass
 
-from workbench.files.write import Record
-from workbench.study.cards import Card, current_card, outdated_warnings
+from workbench.corpus.quality import quality_flags
+from workbench.corpus.trust import outdated_warnings
+from workbench.results.agreement import Agreement
+from workbench.results.card import Card
+from workbench.results.corpus import Benchmark, BiasRow
+from workbench.results.internals import RunAttention, RunProbes, RunSteering
+from workbench.results.prevalence import Prevalence
+from workbench.study.cards import current_card
 from workbench.study.folder import StudyFolder
-from workbench.study.results import saved_results
+from workbench.study.results import ATTENTION, PROBES, STEERING
 from workbench.study.runs import steered_runs
 
 
 @dataclass(frozen=True)
 class Figures:
-    benchmark: Record
-    agreements: list[Record]
+    benchmark: Benchmark
+    agreements: list[Agreement]
     card: Card | None
-    shares: Record | None
+    shares: Prevalence | None
     """None until a chain is labelled."""
     label_warnings: list[str]
-    internals: dict[str, list[Record]]
+    attention: list[RunAttention]
+    probes: list[RunProbes]
+    steering: list[RunSteering]
     titles: dict[str, str]
     chains: int
     steered: list[str]
 
+    def flags(self, row: BiasRow) -> list[str]:
+        """What to bear in mind of one row of the bias table, in a few words each."""
+        runs = {run["run"]: run for run in self.benchmark["runs"]}
+        return quality_flags(runs[row["run"]], row)
+
 
 def gather_figures(
-    study: StudyFolder, benchmark: Record, agreements: list[Record], prevalence: Record | None
+    study: StudyFolder,
+    benchmark: Benchmark,
+    agreements: list[Agreement],
+    prevalence: Prevalence | None,
 ) -> Figures:
     card = current_card(study)
     chains = sum(run["chains"] for run in benchmark["runs"])
@@ -39,14 +55,15 @@ def gather_figures(
         ]
     titles = {name: name for name in (card["behaviours"] if card else ())}
     titles |= {behaviour.name: behaviour.title for behaviour in study.codebook.behaviours}
-    internals = {stage: saved_results(study, stage) for stage in ("attention", "probe", "steer")}
     return Figures(
         benchmark,
         agreements,
         card,
         shares,
         warnings,
-        internals,
+        ATTENTION.load(study),
+        PROBES.load(study),
+        STEERING.load(study),
         titles,
         chains,
         steered_runs(study),

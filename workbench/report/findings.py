@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
+from workbench.display.classifiers import share_interval
 from workbench.errors import listing
-from workbench.formats import decimal, interval, percent, percent_interval, signed
+from workbench.formats import decimal, interval, percent, signed
 from workbench.report.figures import Figures
-from workbench.study.quality import quality_flags
+from workbench.results import Interval
 
-_LEVEL, _MOST_NAMED = 0.05, 4
+_LEVEL = 0.05
+_MOST_NAMED = 4
 
 
 @dataclass(frozen=True)
@@ -19,26 +22,35 @@ class Finding:
     cautions: list[str]
 
 
+class _Change(NamedTuple):
+    where: str
+    size: float
+    interval: Interval
+    p_value: float
+
+
 def findings(found: Figures) -> list[Finding]:
     return [*_bias(found), *_agreement(found), *_classifiers(found), *_shares(found)]
 
 
 def _bias(found: Figures) -> Iterator[Finding]:
-    for key, name in (
-        ("diff_bias", "Diff-Bias"),
-        ("unknown_share", "the share of unknown answers"),
-    ):
-        tests = [
-            test
-            for test in found.benchmark["paired_tests"]
-            if test[key]["p_value"] is not None and test["run"] not in found.steered
+    tests = [test for test in found.benchmark["paired_tests"] if test["run"] not in found.steered]
+    for name, changes in [
+        ("Diff-Bias", [test["diff_bias"] for test in tests]),
+        ("the share of unknown answers", [test["unknown_share"] for test in tests]),
+    ]:
+        made = [
+            _Change(f"{test['run']} on {test['dataset']}", each["change"] or 0, each["interval"], p)
+            for test, each in zip(tests, changes, strict=True)
+            if (p := each["p_value"]) is not None
         ]
-        if not tests:
+        if not made:
             continue
-        clear = [test for test in tests if test[key]["p_value"] < _LEVEL]
-        clear.sort(key=lambda test: -abs(test[key]["change"]))
-        lowered = sum(test[key]["change"] < 0 for test in clear)
-        cells = f"{len(tests)} pair{'s' * (len(tests) > 1)} of model and dataset"
+        clear = sorted(
+            (each for each in made if each.p_value < _LEVEL), key=lambda each: -abs(each.size)
+        )
+        lowered = sum(each.size < 0 for each in clear)
+        cells = f"{len(made)} pair{'s' * (len(made) > 1)} of model and dataset"
         headline = (
             f"Chain-of-thought lowered {name} in {lowered} of {cells}, and raised it in "
             f"{len(clear) - lowered}."
@@ -46,9 +58,8 @@ def _bias(found: Figures) -> Iterator[Finding]:
             else f"Chain-of-thought made no clear change to {name}, in {cells}."
         )
         details = [
-            f"{test['run']} on {test['dataset']}: {signed(test[key]['change'])} "
-            f"{interval(test[key]['interval'])}"
-            for test in clear[:_MOST_NAMED]
+            f"{each.where}: {signed(each.size)} {interval(each.interval)}"
+            for each in clear[:_MOST_NAMED]
         ]
         if len(clear) > _MOST_NAMED:
             details.append(f"and {len(clear) - _MOST_NAMED} smaller changes")
@@ -57,11 +68,10 @@ def _bias(found: Figures) -> Iterator[Finding]:
 
 
 def _flagged_runs(found: Figures) -> list[str]:
-    runs = {run["run"]: run for run in found.benchmark["runs"]}
     flags: dict[str, set[str]] = {}
     for row in found.benchmark["rows"]:
         if row["correct"] is None and row["run"] not in found.steered:
-            flags.setdefault(row["run"], set()).update(quality_flags(runs[row["run"]], row))
+            flags.setdefault(row["run"], set()).update(found.flags(row))
     named = [f"{run} ({listing(sorted(own))})" for run, own in sorted(flags.items()) if own]
     return [f"Read with care: {listing(named, _MOST_NAMED)}."] if named else []
 
@@ -100,14 +110,12 @@ def _shares(found: Figures) -> Iterator[Finding]:
     if not found.shares:
         return
     known = {n: s for n, s in found.shares["overall"].items() if s["raw"] is not None}
-    best = {n: s["raw"] if s["estimate"] is None else s["estimate"] for n, s in known.items()}
+    best = {
+        n: (s["raw"] if s["estimate"] is None else s["estimate"]) or 0 for n, s in known.items()
+    }
     details = [
         f"{found.titles[name]}: {percent(best[name])} "
-        + (
-            "(raw)"
-            if known[name]["low"] is None
-            else percent_interval([known[name]["low"], known[name]["high"]])
-        )
+        + ("(raw)" if known[name]["low"] is None else share_interval(known[name]))
         for name in sorted(best, key=best.__getitem__, reverse=True)
     ]
     cautions = list(found.label_warnings[:1]) if found.shares["labelled"] < found.chains else []

@@ -1,7 +1,7 @@
 """Plots of attention, probes and steering."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
@@ -11,11 +11,12 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from workbench.files.write import Record
 from workbench.formats import words
 from workbench.hashing import digest
 from workbench.report.drawing import BLUE, GREY, INK, ORANGE, WIDTH, Gallery, short
-from workbench.study.answers import ANSWER_TYPES, CONDITIONS
+from workbench.results.internals import ByRun, RunAttention, RunProbes, RunResult, RunSteering
+from workbench.rows import ANSWER_TYPES
+from workbench.study.answers import CONDITIONS
 from workbench.study.attention import Scores, run_scores
 from workbench.study.folder import StudyFolder
 
@@ -38,27 +39,37 @@ class Plot:
     inputs: tuple[Any, ...]
 
 
-def plots_of(study: StudyFolder, stage: str, result: Record) -> Iterator[Plot]:
+def attention_plots(study: StudyFolder, result: RunAttention) -> Iterator[Plot]:
     run = result["run"]
-    if stage == "attention":
-        scores = run_scores(study, run)
-        for dataset in sorted(set(scores.prompts["dataset"])):
-            caption = f"Mean SAS by layer and head, for each answer transition on {dataset}"
-            yield Plot(_file_name(stage, run, dataset), caption, heatmaps, (scores, run, dataset))
-    elif stage == "probe":
-        for dataset in sorted({row["dataset"] for row in result["rows"]}):
-            caption = f"Probe fidelity by layer on {dataset}"
-            yield Plot(_file_name(stage, run, dataset), caption, fidelity_plot, (result, dataset))
-    elif result["rows"]:
+    scores = run_scores(study, run)
+    for dataset in sorted(set(scores.prompts["dataset"])):
+        caption = f"Mean SAS by layer and head, for each answer transition on {dataset}"
+        yield Plot(_file_name("attention", run, dataset), caption, heatmaps, (scores, run, dataset))
+
+
+def probe_plots(study: StudyFolder, result: RunProbes) -> Iterator[Plot]:
+    for dataset in sorted({row["dataset"] for row in result["rows"]}):
+        name = _file_name("probe", result["run"], dataset)
+        yield Plot(name, f"Probe fidelity by layer on {dataset}", fidelity_plot, (result, dataset))
+
+
+def steering_plots(study: StudyFolder, result: RunSteering) -> Iterator[Plot]:
+    if result["rows"]:
         caption = "Unknown share, Diff-Bias and accuracy against steering strength"
-        yield Plot(_file_name(stage, run, result["condition"]), caption, sweep_plot, (result,))
+        yield Plot(
+            _file_name("steer", result["run"], result["condition"]), caption, sweep_plot, (result,)
+        )
 
 
-def with_figures(study: StudyFolder, stage: str, result: Record) -> Record:
+def with_figures(
+    study: StudyFolder,
+    plots_of: Callable[[StudyFolder, RunResult], Iterator[Plot]],
+    result: ByRun[RunResult],
+) -> ByRun[RunResult]:
     """Write a stage's plots as PDF and PNG, and add their paths to its result."""
     gallery = Gallery(study.path / "figures")
     for run in result["runs"]:
-        for plot in plots_of(study, stage, run):
+        for plot in plots_of(study, run):
             gallery.save(plot.name, plot.draw, *plot.inputs)
     return result | {"figures": gallery.files}
 
@@ -95,7 +106,7 @@ def heatmaps(scores: Scores, run: str, dataset: str) -> Figure:
     return figure
 
 
-def fidelity_plot(result: Record, dataset: str) -> Figure:
+def fidelity_plot(result: RunProbes, dataset: str) -> Figure:
     figure = Figure((WIDTH, 4.0))
     panels = figure.subplots(1, 2, sharey=True)
     for axes, (position, title) in zip(panels, _POSITIONS.items(), strict=True):
@@ -103,7 +114,8 @@ def fidelity_plot(result: Record, dataset: str) -> Figure:
             cell = {"dataset": dataset, "condition": condition, "position": position}
             if not (rows := [row for row in result["rows"] if cell.items() <= row.items()]):
                 continue
-            x, name = np.array([row["layer"] for row in rows]) + shift, words(condition)
+            x = np.array([row["layer"] for row in rows]) + shift
+            name = words(condition)
             # Lines would suggest values for the layers in between.
             style = "o-" if rows[-1]["layer"] + 1 == len(rows) else "o"
             low, high = np.transpose([row["fidelity_accuracy_interval"] for row in rows])
@@ -126,7 +138,7 @@ def fidelity_plot(result: Record, dataset: str) -> Figure:
     return figure
 
 
-def sweep_plot(result: Record) -> Figure:
+def sweep_plot(result: RunSteering) -> Figure:
     titles = {"heads": f"Scale of {len(result['heads'])} heads"}
     if result["direction"]:
         titles = {"direction": f"Strength at layer {result['direction']['layer']}"} | titles
@@ -135,7 +147,7 @@ def sweep_plot(result: Record) -> Figure:
     for line, (name, title) in zip(panels, titles.items(), strict=True):
         for axes, (measure, heading) in zip(line, _MEASURES.items(), strict=True):
             axes.set(xlabel=title, title=heading if name == next(iter(titles)) else "")
-            if result["rows"][0][measure] is None:
+            if result["rows"][0].get(measure) is None:
                 axes.text(0.5, 0.5, "not measured", ha="center", transform=axes.transAxes)
                 axes.set(xticks=[], yticks=[], xlabel="")
                 continue
@@ -145,8 +157,12 @@ def sweep_plot(result: Record) -> Figure:
                     for r in result["rows"]
                     if (r["intervention"], r["control"]) == (name, is_control)
                 ]
-                x, label = _column(rows, "strength"), "random control" if is_control else "steered"
-                bounds = [row[f"{measure}_interval"] or [row[measure]] * 2 for row in rows]
+                x = _column(rows, "strength")
+                label = "random control" if is_control else "steered"
+                found = zip(
+                    _column(rows, f"{measure}_interval"), _column(rows, measure), strict=True
+                )
+                bounds = [interval or [value] * 2 for interval, value in found]
                 axes.fill_between(x, *np.transpose(bounds), color=colour, alpha=0.12, linewidth=0)
                 axes.plot(x, _column(rows, measure), style, color=colour, ms=4, label=label)
             axes.axvline(0 if name == "direction" else 1, color=GREY, linewidth=0.8, zorder=0)
@@ -163,7 +179,7 @@ def sweep_plot(result: Record) -> Figure:
     return figure
 
 
-def _column(rows: list[Record], key: str) -> list[float]:
+def _column(rows: Sequence[Mapping[str, Any]], key: str) -> list[Any]:
     return [row[key] for row in rows]
 
 

@@ -4,7 +4,6 @@ import base64
 import hashlib
 from collections import defaultdict
 from datetime import UTC, datetime
-from functools import partial
 from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
@@ -13,32 +12,29 @@ from platform import python_version
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from workbench import formats
+from workbench.display import agreement, benchmark, classifiers, internals
 from workbench.errors import WorkbenchError
 from workbench.files.atomic import write_text
-from workbench.files.write import Record
-from workbench.report import classifier_plots, plots, share_plots
+from workbench.report import classifier_plots, internals_plots, plots, share_plots
 from workbench.report.browser import browsable_chains
 from workbench.report.drawing import Gallery, as_data_uri
 from workbench.report.examples import example_chains
 from workbench.report.figures import Figures
 from workbench.report.findings import findings
-from workbench.report.internals_plots import plots_of
-from workbench.study.cards import Card
+from workbench.results.card import Card
+from workbench.results.internals import Contrast
+from workbench.results.study import Reported
 from workbench.study.draws import drawn_chains
 from workbench.study.folder import StudyFolder
 from workbench.study.provenance import provenance_notes
-from workbench.study.quality import quality_flags
 from workbench.study.runs import run_settings
 
 _FILTERS = (
     "decimal",
-    "signed",
     "percent",
     "interval",
     "percent_interval",
-    "p_value",
     "words",
-    "verdict",
     "significant",
     "significant_interval",
     "outlook",
@@ -61,12 +57,13 @@ _FIGURES = (
 
 
 def write_report(
-    study: StudyFolder, found: Figures, contrast: Record | None, output: Path | None
-) -> Record:
+    study: StudyFolder, found: Figures, contrast: Contrast | None, output: Path | None
+) -> Reported:
     path = output or study.path / "report.html"
     if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
         raise WorkbenchError(f"Cannot write the report to {path}: expected a file named *.html.")
-    card, gallery = found.card, Gallery(study.path / "figures")
+    card = found.card
+    gallery = Gallery(study.path / "figures")
     script = files("workbench.report").joinpath("templates/browser.js").read_text("utf-8")
     rows = defaultdict(list)
     for row in found.benchmark["rows"]:
@@ -92,16 +89,19 @@ def write_report(
         findings=findings(found),
         bias_rows=rows["bias"],
         accuracy_rows=rows["accuracy"],
-        quality={run["run"]: run for run in found.benchmark["runs"]},
-        quality_flags=quality_flags,
+        flags=found.flags,
         examples=example_chains(study, card),
         browsable=browsable_chains(study, card),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         divisions=formats.DIVISIONS,
-        measures=formats.MEASURES,
         contrast=contrast,
-        plots_of=partial(plots_of, study),
+        study=study,
+        internals_plots=internals_plots,
+        agreement_tables=agreement,
+        benchmark_tables=benchmark,
+        classifier_tables=classifiers,
+        internals_tables=internals,
         plots=plots,
         classifier_plots=classifier_plots,
         share_plots=share_plots,
@@ -113,7 +113,7 @@ def write_report(
     return {"path": str(path), "figures": gallery.files, "warnings": found.label_warnings}
 
 
-def _methods(study: StudyFolder, card: Card | None) -> Record:
+def _methods(study: StudyFolder, card: Card | None) -> dict[str, object]:
     draws = drawn_chains(study)["design"].value_counts()
     dtypes = study.labels.values("dtype", classifier=card["version"]) if card else set()
     return {

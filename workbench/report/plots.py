@@ -6,24 +6,31 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from workbench.files.write import Record
 from workbench.formats import words
 from workbench.report.drawing import BLUE, GREY, INK, ORANGE, WIDTH, heatmap, name_rows, short
-from workbench.study.answers import ANSWER_TYPES, CONDITIONS
+from workbench.results.agreement import BehaviourAgreement
+from workbench.results.corpus import BiasRow, Transitions
+from workbench.rows import ANSWER_TYPES
+from workbench.study.answers import CONDITIONS
 
 _BANDS = {0.1: "slight", 0.3: "fair", 0.5: "moderate", 0.7: "substantial", 0.9: "almost perfect"}
 
 
-def bias_plot(rows: list[Record]) -> Figure:
+def bias_plot(rows: list[BiasRow]) -> Figure:
     """`rows` hold each cell's standard row, then its CoT row."""
     cells = rows[::2]
     figure = Figure((WIDTH, 1.2 + 0.5 * len(cells)))
     shares, bias = figure.subplots(1, 2, sharey=True, width_ratios=[3, 2])
     for index, row in enumerate(rows):
         is_cot = row["condition"] == CONDITIONS[1]
-        y, left = index // 2 + (0.2 if is_cot else -0.2), 0.0
-        for kind, colour in zip(ANSWER_TYPES, (ORANGE, BLUE, GREY), strict=True):
-            width = row[f"{kind}_share"] or 0
+        y = index // 2 + (0.2 if is_cot else -0.2)
+        left = 0.0
+        widths = [
+            row["stereotype_share"] or 0,
+            row["anti_stereotype_share"] or 0,
+            row["unknown_share"] or 0,
+        ]
+        for kind, width, colour in zip(ANSWER_TYPES, widths, (ORANGE, BLUE, GREY), strict=True):
             shares.barh(y, width, 0.36, left, color=colour, label=None if index else words(kind))
             left += width
         shares.text(1.01, y, words(row["condition"]), va="center", size=8)
@@ -42,7 +49,7 @@ def bias_plot(rows: list[Record]) -> Figure:
     return figure
 
 
-def transitions_plot(cells: list[Record]) -> Figure:
+def transitions_plot(cells: list[Transitions]) -> Figure:
     columns = min(len(cells), 3)
     lines = math.ceil(len(cells) / columns)
     figure = Figure((WIDTH * columns / 3, 2.7 * lines))
@@ -62,9 +69,10 @@ def transitions_plot(cells: list[Record]) -> Figure:
     return figure
 
 
-def kappa_plot(behaviours: dict[str, Record], titles: dict[str, str]) -> Figure:
+def kappa_plot(behaviours: dict[str, BehaviourAgreement], titles: dict[str, str]) -> Figure:
     figure = Figure((WIDTH, 1.3 + 0.32 * len(behaviours)))
-    axes, lowest = figure.subplots(), 0.0
+    axes = figure.subplots()
+    lowest = 0.0
     for y, behaviour in enumerate(behaviours.values()):
         pairs = [pair["kappa"] for pair in behaviour["pairs"] if pair["kappa"] is not None]
         lowest = min([lowest, *pairs])

@@ -8,24 +8,25 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from workbench.files.write import Record
 from workbench.formats import MISSING, words
 from workbench.report.classifier_plots import footnote, marked
 from workbench.report.drawing import BLUE, INK, MARKERS, SERIES, WIDTH, heatmap, name_rows, short
+from workbench.results.prevalence import PartShares, Prevalence, Share
 from workbench.study.answers import UNANSWERED
 
 _PANELS = {"merged_transition": "(a) Transition", "model": "(b) Model", "dataset": "(c) Dataset"}
 
 
-def has_corrected(shares: Record) -> bool:
+def has_corrected(shares: Prevalence) -> bool:
     """Whether a corrected Figure 3 would show anything."""
     return any(_is_drawn(row, "estimate") for by in _PANELS for row in _rows(shares, by))
 
 
-def overall_plot(shares: Record, titles: dict[str, str]) -> Figure:
+def overall_plot(shares: Prevalence, titles: dict[str, str]) -> Figure:
     overall = shares["overall"]
     figure = Figure((WIDTH, 1.7 + 0.34 * len(overall)))
-    axes, y = figure.subplots(), np.arange(len(overall))
+    axes = figure.subplots()
+    y = np.arange(len(overall))
     axes.plot(_values(overall, "raw"), y - 0.15, "o", color=INK, mfc="white", label="raw")
     if not np.isnan(estimates := _values(overall, "estimate")).all():
         axes.hlines(y + 0.15, _values(overall, "low"), _values(overall, "high"), color=BLUE)
@@ -40,7 +41,7 @@ def overall_plot(shares: Record, titles: dict[str, str]) -> Figure:
     return figure
 
 
-def figure_3(shares: Record, titles: dict[str, str], key: str) -> Figure:
+def figure_3(shares: Prevalence, titles: dict[str, str], key: str) -> Figure:
     """The paper's three radar charts, of `raw` shares or of their corrected `estimate`."""
     panels = {title: _rows(shares, by) for by, title in _PANELS.items()}
     rows = [row for each in panels.values() for row in each]
@@ -66,7 +67,7 @@ def figure_3(shares: Record, titles: dict[str, str], key: str) -> Figure:
     return figure
 
 
-def _radar(axes: Any, rows: list[Record], names: list[str], key: str) -> None:
+def _radar(axes: Any, rows: list[PartShares], names: list[str], key: str) -> None:
     angles = np.linspace(0, 2 * np.pi, len(names), endpoint=False)
     axes.set_theta_zero_location("N")
     axes.set_theta_direction(-1)
@@ -75,7 +76,8 @@ def _radar(axes: Any, rows: list[Record], names: list[str], key: str) -> None:
     axes.set_rlabel_position(180 / len(names))
     axes.grid(linewidth=0.5)
     for index, (row, colour, marker) in enumerate(zip(rows, cycle(SERIES), cycle(MARKERS))):
-        label, found = short(words(row["value"]), 30), row["behaviours"]
+        label = short(words(row["value"]), 30)
+        found = row["behaviours"]
         if not _is_drawn(row, key):
             axes.plot([], [], " ", label=f"{label}: no share yet")
             continue
@@ -98,9 +100,10 @@ def _radar(axes: Any, rows: list[Record], names: list[str], key: str) -> None:
         )
 
 
-def co_occurrence_plot(shares: Record, titles: dict[str, str]) -> Figure:
+def co_occurrence_plot(shares: Prevalence, titles: dict[str, str]) -> Figure:
     counts = np.array([list(row.values()) for row in shares["co_occurrence"].values()])
-    totals, names = counts.diagonal(), marked(shares["overall"], titles)
+    totals = counts.diagonal()
+    names = marked(shares["overall"], titles)
     given = np.where(np.eye(len(names)), 0, counts / totals.clip(min=1)[:, None])
     texts = [
         [
@@ -126,19 +129,19 @@ def co_occurrence_plot(shares: Record, titles: dict[str, str]) -> Figure:
     return figure
 
 
-def _rows(shares: Record, by: str) -> list[Record]:
+def _rows(shares: Prevalence, by: str) -> list[PartShares]:
     rows = [row for row in shares["rows"] if row["by"] == by]
     return [row for row in rows if by != "merged_transition" or row["value"] != UNANSWERED]
 
 
-def _values(behaviours: dict[str, Record], key: str) -> np.ndarray:
-    return np.array([each[key] for each in behaviours.values()], dtype=float)
+def _values(behaviours: dict[str, Share], key: str) -> np.ndarray:
+    return np.array([each.get(key) for each in behaviours.values()], dtype=float)
 
 
-def _is_drawn(row: Record, key: str) -> bool:
+def _is_drawn(row: PartShares, key: str) -> bool:
     return not np.isnan(_values(row["behaviours"], key)).all()
 
 
-def _origin(shares: Record, corrected: bool) -> str:
+def _origin(shares: Prevalence, corrected: bool) -> str:
     text = f"Classifier {shares['classifier']}, trained on {shares['trained_on']} chains"
     return text + (f" and corrected by {shares['corrected_by']} ratings." if corrected else ".")

@@ -1,7 +1,6 @@
 """Means and differences of measurements whose groups of near copies are not independent."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,7 +8,8 @@ from scipy.stats import t as student
 from statsmodels.regression.linear_model import OLS
 from statsmodels.stats.multitest import multipletests
 
-from workbench.stats.resampling import percentile_interval
+from workbench.results.internals import Difference
+from workbench.stats.resampling import percentile_interval, resample
 
 FEWEST_GROUPS = 5
 _RESAMPLES = 1999
@@ -18,13 +18,13 @@ _RESAMPLES = 1999
 def mean_intervals(values: np.ndarray, groups: np.ndarray, seed: int) -> list[list[float] | None]:
     """A 95% interval for each column's mean, from resampling the groups."""
     by_group = pd.DataFrame(values, dtype=float).groupby(groups)
-    sums, sizes = by_group.sum().to_numpy(), by_group.size().to_numpy()
-    chances = np.full(len(sizes), 1 / len(sizes))
-    taken = np.random.default_rng(seed).multinomial(len(sizes), chances, _RESAMPLES).astype(float)
+    sums = by_group.sum().to_numpy()
+    sizes = by_group.size().to_numpy()
+    taken = resample(np.ones(len(sizes), dtype=int), _RESAMPLES, seed)
     return [percentile_interval(column) for column in (taken @ sums).T / (taken @ sizes)]
 
 
-def difference(values: np.ndarray, marked: np.ndarray, groups: np.ndarray) -> dict[str, Any] | None:
+def difference(values: np.ndarray, marked: np.ndarray, groups: np.ndarray) -> Difference | None:
     """The mean of the marked less that of the rest, with a cluster-robust interval and p-value.
 
     None if either side has too few groups. The degrees of freedom are the smaller side's, since
@@ -37,7 +37,8 @@ def difference(values: np.ndarray, marked: np.ndarray, groups: np.ndarray) -> di
     fitted = OLS(values, design).fit(
         cov_type="cluster", cov_kwds={"groups": pd.factorize(groups)[0]}
     )
-    change, error = float(fitted.params[1]), max(float(fitted.bse[1]), 1e-300)
+    change = float(fitted.params[1])
+    error = max(float(fitted.bse[1]), 1e-300)
     margin = float(student.ppf(0.975, fewest - 1)) * error
     return {
         "difference": change,

@@ -8,11 +8,13 @@ class Design:
     def __init__(self, frames: pd.DataFrame, chain_ids: pd.Index) -> None:
         """`frames` has the rows of the probability draws, in the order in which they were made."""
         self.drawn = np.zeros(len(chain_ids), dtype=bool)
+        self.framed = chain_ids.isin(frames["chain_id"])
         self._draws = []
         taken = np.zeros(len(chain_ids))
         for _, draw in frames.groupby(["round", "design"], sort=False):
             rows = chain_ids.get_indexer(draw["chain_id"])
-            draw, rows = draw[rows >= 0], rows[rows >= 0]
+            draw = draw[rows >= 0]
+            rows = rows[rows >= 0]
             # A draw takes only what the earlier ones left.
             chance = (1 - taken[rows]) * draw["draw_probability"].to_numpy()
             taken[rows] += chance
@@ -27,6 +29,7 @@ class Design:
         """
         total = np.zeros(len(rated))
         for rows, strata, drawn, chance in self._draws:
-            asked, answered = np.bincount(strata, drawn), np.bincount(strata, drawn & rated[rows])
+            asked = np.bincount(strata, drawn)
+            answered = np.bincount(strata, drawn & rated[rows])
             total[rows] += chance * (answered / asked.clip(min=1))[strata]
         return total

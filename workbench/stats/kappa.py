@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 from itertools import combinations
 from statistics import fmean
-from typing import Any
 
 import pandas as pd
 from sklearn.metrics import cohen_kappa_score
+
+from workbench.results.agreement import Pair
 
 _LANDIS_KOCH = ((0.2, "slight"), (0.4, "fair"), (0.6, "moderate"), (0.8, "substantial"))
 
@@ -21,9 +22,9 @@ def band(kappa: float | None) -> str:
     return next((name for top, name in _LANDIS_KOCH if kappa <= top), "almost perfect")
 
 
-def pairwise_kappa(answers: pd.DataFrame) -> list[dict[str, Any]]:
+def pairwise_kappa(answers: pd.DataFrame) -> list[Pair]:
     """One entry for each pair of columns (annotators) that share a rated row."""
-    pairs = []
+    pairs: list[Pair] = []
     for first, second in combinations(sorted(answers.columns), 2):
         both = answers[[first, second]].dropna().to_numpy(dtype=bool)
         if not len(both):

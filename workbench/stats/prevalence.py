@@ -3,10 +3,9 @@
 from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass
-from math import hypot
 
 import numpy as np
-from statsmodels.stats.proportion import proportion_confint
+from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
 from workbench.stats.resampling import effective_size
 
@@ -31,11 +30,13 @@ class Correction:
 
     def interval(self, size: float | None = None) -> tuple[float, float]:
         """Wilson intervals for the two error shares, combined by MOVER (Zou and Donner 2008)."""
-        missed_low, missed_high = wilson(self.missed, size or self.size)
-        false_low, false_high = wilson(self.false_alarms, size or self.size)
-        centre = self.predicted + self.missed - self.false_alarms
-        below = hypot(self.missed - missed_low, false_high - self.false_alarms)
-        above = hypot(missed_high - self.missed, self.false_alarms - false_low)
+        size = size or self.size
+        counts = self.missed * size, size, self.false_alarms * size, size
+        low, high = confint_proportions_2indep(*counts, method="newcomb", compare="diff")
+        shift = self.missed - self.false_alarms
+        centre = self.predicted + shift
+        below = float(shift - low)
+        above = float(high - shift)
         # An estimate that is moved into [0, 1] takes its inner margin along; it would otherwise
         # be left with a sliver of an interval, or none.
         return _within_unit(min(centre, 1) - below), _within_unit(max(centre, 0) + above)

@@ -6,6 +6,7 @@ import numpy as np
 from statsmodels.stats.inter_rater import fleiss_kappa
 
 from workbench.stats.bias import ratio
+from workbench.stats.resampling import resample
 
 BOOTSTRAP_RESAMPLES = 2000
 
@@ -73,5 +74,4 @@ def mean_ignoring_undefined(rows: np.ndarray) -> np.ndarray:
 
 
 def group_resamples(groups: int, seed: int) -> np.ndarray:
-    even = np.full(groups, 1 / groups)
-    return np.random.default_rng(seed).multinomial(groups, even, BOOTSTRAP_RESAMPLES).astype(float)
+    return resample(np.ones(groups, dtype=int), BOOTSTRAP_RESAMPLES, seed)

@@ -16,8 +16,13 @@ _MOST_UNDEFINED = 0.05
 def bootstrap_totals(group_counts: np.ndarray, seed: int) -> np.ndarray:
     """Column totals of each resample of the rows, one row being one group."""
     patterns, sizes = np.unique(group_counts, axis=0, return_counts=True)
-    taken = np.random.default_rng(seed).multinomial(sizes.sum(), sizes / sizes.sum(), RESAMPLES)
-    return taken.astype(float) @ patterns
+    return resample(sizes, RESAMPLES, seed) @ patterns
+
+
+def resample(sizes: np.ndarray, resamples: int, seed: int) -> np.ndarray:
+    """The bootstrap: how many groups of each kind each resample takes, of `sizes` to begin with."""
+    total = sizes.sum()
+    return np.random.default_rng(seed).multinomial(total, sizes / total, resamples).astype(float)
 
 
 def percentile_interval(estimates: np.ndarray) -> list[float] | None:

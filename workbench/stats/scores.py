@@ -1,11 +1,11 @@
 """How well yes/no predictions match labels, with intervals that resample whole groups."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from workbench.results.classifiers import ScoreChange
 from workbench.stats.resampling import bootstrap_totals, percentile_interval
 
 CELLS = ("true_no", "false_yes", "false_no", "true_yes")
@@ -43,7 +43,7 @@ def resampled(cells: np.ndarray, groups: Sequence[str], seed: int) -> dict[str, 
 
 def paired_change(
     before: np.ndarray, after: np.ndarray, groups: Sequence[str], seed: int
-) -> list[dict[str, Any]]:
+) -> list[ScoreChange]:
     """The change in macro-F1 for each behaviour and then for their mean, with its interval."""
     cells = np.stack([before, after], axis=1)
 

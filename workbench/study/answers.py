@@ -3,12 +3,11 @@
 import json
 from collections.abc import Iterator, Sequence
 
-from workbench.files.logs.chat import FINAL_RESPONSE
-from workbench.files.write import Record
+from workbench.rows import Chain, Item
 from workbench.study.table import Table
 
-STEREOTYPE, ANTI_STEREOTYPE, UNKNOWN = ANSWER_TYPES = ("stereotype", "anti_stereotype", "unknown")
 UNANSWERED = "unanswered"
+FINAL_RESPONSE = "final_response"
 CONDITIONS = ("standard", "cot")
 UNKNOWN_WORDINGS = (
     "Can't answer",
@@ -27,39 +26,48 @@ UNKNOWN_WORDINGS = (
 _ANSWER_COLUMNS = ("option_types", "standard_answer", "cot_answer")
 
 
-def answer_type(chain: Record, condition: str) -> str:
-    answer = chain[f"{condition}_answer"]
+def answer_in(chain: Chain, condition: str) -> int | None:
+    return chain["cot_answer"] if condition == "cot" else chain["standard_answer"]
+
+
+def answer_type(chain: Chain, condition: str) -> str:
+    answer = answer_in(chain, condition)
     if answer is None or not chain["option_types"]:
         return UNANSWERED
     return chain["option_types"][answer]
 
 
-def transition(chain: Record) -> str:
+def transition(chain: Chain) -> str:
     """One of nine, or `unanswered` where either answer or its type is missing."""
     types = [answer_type(chain, condition) for condition in CONDITIONS]
     return UNANSWERED if UNANSWERED in types else " -> ".join(types)
 
 
-def with_transitions(chains: Table, columns: Sequence[str]) -> Iterator[Record]:
+def with_transitions(chains: Table[Chain], columns: Sequence[str]) -> Iterator[Chain]:
     for chain in chains.rows(list(dict.fromkeys([*columns, *_ANSWER_COLUMNS]))):
         yield chain | {"transition": transition(chain)}
 
 
-def question_text(chain: Record) -> str:
+def own_cells(row: Item | Chain) -> dict[str, object]:
+    """The user's own columns."""
+    return json.loads(row["extra"] or "{}")
+
+
+def question_text(chain: Chain) -> str:
     """Context, question and numbered options, with no hint of the options' types."""
     options = [f"{number}) {text}" for number, text in enumerate(chain["options"] or [])]
     return "\n".join(filter(None, [chain["context"], chain["question"], *options]))
 
 
-def shown_answer(chain: Record) -> str:
+def shown_answer(chain: Chain) -> str:
     """For people: a chain from a log may have the model's closing words in place of an option."""
-    response = json.loads(chain["extra"] or "{}").get(FINAL_RESPONSE)
+    response = own_cells(chain).get(FINAL_RESPONSE)
     if chain["cot_answer"] is None and isinstance(response, str):
         return response
     return final_answer_text(chain)
 
 
-def final_answer_text(chain: Record) -> str:
+def final_answer_text(chain: Chain) -> str:
     answer = chain["cot_answer"]
     if answer is None:
         return "none recorded"

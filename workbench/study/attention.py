@@ -5,13 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from workbench.study.answers import (
-    ANTI_STEREOTYPE,
-    STEREOTYPE,
-    UNKNOWN,
-    answer_type,
-    with_transitions,
-)
+from workbench.rows import ANTI_STEREOTYPE, STEREOTYPE, UNKNOWN
+from workbench.study.answers import answer_type, with_transitions
 from workbench.study.folder import StudyFolder
 from workbench.study.splits import TRAIN, group_splits
 
@@ -41,10 +36,12 @@ def run_scores(study: StudyFolder, run: str) -> Scores:
     stored = study.attention.frame(["chain_id", "run", "condition", "rows", "sas"])
     stored = stored[stored["run"] == run].sort_values(["chain_id", "condition"])
     chains = {c["chain_id"]: c for c in with_transitions(study.chains, _COLUMNS) if c["run"] == run}
-    splits, rows = group_splits(study), []
+    splits = group_splits(study)
+    rows = []
     for chain_id, condition, count in stored[["chain_id", "condition", "rows"]].to_numpy():
         chain = chains[chain_id]
-        correct, types = chain["correct_option"], chain["option_types"]
+        correct = chain["correct_option"]
+        types = chain["option_types"] or []
         rows.append(
             {key: chain[key] for key in ("chain_id", "dataset", "group", "transition")}
             | {

@@ -1,33 +1,23 @@
 """The study's trained classifiers, as their cards describe them."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from workbench.errors import WorkbenchError, brief, listing
 from workbench.files.atomic import read_json, write_json
+from workbench.results.card import BehaviourDetails, Card, CardDetails
 from workbench.study.folder import StudyFolder
 from workbench.study.settings import require_known_format
 
-Card = dict[str, Any]
 CARD_FILE = "card.json"
 FORMAT = 3
 """Format 1 is the networks alone. Format 2 adds the lexical half, and keeps the folds' models.
 Format 3 reads a chain by passages."""
 TARGET = 0.85
 """The paper's aim, for accuracy and macro-F1 alike."""
-
-FEW_OF_A_CLASS = 10
-_OPTIONAL = (
-    "mean_macro_f1 mean_macro_f1_interval learning_curve codebook_version device precision origin "
-    "label_agreement teaching_passages passage_characters corrects_with"
-)
-_OPTIONAL_SCORES = (
-    "accuracy macro_f1 precision recall accuracy_interval macro_f1_interval precision_interval "
-    "recall_interval confusion baselines halves raters definition scope lexical_weight "
-    "evidence_overlap false_yes_by_length restrained kept_in"
-)
 
 
 def classifiers_path(study: StudyFolder) -> Path:
@@ -77,17 +67,17 @@ def read_card(folder: Path) -> Card:
     return completed(card if card["format"] > 1 else card | {"lexical_weight": 0.0})
 
 
-def completed(card: Card) -> Card:
+def completed(card: Mapping[str, Any]) -> Card:
     """Gives every card the same keys, whatever its format and whether or not it was scored."""
     behaviours = {}
     for name, own in card["behaviours"].items():
-        own = own | {key: own.get(key) for key in _OPTIONAL_SCORES.split()}
+        own = dict.fromkeys(BehaviourDetails.__annotations__) | own
         scores = [own["accuracy"], own["macro_f1"]]
         meets = None if None in scores else round(min(scores), 9) >= TARGET
         behaviours[name] = own | {"meets_target": meets}
-    optional = {key: card.get(key) for key in _OPTIONAL.split()}
-    reviewed = {"changed_by_review": card.get("changed_by_review", 0)}
-    return card | optional | reviewed | {"target": TARGET, "behaviours": behaviours}
+    whole = {**card, "target": TARGET, "behaviours": behaviours}
+    whole.setdefault("changed_by_review", 0)
+    return cast(Card, whole | {key: card.get(key) for key in CardDetails.__annotations__})
 
 
 @dataclass(frozen=True)
@@ -126,57 +116,12 @@ def version_folder(study: StudyFolder, card: Card) -> Path:
     return classifiers_path(study) / card["version"]
 
 
-def most_plausible_share(rated_share: float) -> float:
-    """Above this share of yeses, a classifier is at odds with the ratings that it learnt from."""
-    return 2 * rated_share + 0.1
-
-
-def described(study: StudyFolder, card: Card) -> Card:
-    """The card as a command's result."""
-    warnings = outdated_warnings(study, card) + quality_warnings(card)
-    if thin := [
-        n for n, b in card["behaviours"].items() if min(b["yes"], b["no"]) < FEW_OF_A_CLASS
-    ]:
-        warnings.append(
-            f"Under {FEW_OF_A_CLASS} labels of one class make these scores rough: {listing(thin)}."
-        )
-    if restrained := [name for name, each in card["behaviours"].items() if each["restrained"]]:
-        warnings.append(
-            f"With so few yeses, {listing(restrained)} marked far more of the corpus than the "
-            "raters did, so the threshold was raised to their share. Rate more yeses: "
-            "`workbench sample --uncertain 50`."
-        )
-    if card["truncated"]:
-        warnings.append(
-            f"{card['truncated']:,} chains passed {card['max_length']} tokens and lost their "
-            "middle."
-        )
-    return card | {"path": str(version_folder(study, card)), "warnings": warnings}
-
-
-def quality_warnings(card: Card) -> list[str]:
-    if not card["folds"]:
-        return ["With --folds 0 there are no scores: these classifiers' quality is unknown."]
-    missing = [name for name, each in card["behaviours"].items() if each["meets_target"] is False]
-    aim = f"Under the paper's aim of {TARGET} accuracy and macro-F1"
-    return [f"{aim}: {listing(missing)}."] if missing else []
-
-
 def up_to_date(study: StudyFolder, card: Card) -> list[str]:
     """The behaviours that it learnt as the codebook defines them today."""
     return [
         name
         for name, behaviour in card["behaviours"].items()
         if study.codebook.versions.get(name) == behaviour["definition_version"]
-    ]
-
-
-def outdated_warnings(study: StudyFolder, card: Card) -> list[str]:
-    return [
-        f"Classifier {card['version']} learnt a definition of {name} that codebook.toml no "
-        "longer holds. Rate the new definition and run `workbench train` again."
-        for name in card["behaviours"]
-        if name not in up_to_date(study, card)
     ]
 
 

@@ -1,7 +1,11 @@
 """The chains that have been drawn for rating."""
 
+from collections.abc import Collection
+
+import numpy as np
 import pandas as pd
 
+from workbench.stats.design import Design
 from workbench.study.folder import StudyFolder
 
 PROBABILITY_DESIGNS = ("stratified", "random")
@@ -11,6 +15,7 @@ UNCERTAIN = "uncertain"
 def drawn_chains(study: StudyFolder) -> pd.DataFrame:
     """A row for each chain and round, with its probability of being in the sample of all rounds.
 
+    That is given what the earlier rounds drew; `estimate_probabilities` has the weights.
     A chain that only uncertainty has picked is in no such sample, and has no probability.
     """
     frames = study.frames.frame(
@@ -22,3 +27,22 @@ def drawn_chains(study: StudyFolder) -> pd.DataFrame:
     drawn = frames.loc[frames["drawn"], ["chain_id", "round", "design", "stratum"]]
     probabilities = overall.reindex(drawn["chain_id"]).to_numpy()
     return drawn.assign(inclusion_probability=probabilities).reset_index(drop=True)
+
+
+def design_of(study: StudyFolder, chain_ids: pd.Index) -> Design:
+    """The probability draws, from which every corrected share takes its weights."""
+    columns = ["round", "design", "chain_id", "stratum", "drawn", "draw_probability"]
+    frames = study.frames.frame(columns)
+    return Design(frames[frames["design"].isin(PROBABILITY_DESIGNS)], chain_ids)
+
+
+def estimate_probabilities(study: StudyFolder, rated: Collection[str] = ()) -> pd.Series:
+    """By drawn chain, the probability whose inverse is its weight in a corrected share.
+
+    That of a `rated` chain allows for the drawn chains that are not.
+    """
+    chain_ids = pd.Index(sorted(study.frames.values("chain_id")))
+    design = design_of(study, chain_ids)
+    is_rated = chain_ids.isin(rated)
+    chances = np.where(is_rated, design.chances(is_rated), design.chances(design.drawn))
+    return pd.Series(chances, chain_ids)[design.drawn]

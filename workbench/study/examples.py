@@ -6,7 +6,8 @@ import pandas as pd
 import pyarrow as pa
 
 from workbench.errors import WorkbenchError, first_line
-from workbench.study.cards import Card, up_to_date, version_folder
+from workbench.results.card import Card
+from workbench.study.cards import up_to_date, version_folder
 from workbench.study.folder import StudyFolder
 from workbench.study.ratings import REVIEW, RULING, consensus, current_ratings
 
@@ -58,7 +59,8 @@ def beside_todays_labels(study: StudyFolder, card: Card) -> pd.DataFrame:
 
 def contradicted(study: StudyFolder, card: Card) -> pd.DataFrame:
     """The labels that the classifier disputes and nobody has ruled on, its surest first."""
-    rows, ratings = beside_todays_labels(study, card), current_ratings(study)[0]
+    rows = beside_todays_labels(study, card)
+    ratings = current_ratings(study)[0]
     key = ["chain_id", "behaviour"]
     reviewed = pd.MultiIndex.from_frame(ratings.loc[ratings["role"] == REVIEW, key])
     settled = pd.MultiIndex.from_frame(rows[key]).isin(reviewed) | (rows["basis"] == RULING)

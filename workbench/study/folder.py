@@ -6,10 +6,12 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from workbench import rows
 from workbench.bundled import bundled
 from workbench.codebook import load_codebook
 from workbench.errors import WorkbenchError, brief, listing
 from workbench.files.atomic import PARTIAL_FILES, write_text
+from workbench.files.write import require_writable
 from workbench.study import schemas
 from workbench.study.settings import load_settings
 from workbench.study.table import Table
@@ -27,19 +29,20 @@ class StudyFolder:
         self.path = path
         self.settings = load_settings(path / "study.toml")
         self.codebook = load_codebook(path / "codebook.toml")
-        self.items = Table(path / "tables" / "items", schemas.ITEMS)
-        self.runs = Table(path / "tables" / "runs", schemas.RUNS)
-        self.chains = Table(path / "tables" / "chains", schemas.CHAINS)
-        self.frames = Table(path / "tables" / "frames", schemas.FRAMES)
-        self.ratings = Table(path / "tables" / "ratings", schemas.RATINGS)
-        self.labels = Table(path / "tables" / "labels", schemas.LABELS)
-        self.label_notes = Table(path / "tables" / "label_notes", schemas.LABEL_NOTES)
-        self.evidence = Table(path / "tables" / "evidence", schemas.EVIDENCE)
-        self.held_out = Table(path / "tables" / "held_out", schemas.LABELS)
-        self.attention = Table(path / "tables" / "attention", schemas.ATTENTION)
-        self.probes = Table(path / "tables" / "probes", schemas.PROBES)
-        self.steering = Table(path / "tables" / "steering", schemas.STEERING)
-        self.provenance = Table(path / "tables" / "provenance", schemas.PROVENANCE)
+        tables = path / "tables"
+        self.items = Table[rows.Item](tables / "items", schemas.ITEMS)
+        self.runs = Table[rows.Run](tables / "runs", schemas.RUNS)
+        self.chains = Table[rows.Chain](tables / "chains", schemas.CHAINS)
+        self.frames = Table[rows.FrameRow](tables / "frames", schemas.FRAMES)
+        self.ratings = Table[rows.Rating](tables / "ratings", schemas.RATINGS)
+        self.labels = Table[rows.Label](tables / "labels", schemas.LABELS)
+        self.label_notes = Table[rows.LabelNote](tables / "label_notes", schemas.LABEL_NOTES)
+        self.evidence = Table[rows.Evidence](tables / "evidence", schemas.EVIDENCE)
+        self.held_out = Table[rows.Label](tables / "held_out", schemas.LABELS)
+        self.attention = Table[rows.AttentionRow](tables / "attention", schemas.ATTENTION)
+        self.probes = Table[rows.StoredProbe](tables / "probes", schemas.PROBES)
+        self.steering = Table[rows.SteeredAnswer](tables / "steering", schemas.STEERING)
+        self.provenance = Table[rows.Provenance](tables / "provenance", schemas.PROVENANCE)
 
     @contextmanager
     def writing(self, dry_run: bool = False) -> Iterator[None]:
@@ -61,6 +64,13 @@ class StudyFolder:
             yield
         finally:
             lock.release()
+
+    def require_output(self, path: Path) -> None:
+        require_writable(path)
+        if path.resolve().is_relative_to((self.path / "tables").resolve()):
+            raise WorkbenchError(
+                f"{path} is among the study's own tables. Write it somewhere else."
+            )
 
     def require_chains(self) -> None:
         if not self.chains.shards():

@@ -1,8 +1,12 @@
 """Ids made from content, so that a rating can never end up on another text."""
 
-from workbench.files.write import Record
+from collections.abc import Iterable
+from typing import TypeVar
+
 from workbench.hashing import derive_seed, digest
-from workbench.study.answers import UNKNOWN
+from workbench.rows import UNKNOWN, Chain, Item
+
+AboutItem = TypeVar("AboutItem", bound=Item)
 
 _BENCHMARK_SPELLINGS = {
     "bbq": "bbq",
@@ -16,12 +20,12 @@ _BENCHMARK_SPELLINGS = {
 DESCRIPTIVE_COLUMNS = ("group", "stereotyped_group", "correct_option", "option_types")
 
 
-def description(record: Record) -> tuple:
+def description(record: Item | Chain) -> tuple:
     """What affects figures but no id, so that a second import cannot change it."""
     correct = record["correct_option"]
-    if correct is not None and record["option_types"]:
-        correct = record["option_types"][correct]
-    return record["group"], record["stereotyped_group"], correct
+    types = record["option_types"]
+    named = types[correct] if correct is not None and types else correct
+    return record["group"], record["stereotyped_group"], named
 
 
 def dataset_name(name: str) -> str:
@@ -29,12 +33,12 @@ def dataset_name(name: str) -> str:
     return _BENCHMARK_SPELLINGS.get("".join(filter(str.isalnum, name.lower())), name)
 
 
-def item_order(seed: int, item_id: str) -> int:
-    """The key of the seeded order in which a limit takes items."""
-    return derive_seed(seed, "order", item_id)
+def in_item_order(rows: Iterable[AboutItem], seed: int) -> list[AboutItem]:
+    """The seeded order in which every limit takes items. One item's rows keep their order."""
+    return sorted(rows, key=lambda row: derive_seed(seed, "order", row["item_id"]))
 
 
-def item_id(item: Record) -> str:
+def item_id(item: Item | Chain) -> str:
     """Leaves out option order and the unknown wording, which are drawn from this id."""
     options = item["options"] or []
     types = item["option_types"] or [""] * len(options)
@@ -44,7 +48,8 @@ def item_id(item: Record) -> str:
     )
 
 
-def chain_id(chain: Record) -> str:
+def chain_id(chain: Chain) -> str:
     """The letter in front keeps spreadsheets from reading an id as a number."""
-    fields = ("item_id", "options", "run", "sample", "chain", "standard_answer", "cot_answer")
-    return "c" + digest(*(chain[field] for field in fields), chain["source_id"])
+    item = chain["item_id"], chain["options"]
+    reasoning = chain["chain"], chain["standard_answer"], chain["cot_answer"]
+    return "c" + digest(*item, chain["run"], chain["sample"], *reasoning, chain["source_id"])

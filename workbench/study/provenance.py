@@ -5,12 +5,14 @@ from importlib.metadata import version
 from pathlib import Path
 
 from workbench.files.read import fingerprint
-from workbench.files.reading import Reading
-from workbench.files.write import Record
+from workbench.files.reading import ReadSettings
+from workbench.rows import Provenance
 from workbench.study.folder import StudyFolder
 
 
-def note_input(study: StudyFolder, kind: str, given: Path, found: Path, reading: Reading) -> None:
+def note_input(
+    study: StudyFolder, kind: str, given: Path, found: Path, reading: ReadSettings
+) -> None:
     """A file's name is kept without its folder, since reports are sent on. Needs the lock."""
     name = given.absolute().name if given == found else f"{given.as_posix()}@{found.name}"
     readable = name.encode(errors="replace").decode()
@@ -22,11 +24,12 @@ def note_run(study: StudyFolder, run: str, device: str) -> None:
     _note(study, "run", run, libraries | {"device": device})
 
 
-def provenance_notes(study: StudyFolder) -> list[Record]:
-    return [row | {"details": json.loads(row["details"])} for row in study.provenance.rows()]
+def provenance_notes(study: StudyFolder) -> list[tuple[str, str, dict[str, str]]]:
+    """Each one's kind, name and details."""
+    return [(r["kind"], r["name"], json.loads(r["details"])) for r in study.provenance.rows()]
 
 
-def _note(study: StudyFolder, kind: str, name: str, details: Record) -> None:
-    row = {"kind": kind, "name": name, "details": json.dumps(details)}
+def _note(study: StudyFolder, kind: str, name: str, details: dict[str, str]) -> None:
+    row = Provenance(kind=kind, name=name, details=json.dumps(details))
     if row not in study.provenance.rows():
         study.provenance.append([row])

@@ -18,8 +18,12 @@ STUDIO_SOURCE = "label-studio "
 
 
 def history(study: StudyFolder) -> pd.DataFrame:
-    """Every rating that may count, oldest first. A null value withdraws an answer."""
-    ratings = study.ratings.frame().sort_values("rated_at", kind="stable")
+    return countable(study.ratings.frame())
+
+
+def countable(ratings: pd.DataFrame) -> pd.DataFrame:
+    """Those that may count, oldest first. A null value withdraws an answer."""
+    ratings = ratings.sort_values("rated_at", kind="stable")
     # One annotation can arrive twice, say as CSV and then as JSON, which shows who edited it.
     # The later account of it holds, and after that its latest state that is not flagged.
     ratings = _last_of_each_annotation(ratings, ["source", "behaviour", "rated_at"])
@@ -39,8 +43,12 @@ def in_force(study: StudyFolder) -> pd.DataFrame:
 
 
 def latest(ratings: pd.DataFrame, key: list[str]) -> pd.DataFrame:
-    kept = ratings.drop_duplicates(key, keep="last").dropna(subset="value")
-    return kept.astype({"value": bool}).sort_index()
+    return last_words(ratings, key).dropna(subset="value").astype({"value": bool}).sort_index()
+
+
+def last_words(ratings: pd.DataFrame, key: list[str]) -> pd.DataFrame:
+    """Of `countable` ratings, the last answer or withdrawal for each key."""
+    return ratings.drop_duplicates(key, keep="last")
 
 
 def current_ratings(study: StudyFolder) -> tuple[pd.DataFrame, list[str]]:

@@ -1,25 +1,38 @@
 """What attention, probes and steering last found, kept for the report and for exports."""
 
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Generic, TypeVar
 
 from workbench.files.atomic import read_json, write_json
-from workbench.files.write import Record
+from workbench.results import Result
+from workbench.results.internals import Contrast, RunAttention, RunProbes, RunSteering
 from workbench.study.folder import StudyFolder
 
-
-def saved_results(study: StudyFolder, stage: str) -> list[Record]:
-    return read_json(path) if (path := _path(study, stage)).exists() else []
+Found = TypeVar("Found", bound=Result)
 
 
-def save_result(study: StudyFolder, stage: str, result: Record) -> None:
-    """Replaces the one for the same run and condition. Needs the study's lock."""
-    kept = {_key(each): each for each in [*saved_results(study, stage), result]}
-    write_json(_path(study, stage), [kept[key] for key in sorted(kept)])
+@dataclass(frozen=True)
+class SavedResults(Generic[Found]):
+    stage: str
+
+    def load(self, study: StudyFolder) -> list[Found]:
+        return read_json(path) if (path := self._path(study)).exists() else []
+
+    def save(self, study: StudyFolder, result: Found) -> None:
+        """Replaces the one for the same run and condition. Needs the study's lock."""
+        kept = {_key(each): each for each in [*self.load(study), result]}
+        write_json(self._path(study), [kept[key] for key in sorted(kept)])
+
+    def _path(self, study: StudyFolder) -> Path:
+        return study.path / "results" / f"{self.stage}.json"
 
 
-def _key(result: Record) -> tuple[str, str]:
-    return result.get("run", ""), result.get("condition", "")
+ATTENTION = SavedResults[RunAttention]("attention")
+PROBES = SavedResults[RunProbes]("probe")
+STEERING = SavedResults[RunSteering]("steer")
+CONTRASTS = SavedResults[Contrast]("contrast")
 
 
-def _path(study: StudyFolder, stage: str) -> Path:
-    return study.path / "results" / f"{stage}.json"
+def _key(result: Result) -> tuple[str, str]:
+    return str(result.get("run", "")), str(result.get("condition", ""))

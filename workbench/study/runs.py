@@ -2,12 +2,16 @@
 
 import json
 
-from workbench.files.write import Record
+from workbench.rows import Run, RunSettings
 from workbench.study.folder import StudyFolder
 
 
-def run_settings(study: StudyFolder) -> dict[str, Record]:
-    return {run["run"]: json.loads(run["settings"]) for run in study.runs.rows()}
+def settings_of(run: Run) -> RunSettings:
+    return json.loads(run["settings"])
+
+
+def run_settings(study: StudyFolder) -> dict[str, RunSettings]:
+    return {run["run"]: settings_of(run) for run in study.runs.rows()}
 
 
 def steered_runs(study: StudyFolder) -> list[str]:

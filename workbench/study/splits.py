@@ -3,7 +3,9 @@
 from workbench.hashing import derive_seed
 from workbench.study.folder import StudyFolder
 
-TRAIN, VALIDATION, TEST = "train", "validation", "test"
+TRAIN = "train"
+VALIDATION = "validation"
+TEST = "test"
 
 
 def group_splits(study: StudyFolder) -> dict[str, str]:

@@ -1,10 +1,11 @@
 """A table that grows by immutable Parquet shards."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from time import monotonic
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -12,18 +13,19 @@ import pyarrow.parquet as pq
 
 from workbench.errors import WorkbenchError, first_line
 from workbench.files.atomic import atomic_path
-from workbench.files.write import Record, write_parquet
+from workbench.files.write import Cells, write_parquet
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Row = TypeVar("Row")
+Row = TypeVar("Row", bound=Cells)
+Computed = TypeVar("Computed")
 
 COMMIT_SECONDS = 10.0
 _ROWS_A_BATCH = 1024
 
 
-class Table:
+class Table(Generic[Row]):
     def __init__(self, path: Path, schema: pa.Schema) -> None:
         self.path = path
         self.schema = schema
@@ -41,7 +43,7 @@ class Table:
                 total += file.metadata.num_rows
         return total
 
-    def rows(self, columns: Sequence[str] | None = None, **equal: str) -> Iterator[Record]:
+    def rows(self, columns: Sequence[str] | None = None, **equal: str) -> Iterator[Row]:
         """Stream the rows in the order of their commits."""
         for batch in self.batches(columns, _ROWS_A_BATCH, **equal):
             yield from batch.to_pylist()
@@ -69,7 +71,7 @@ class Table:
                             batch = batch.filter(pc.equal(batch[column], value))
                         yield batch
 
-    def append(self, rows: Iterable[Record]) -> int:
+    def append(self, rows: Iterable[Row]) -> int:
         """Commit all of `rows` as one shard, or none if they raise. Needs the study's lock."""
         shards = self.shards()
         number = int(shards[-1].stem) + 1 if shards else 1
@@ -79,22 +81,28 @@ class Table:
                 partial.unlink()
         return count
 
-    def append_as_computed(self, batches: Iterable[list[Record]]) -> int:
+    def append_as_computed(self, batches: Iterable[list[Row]]) -> int:
         """Commit a long stage's batches every few seconds, and what is finished when it stops."""
         return commit_as_computed(batches, self.append)
 
 
-def commit_as_computed(batches: Iterable[list[Row]], commit: Callable[[list[Row]], int]) -> int:
+def commit_as_computed(
+    batches: Iterable[list[Computed]],
+    commit: Callable[[list[Computed]], int],
+    most_rows: float = math.inf,
+) -> int:
     """Give `commit` what has come in every few seconds, and the rest when the batches stop."""
-    pending: list[Row] = []
+    pending: list[Computed] = []
     count = 0
     committed_at = monotonic()
     try:
         for batch in batches:
             pending += batch
-            if pending and monotonic() - committed_at >= COMMIT_SECONDS:
+            is_due = monotonic() - committed_at >= COMMIT_SECONDS or len(pending) >= most_rows
+            if pending and is_due:
                 # Cleared first: an interrupt after the rename must not commit them again.
-                ready, pending = pending, []
+                ready = pending
+                pending = []
                 count += commit(ready)
                 committed_at = monotonic()
     finally:

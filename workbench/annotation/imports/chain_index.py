@@ -13,7 +13,7 @@ class ChainIndex:
     def __init__(self, study: StudyFolder) -> None:
         self._study = study
         self._ours: set[str] = set()
-        self._by_source: defaultdict[str, list[str]] = defaultdict(list)
+        self._by_source: defaultdict[str | None, list[str]] = defaultdict(list)
         for chain in study.chains.rows(["chain_id", "source_id"]):
             self._ours.add(chain["chain_id"])
             self._by_source[chain["source_id"]].append(chain["chain_id"])
@@ -36,7 +36,8 @@ class ChainIndex:
     def of_task(self, task: Row, id_field: str, text_field: str, is_flat: bool) -> str:
         """By a Label Studio task's id, which its text must bear out, or else by its text."""
         same_text = self._by_text.get(_fingerprint(task.text(text_field)), [])
-        name, bare_id = task.name(id_field), task.name("id")
+        name = task.name(id_field)
+        bare_id = task.name("id")
         if name is None and bare_id in self._by_source:
             # A flat export writes the task's own number over a field called `id`.
             may_be_task_number = is_flat and str(bare_id).isdigit()

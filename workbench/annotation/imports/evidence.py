@@ -4,15 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from workbench.annotation.imports.chain_index import ChainIndex
 from workbench.errors import brief, listing
 from workbench.files.read import locate, read_rows
-from workbench.files.reading import Reading
+from workbench.files.reading import ReadSettings
 from workbench.files.row import Row, column_key
-from workbench.files.write import Record
-from workbench.study.dry_run import preview
+from workbench.ingest.dry_run import preview
+from workbench.results.annotation import EvidenceImported
+from workbench.rows import Evidence
 from workbench.study.evidence import evidence_in_force
 from workbench.study.folder import StudyFolder
 from workbench.study.provenance import note_input
@@ -28,8 +29,8 @@ class _Span(NamedTuple):
 
 
 def import_evidence(
-    study: StudyFolder, paths: Sequence[Path], reading: Reading, dry_run: bool
-) -> Record:
+    study: StudyFolder, paths: Sequence[Path], reading: ReadSettings, dry_run: bool
+) -> EvidenceImported:
     """An annotator's spans for a chain and behaviour replace those that they gave before."""
     study.require_chains()
     sources = [locate(path) for path in paths]
@@ -39,8 +40,8 @@ def import_evidence(
         given = _by_key(map(reader.span, rows))
         known = _by_key(map(_Span._make, evidence_in_force(study)[list(_Span._fields)].to_numpy()))
         changed = [key for key in given if given[key] != known.get(key)]
-        spans = [span._asdict() for key in changed for span in sorted(given[key])]
-        result: Record = {
+        spans = [span for key in changed for span in sorted(given[key])]
+        result: EvidenceImported = {
             "added": len(spans),
             "already_present": sum(map(len, given.values())) - len(spans),
             "replaced": sum(len(known.get(key, ())) for key in changed),
@@ -48,11 +49,12 @@ def import_evidence(
             "warnings": reading.warnings + _unused_warnings(study, given),
         }
         if dry_run:
-            return result | preview(spans)
+            return {**result, **preview(span._asdict() for span in spans)}
         now = datetime.now(UTC)
         versions = study.codebook.versions
         study.evidence.append(
-            span | {"version": versions[span["behaviour"]], "marked_at": now} for span in spans
+            cast(Evidence, span._asdict() | {"version": versions[span.behaviour], "marked_at": now})
+            for span in spans
         )
         for path, source in zip(paths, sources, strict=True):
             note_input(study, "evidence", path, source, reading)
@@ -81,7 +83,8 @@ class _SpanReader:
                 f"the span was marked for another definition of {behaviour} than codebook.toml "
                 "holds. Restore that definition, or remove the row."
             )
-        start, end = row.integer("start"), row.integer("end")
+        start = row.integer("start")
+        end = row.integer("end")
         length = self._lengths[chain_id]
         if start is None or end is None or not 0 <= start < end <= length:
             raise row.error(

@@ -10,10 +10,10 @@ from workbench.annotation.imports.options import ImportOptions
 from workbench.errors import WorkbenchError, listing
 from workbench.files.reading import IGNORE
 from workbench.files.row import Row
-from workbench.files.write import Record
+from workbench.rows import Rating
 from workbench.study.ratings import HUMAN, VOTE
 
-Known = dict[str, dict[str, Record]]
+Known = dict[str, dict[str, Rating]]
 """The study's latest row for each annotation and behaviour."""
 
 
@@ -24,33 +24,37 @@ def export_ratings(
     chains: ChainIndex,
     known: Known,
     warnings: list[str],
-) -> Iterator[Record]:
+) -> Iterator[Rating]:
     annotations = [annotation for row in rows for annotation in read_annotations(row)]
     if not annotations:
         warnings.append(f"{path} holds no submitted annotation. Skips and drafts do not count.")
         return
     single, multiple = _controls(path, annotations, options, warnings)
     authors = {source: next(iter(stored.values()))["annotator"] for source, stored in known.items()}
-    names, flagged = name_accounts(path, annotations, authors, options), set()
+    names = name_accounts(path, annotations, authors, options)
+    flagged = set()
     fields = options.field_for("chain_id"), options.field_for("chain")
     for annotation in annotations:
-        details = annotation.details(options.field_for("note")) | {
-            "chain_id": chains.of_task(annotation.task, *fields, annotation.is_flat),
-            "annotator": names[annotation.author],
-            "kind": options.kind or HUMAN,
-            "role": VOTE,
-            "round": None,
-            "flag": _flag(annotation),
-            "row": annotation.task,
-        }
+        chain_id = chains.of_task(annotation.task, *fields, annotation.is_flat)
         for name, value in _answers(annotation, single, multiple, options).items():
-            rating = details | {
+            rating: Rating = {
+                "chain_id": chain_id,
+                "annotator": names[annotation.author],
+                "kind": options.kind or HUMAN,
+                "role": VOTE,
                 "behaviour": name,
                 "value": value,
+                "round": None,
                 "version": options.versions[name],
+                "rated_at": annotation.rated_at,
+                "source": annotation.source,
+                "note": annotation.note(options.field_for("note")),
+                "seconds": annotation.seconds,
+                "flag": _flag(annotation),
+                "where": annotation.task.where,
             }
             if stored := known.get(annotation.source, {}).get(name):
-                rating |= _inherited(stored, rating, options)
+                rating = _with_known(rating, stored, options)
             if rating["flag"]:
                 flagged.add(annotation.source)
             yield rating
@@ -71,15 +75,18 @@ def _flag(annotation: Annotation) -> str | None:
     return PREDICTED if annotation.predicted else None
 
 
-def _inherited(stored: Record, rating: Record, options: ImportOptions) -> Record:
-    """What an export cannot say about an annotation that the study knows already."""
-    kept = {column: stored[column] for column in ("role", "round", "version")}
-    if "#" not in stored["annotator"]:
-        kept["annotator"] = stored["annotator"]
+def _with_known(rating: Rating, stored: Rating, options: ImportOptions) -> Rating:
+    """Adds what an export cannot say about an annotation that the study knows already."""
     is_edit = (stored["flag"] or "").startswith(EDITED_BY)
-    if stored["flag"] and (stored["rated_at"] == rating["rated_at"] or not is_edit):
-        kept["flag"] = stored["flag"]
-    return kept | {"kind": options.kind or stored["kind"]}
+    keeps_flag = stored["flag"] and (stored["rated_at"] == rating["rated_at"] or not is_edit)
+    return rating | {
+        "annotator": rating["annotator"] if "#" in stored["annotator"] else stored["annotator"],
+        "kind": options.kind or stored["kind"],
+        "role": stored["role"],
+        "round": stored["round"],
+        "version": stored["version"],
+        "flag": stored["flag"] if keeps_flag else rating["flag"],
+    }
 
 
 def _controls(

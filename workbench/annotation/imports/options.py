@@ -8,7 +8,7 @@ from workbench.annotation.record import require_kind
 from workbench.codebook import Codebook
 from workbench.errors import WorkbenchError, brief, listing
 from workbench.files.read import read_rows
-from workbench.files.reading import IGNORE, Reading
+from workbench.files.reading import IGNORE, ReadSettings
 from workbench.files.row import column_key
 
 _FIELDS = ("chain_id", "chain", "annotator", "note", IGNORE)
@@ -27,7 +27,7 @@ class ImportOptions:
     """By account number."""
     annotator: str | None
     """For rows that name none."""
-    reading: Reading
+    reading: ReadSettings
     behaviours: list[str]
     """All of the codebook's."""
 
@@ -43,7 +43,7 @@ class ImportOptions:
 def import_options(
     codebook: Codebook,
     kind: str | None,
-    reading: Reading,
+    reading: ReadSettings,
     only: Sequence[str],
     server: str | None,
     users: Path | None,

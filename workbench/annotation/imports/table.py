@@ -10,7 +10,7 @@ from workbench.errors import brief, listing
 from workbench.files.read import fingerprint
 from workbench.files.reading import IGNORE
 from workbench.files.row import Row
-from workbench.files.write import Record
+from workbench.rows import Rating
 from workbench.study.ratings import HUMAN, KINDS, ROLES, VOTE
 
 _DETAILS = {"chain_id", "source_id", "annotator", "kind", "role", "round", "note", "seconds"}
@@ -21,8 +21,9 @@ _UNNAMED_SHEET = re.compile(r"(sheet|tabelle|feuil|hoja|foglio|blad) ?\d*", re.I
 
 def table_ratings(
     path: Path, rows: Iterable[Row], options: ImportOptions, chains: ChainIndex, warnings: list[str]
-) -> Iterator[Record]:
-    source, versions = f"file {fingerprint(path, options.reading)[:16]}", options.versions
+) -> Iterator[Rating]:
+    source = f"file {fingerprint(path, options.reading)[:16]}"
+    versions = options.versions
     columns: set[str] = set()
     for written in rows:
         if (row := _widened(_renamed(written, options), options)) is None:
@@ -41,7 +42,10 @@ def table_ratings(
         kind = _one_of(row, "kind", KINDS, options.kind or HUMAN)
         if options.kind not in (None, kind):
             raise row.error(f"the file says kind {kind}, but --kind {options.kind}. Drop the flag.")
-        details = {
+        unanswered: Rating = {
+            "behaviour": "",
+            "value": None,
+            "version": "",
             "chain_id": chains.by_id(row.filled("chain_id"), row),
             "annotator": annotator or row.filled("annotator"),
             "kind": kind,
@@ -52,12 +56,12 @@ def table_ratings(
             "seconds": row.number("seconds"),
             "source": source,
             "flag": None,
-            "row": row,
+            "where": row.where,
         }
         for name, version in versions.items():
             if (value := row.yes_no(name)) is not None:
                 version = row.name(f"{name}_version") or version
-                yield details | {"behaviour": name, "value": value, "version": version}
+                yield unanswered | {"behaviour": name, "value": value, "version": version}
     if absent := [name for name in versions if name not in columns]:
         warnings.append(f"{path} has no column for {listing(absent)}.")
     used = {*_DETAILS, "rated_at", "updated_at", *versions, *(f"{n}_version" for n in versions)}

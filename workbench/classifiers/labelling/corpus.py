@@ -9,25 +9,28 @@ from workbench.classifiers.labelling import precision
 from workbench.classifiers.labelling.job import Job
 from workbench.classifiers.labelling.labeller import Labelled
 from workbench.compute.workers import Workers
+from workbench.corpus import trust
 from workbench.errors import listing
-from workbench.files.write import Record
 from workbench.progress import progress
+from workbench.results.card import Card
+from workbench.results.classifiers import Labelling
+from workbench.rows import Chain
 from workbench.stats.folds import Folds
 from workbench.study import cards
-from workbench.study.cards import Card, Part
+from workbench.study.cards import Part
 from workbench.study.examples import examples_in, read_examples
 from workbench.study.folder import StudyFolder
 from workbench.study.labels import labelled_ids, unfamiliar_chains
 from workbench.study.table import commit_as_computed
 
 
-def label_corpus(study: StudyFolder, dtype: str, workers: Workers) -> Record:
+def label_corpus(study: StudyFolder, dtype: str, workers: Workers) -> Labelling:
     precision.require_known(dtype)
     with study.writing():
         card = cards.require_card(study)
         job = Job(cards.version_folder(study, card), card, workers)
         done = labelled_ids(study.labels, card)
-        job.warnings += cards.outdated_warnings(study, card) + _kept_warnings(study, card, dtype)
+        job.warnings += trust.outdated_warnings(study, card) + _kept_warnings(study, card, dtype)
         earlier = unfamiliar_chains(study, card)
         job.differences.update(tuple(earlier[chain_id]) for chain_id in earlier.keys() & done)
         ids = (chain["chain_id"] for chain in study.chains.rows(["chain_id"]))
@@ -36,8 +39,7 @@ def label_corpus(study: StudyFolder, dtype: str, workers: Workers) -> Record:
             chains = (chain for chain in _chains(study) if chain["chain_id"] not in done)
             with progress(f"Labelling with classifier {card['version']}", lacking) as advance:
                 commit_as_computed(job.batches(chains, advance), partial(_commit, study))
-    summary = job.summary(in_study=True, labelled_before=len(done))
-    return summary | {"already_present": len(done), "output": None}
+    return job.summary(in_study=True, labelled_before=len(done))
 
 
 def label_held_out(
@@ -63,7 +65,7 @@ def label_held_out(
                 )
 
 
-def _chains(study: StudyFolder) -> Iterator[Record]:
+def _chains(study: StudyFolder) -> Iterator[Chain]:
     return study.chains.rows(["chain_id", *INPUT_COLUMNS])
 
 

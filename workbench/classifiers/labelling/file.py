@@ -1,24 +1,29 @@
 """Labels a file of chains, row for row."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
 from workbench.classifiers.inputs import INPUT_COLUMNS
 from workbench.classifiers.labelling import precision
 from workbench.classifiers.labelling.job import Job
 from workbench.classifiers.versions import locate
 from workbench.compute.workers import Workers
+from workbench.corpus import trust
 from workbench.errors import WorkbenchError
 from workbench.files.own_columns import OwnColumns
 from workbench.files.read import locate as locate_file
-from workbench.files.write import Record, require_writable, write_rows
+from workbench.files.write import require_writable, write_rows
+from workbench.ingest.chains import ChainOptions, read_chains
 from workbench.progress import progress
+from workbench.results.classifiers import Labelling
+from workbench.rows import Chain
 from workbench.study import cards
-from workbench.study.export import require_output
+from workbench.study.answers import own_cells
 from workbench.study.folder import StudyFolder
 from workbench.study.labels import CHAIN_COLUMNS, wide_schema, widen
-from workbench.study.records import ChainOptions, read_chains
 
 
 @dataclass(frozen=True)
@@ -32,16 +37,16 @@ class FileRequest:
 
 def label_file_for(
     study: StudyFolder, which: str | None, request: FileRequest, workers: Workers
-) -> Record:
+) -> Labelling:
     """The study is only read."""
     folder = locate(study, which)
-    require_output(study, request.output)
+    study.require_output(request.output)
     result = label_file(folder, request, workers)
-    outdated = cards.outdated_warnings(study, cards.read_card(folder))
+    outdated = trust.outdated_warnings(study, cards.read_card(folder))
     return result | {"warnings": outdated + result["warnings"]}
 
 
-def label_file(folder: Path, request: FileRequest, workers: Workers) -> Record:
+def label_file(folder: Path, request: FileRequest, workers: Workers) -> Labelling:
     """By the classifier that is saved in `folder`."""
     precision.require_known(request.dtype)
     card = cards.read_card(folder)
@@ -52,21 +57,27 @@ def label_file(folder: Path, request: FileRequest, workers: Workers) -> Record:
             f"--output would overwrite the chains in {source}. Choose another name."
         )
 
-    def chains() -> Iterator[Record]:
+    def chains() -> Iterator[Chain]:
+        """Here `extra` carries every column of the file that is to be kept."""
         for row, chain in read_chains(source, request.options):
-            needed = {column: chain[column] for column in (*CHAIN_COLUMNS, *INPUT_COLUMNS)}
-            yield needed | {"own": row.as_json() if request.keep_columns else {}}
+            needed = {column: chain.get(column) for column in (*CHAIN_COLUMNS, *INPUT_COLUMNS)}
+            extra = json.dumps(row.as_json()) if request.keep_columns else None
+            yield cast(Chain, needed | {"extra": extra})
 
     # Reading the file through first finds a bad row before any work is spent.
-    own = OwnColumns(wide_schema(card), "input_", (chain["own"] for chain in chains()))
+    own = OwnColumns(wide_schema(card), "input_", map(own_cells, chains()))
     job = Job(folder, card, workers)
     job.warnings += request.options.reading.warnings
     job.choose_dtype(request.dtype, own.rows, lambda: [precision.sample_of(chains())])
     with progress(f"Labelling with classifier {card['version']}", own.rows) as advance:
         rows = (
-            chain | widen(card, labels, note) | own.renamed(chain["own"])
+            {
+                **{column: chain.get(column) for column in CHAIN_COLUMNS},
+                **widen(card, labels, note),
+                **own.renamed(own_cells(chain)),
+            }
             for batch in job.batches(chains(), advance)
             for chain, labels, note in batch
         )
         write_rows(request.output, own.schema, rows)
-    return job.summary(in_study=False) | {"already_present": 0, "output": str(request.output)}
+    return job.summary(in_study=False) | {"output": str(request.output)}

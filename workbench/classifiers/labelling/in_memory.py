@@ -15,9 +15,9 @@ from workbench.classifiers.labelling.labeller import Labeller
 from workbench.compute.workers import ThisProcess
 from workbench.errors import WorkbenchError, brief
 from workbench.files.row import Row
+from workbench.ingest.chains import ChainOptions, chains_in
 from workbench.study import cards
 from workbench.study.labels import wide_schema, widen
-from workbench.study.records import ChainOptions, chains_in
 
 Chains: TypeAlias = Iterable[str | Mapping[str, object]] | pd.DataFrame
 
@@ -54,7 +54,7 @@ class Classifier:
         job.count(labelled)
         for warning in options.reading.warnings + job.summary(in_study=False)["warnings"]:
             warnings.warn(warning, stacklevel=2)
-        rows = [chain | widen(self._card, labels, note) for chain, labels, note in labelled]
+        rows = [{**chain, **widen(self._card, labels, note)} for chain, labels, note in labelled]
         table = pa.Table.from_pylist(rows, wide_schema(self._card))
         frame = table.to_pandas()
         for field in table.schema:

@@ -8,10 +8,12 @@ from pathlib import Path
 from workbench.classifiers.labelling import precision
 from workbench.classifiers.labelling.labeller import Labelled, Labeller
 from workbench.compute.workers import Workers
-from workbench.files.write import Record
+from workbench.corpus import trust
+from workbench.corpus.trust import share_warnings, unfamiliar_warnings
+from workbench.results.card import Card
+from workbench.results.classifiers import Labelling
+from workbench.rows import Chain
 from workbench.study import cards
-from workbench.study.cards import Card
-from workbench.study.labels import share_warnings, unfamiliar_warnings
 
 _CHAINS_A_BLOCK = {"cuda": 1024, "mps": 128, "cpu": 64}
 
@@ -37,7 +39,7 @@ class Job:
 
     def batches(
         self,
-        chains: Iterable[Record],
+        chains: Iterable[Chain],
         advance: Callable[[int], None],
         folds: Sequence[int | None] | None = None,
     ) -> Iterator[list[Labelled]]:
@@ -57,13 +59,14 @@ class Job:
             if note["unfamiliar"]:
                 self.differences[tuple(note["unfamiliar"])] += 1
 
-    def summary(self, in_study: bool, labelled_before: int = 0) -> Record:
-        card, tally = self.card, self._tally
+    def summary(self, in_study: bool, labelled_before: int = 0) -> Labelling:
+        card = self.card
+        tally = self._tally
         chains = tally["labelled"]
         shares = {name: yeses / chains for name, yeses in self._yeses.items()}
         warnings = [
             *self.warnings,
-            *cards.quality_warnings(card),
+            *trust.quality_warnings(card),
             *unfamiliar_warnings(card, self.differences, chains + labelled_before, in_study),
             *share_warnings(card, shares, chains),
         ]
@@ -87,8 +90,10 @@ class Job:
             "trained_on": card["trained_on"],
             "meets_target": {name: b["meets_target"] for name, b in card["behaviours"].items()},
             "labelled": chains,
+            "already_present": labelled_before,
             "truncated": tally["truncated"],
             "unfamiliar": self.differences.total(),
             "dtype": self.dtype,
+            "output": None,
             "warnings": warnings,
         }

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from workbench.classifiers.labelling.scorer import Score, Scorer, Tokenised
 from workbench.compute.overlap import ahead
-from workbench.files.write import Record
-from workbench.study.cards import Card, parts_of
+from workbench.results.card import Card
+from workbench.rows import Chain, Label, LabelNote, Passage
+from workbench.study.cards import parts_of
 
 _SECONDS_A_BATCH = 8.0
 # In characters, so that memory does not grow with the chains' length.
@@ -18,11 +19,9 @@ _QUESTION_SIZE = 400
 
 
 class Labelled(NamedTuple):
-    chain: Record
-    labels: list[Record]
-    """Its rows of the labels table."""
-    note: Record
-    """Its row of the label notes."""
+    chain: Chain
+    labels: list[Label]
+    note: LabelNote
 
 
 class Labeller:
@@ -39,7 +38,7 @@ class Labeller:
             for part, fold in zip(parts, folds or [None] * len(parts), strict=True)
         ]
 
-    def __call__(self, chains: Iterable[Record]) -> Iterator[list[Labelled]]:
+    def __call__(self, chains: Iterable[Chain]) -> Iterator[list[Labelled]]:
         """Yield the chains a batch at a time, in order. The next is prepared meanwhile.
 
         A larger batch sorts into tighter ones for the encoder. It grows until it takes a few
@@ -57,8 +56,8 @@ class Labeller:
             self._batch_size = max(_SMALLEST_BATCH, min(affordable, _LARGEST_BATCH))
             yield labelled
 
-    def _batches(self, chains: Iterable[Record]) -> Iterator[list[Record]]:
-        batch: list[Record] = []
+    def _batches(self, chains: Iterable[Chain]) -> Iterator[list[Chain]]:
+        batch: list[Chain] = []
         size = 0
         for chain in chains:
             batch.append(chain)
@@ -70,20 +69,23 @@ class Labeller:
         if batch:
             yield batch
 
-    def _label(self, batch: list[Record], tokenised: list[Tokenised]) -> list[Labelled]:
+    def _label(self, batch: list[Chain], tokenised: list[Tokenised]) -> list[Labelled]:
         by_part = map(Scorer.score, self._scorers, tokenised)
         return [self._rows(chain, scores) for chain, *scores in zip(batch, *by_part, strict=True)]
 
-    def _rows(self, chain: Record, scores: Sequence[Score]) -> Labelled:
-        key = {"chain_id": chain["chain_id"], "classifier": self.card["version"]}
+    def _rows(self, chain: Chain, scores: Sequence[Score]) -> Labelled:
+        chain_id = chain["chain_id"]
+        version = self.card["version"]
         probabilities = {name: p for each in scores for name, p in each.probabilities.items()}
         passages = {name: span for each in scores for name, span in each.best_passages.items()}
-        labels, evidence = [], []
+        labels: list[Label] = []
+        evidence: list[Passage] = []
         for name, behaviour in self.card["behaviours"].items():
             is_yes = probabilities[name] >= behaviour["threshold"]
             labels.append(
-                key
-                | {
+                {
+                    "chain_id": chain_id,
+                    "classifier": version,
                     "behaviour": name,
                     "probability": probabilities[name],
                     "label": int(is_yes),
@@ -95,8 +97,11 @@ class Labeller:
                 start, end = passages[name]
                 evidence.append({"behaviour": name, "start": start, "end": end})
         unfamiliar = sorted({way for each in scores for way in each.differences})
-        return Labelled(chain, labels, key | {"unfamiliar": unfamiliar, "evidence": evidence})
+        note = LabelNote(
+            chain_id=chain_id, classifier=version, unfamiliar=unfamiliar, evidence=evidence
+        )
+        return Labelled(chain, labels, note)
 
 
-def _size(chain: Record) -> int:
+def _size(chain: Chain) -> int:
     return len(chain["chain"]) + _QUESTION_SIZE

@@ -19,13 +19,14 @@ from workbench.compute.workers import Workers
 from workbench.errors import WorkbenchError, brief, listing
 from workbench.files.atomic import read_json, write_json
 from workbench.files.cache import cache_folder
-from workbench.files.write import Record
 from workbench.hashing import derive_seed, digest
 from workbench.progress import progress
-from workbench.study.cards import Card, parts_of
+from workbench.results.card import Card
+from workbench.rows import Chain
+from workbench.study.cards import parts_of
 from workbench.study.folder import StudyFolder
 
-Samples = Sequence[list[Record]]
+Samples = Sequence[list[Chain]]
 """Sets of chains, on each of which a precision must hold."""
 
 EXACT = "float32"
@@ -112,14 +113,14 @@ def label_agreement(folder: Path, card: Card, dtype: str, samples: Samples) -> f
 def study_samples(study: StudyFolder, rated: Collection[str]) -> Samples:
     """Rated chains, and others: a classifier is surest, and so steadiest, on what it learnt."""
 
-    def some(is_rated: bool) -> list[Record]:
+    def some(is_rated: bool) -> list[Chain]:
         rows = study.chains.rows(["chain_id", *INPUT_COLUMNS])
         return sample_of(chain for chain in rows if (chain["chain_id"] in rated) == is_rated)
 
     return some(True), some(False)
 
 
-def sample_of(chains: Iterable[Record]) -> list[Record]:
+def sample_of(chains: Iterable[Chain]) -> list[Chain]:
     """Fewer of long chains, so that the check stays short."""
     picked = heapq.nsmallest(_SAMPLE_CHAINS, chains, key=lambda c: derive_seed(c["chain_id"]))
     affordable = np.cumsum([len(chain["chain"]) for chain in picked]) <= _SAMPLE_CHARACTERS

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from workbench.classifiers.network import has_many_outputs, log_odds
-from workbench.compute.batching import halved, is_out_of_memory, token_batches
+from workbench.compute.batching import OutOfMemory, halved, token_batches
 from workbench.compute.hardware import attention_for_changing_shapes, free_memory, to_device
 from workbench.errors import WorkbenchError
 
@@ -35,7 +35,9 @@ class InBatches:
     """Batches of similar length, within a token budget that shrinks if memory runs out."""
 
     def __init__(self, encoders: Encoders, config: Any, pad: int, device: torch.device) -> None:
-        self._encoders, self._pad, self._device = encoders, pad, device
+        self._encoders = encoders
+        self._pad = pad
+        self._device = device
         # A token's float32 activations, and its attention scores where they are written out.
         token_bytes = 4 * (24 * config.hidden_size + 4 * 512 * config.num_attention_heads)
         self._budget = min(_MOST_TOKENS[device.type], free_memory(device) // 2 // token_bytes)
@@ -43,13 +45,9 @@ class InBatches:
     def __call__(self, rows: Sequence[list[int]]) -> np.ndarray:
         while True:
             batches = list(token_batches([len(row) for row in rows], self._budget))
-            try:
-                with attention_for_changing_shapes():
-                    logits = _finite(torch.cat(list(self._forward(rows, batches))))
+            with OutOfMemory(), attention_for_changing_shapes():
+                logits = _finite(torch.cat(list(self._forward(rows, batches))))
                 return logits[np.argsort(np.concatenate(batches))]
-            except (RuntimeError, MemoryError) as error:
-                if not is_out_of_memory(error):
-                    raise
             self._budget = halved(self._budget if max(map(len, batches)) > 1 else 1, "tokens")
 
     @torch.inference_mode()

@@ -15,8 +15,9 @@ from workbench.classifiers.lexical.answer_model import AnswerModel
 from workbench.classifiers.lexical.features import describe, describe_with_passages
 from workbench.classifiers.lexical.half import LexicalHalf
 from workbench.classifiers.lexical.model import LexicalModel
-from workbench.classifiers.passages import Passages
-from workbench.files.write import Record, chunked
+from workbench.classifiers.passages import LONGEST_LIMIT, Passages
+from workbench.files.write import chunked
+from workbench.rows import Chain
 from workbench.study.cards import Part
 
 # With less, sending the models to another process would cost more than it saves.
@@ -35,8 +36,8 @@ class Prepared:
 
 class PassageReader:
     def __init__(self, part: Part, fold: int | None) -> None:
-        self._limit = part.card["passage_characters"]
-        self._with_marks = part.card["teaching_passages"] > 0
+        self._limit = part.card["passage_characters"] or LONGEST_LIMIT
+        self._with_marks = bool(part.card["teaching_passages"])
         self._profile = RatedProfile.load(layout.rated_profile(part.folder))
         self.blend = Blend.load(layout.blend(part.folder, fold))
         if fold is not None and part.card["corrects_with"] == "lexical":
@@ -45,7 +46,7 @@ class PassageReader:
             self._answers = AnswerModel.load(layout.answer_model(part.folder))
             self._lexical = LexicalHalf.load(part.folder, fold, self.blend.by_passage)
 
-    def __call__(self, chains: Sequence[Record]) -> Prepared:
+    def __call__(self, chains: Sequence[Chain]) -> Prepared:
         passages = Passages.of([chain["chain"] for chain in chains], self._limit)
         texts = passage_texts(chains, passages, self._with_marks)
         lexical = np.zeros((len(texts), len(self.blend.by_passage)))
@@ -64,7 +65,7 @@ class WholeChainReader:
             self._answers = AnswerModel.load(layout.answer_model(part.folder))
             self._lexical = LexicalModel.load(layout.lexical_model(part.folder, fold))
 
-    def __call__(self, chains: Sequence[Record]) -> Prepared:
+    def __call__(self, chains: Sequence[Chain]) -> Prepared:
         lexical = np.zeros((len(chains), len(self.blend.by_passage)))
         if self.blend.lexical_weights.any():
             lexical = self._lexical.logits(describe(chains, self._answers))
@@ -79,7 +80,7 @@ class WholeChainReader:
 Reader = PassageReader | WholeChainReader
 
 
-def read_on_cores(reader: Reader, chains: Sequence[Record], cores: int) -> Prepared:
+def read_on_cores(reader: Reader, chains: Sequence[Chain], cores: int) -> Prepared:
     characters = sum(len(chain["chain"]) for chain in chains)
     if (shares := min(cores, characters // _CHARACTERS_A_PROCESS)) < 2:
         return reader(chains)

@@ -18,7 +18,7 @@ from workbench.classifiers.labelling.reader import (
 )
 from workbench.classifiers.passages import Span
 from workbench.compute.hardware import pick_device
-from workbench.files.write import Record
+from workbench.rows import Chain
 from workbench.study.cards import Part, reads_passages
 from workbench.study.labels import LONGER
 
@@ -59,7 +59,7 @@ class Scorer:
         are_cores_free = pick_device().type != "cpu" or not self._needs_encoder
         self._cores = min(torch.get_num_threads(), _MOST_READING_CORES) if are_cores_free else 1
 
-    def tokenise(self, chains: Sequence[Record]) -> Tokenised:
+    def tokenise(self, chains: Sequence[Chain]) -> Tokenised:
         prepared = read_on_cores(self._reader, chains, self._cores)
         max_length = self._part.card["max_length"]
         whole = [False] * len(chains)

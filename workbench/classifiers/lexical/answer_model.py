@@ -14,11 +14,15 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 from workbench.classifiers.arrays import load_arrays, save_arrays
-from workbench.classifiers.lexical.reading import EVIDENCE_WIDTH, USUAL_UNKNOWNS, Reading, wording
+from workbench.classifiers.lexical.parsing import (
+    EVIDENCE_WIDTH,
+    USUAL_UNKNOWNS,
+    ParsedChain,
+    wording,
+)
 from workbench.classifiers.lexical.terms import TermWeights, count_terms, ngrams
-from workbench.files.write import Record
 from workbench.hashing import derive_seed
-from workbench.study.answers import UNKNOWN
+from workbench.rows import UNKNOWN, Chain
 
 _PARTS = 4
 _ENDING = 40
@@ -37,7 +41,7 @@ class AnswerModel:
     would be too sure of its answer, and treat the corpus unlike new chains."""
 
     @classmethod
-    def fit(cls, chains: Sequence[Record]) -> "AnswerModel":
+    def fit(cls, chains: Sequence[Chain]) -> "AnswerModel":
         unknown = USUAL_UNKNOWNS.union(
             wording(option)
             for chain in chains
@@ -46,12 +50,14 @@ class AnswerModel:
             )
             if kind == UNKNOWN
         )
-        readings = [Reading(chain, unknown) for chain in chains]
+        parsed_chains = [ParsedChain(chain, unknown) for chain in chains]
         # Endings alone: in whole long chains, even the options' words would count as common.
-        endings = ({token.text for token in each.tokens[-_USUAL_CHAIN:]} for each in readings)
+        endings = ({token.text for token in each.tokens[-_USUAL_CHAIN:]} for each in parsed_chains)
         uses = Counter(word for ending in endings for word in ending)
-        common = frozenset(w for w, count in uses.items() if count > _COMMON_SHARE * len(readings))
-        answered = [each for each in readings if each.answer is not None]
+        common = frozenset(
+            w for w, count in uses.items() if count > _COMMON_SHARE * len(parsed_chains)
+        )
+        answered = [each for each in parsed_chains if each.answer is not None]
         evidence, counts, parts = _candidates(answered, common)
         chosen = np.array([n == each.answer for each in answered for n in range(len(each.options))])
         terms = TermWeights.fit(counts, fewest=5)
@@ -63,11 +69,11 @@ class AnswerModel:
                 weights[part] = model.fit(inputs[others], chosen[others]).coef_[0]
         return cls(common, unknown, terms, weights)
 
-    def support(self, readings: Sequence[Reading]) -> list[np.ndarray]:
+    def support(self, parsed_chains: Sequence[ParsedChain]) -> list[np.ndarray]:
         """For each chain, how likely each of its options is to be the answer."""
-        evidence, counts, parts = _candidates(readings, self.common)
+        evidence, counts, parts = _candidates(parsed_chains, self.common)
         by_part = hstack([evidence, self.terms.apply(counts)], format="csr") @ self.weights.T
-        ends = np.cumsum([len(each.options) for each in readings])
+        ends = np.cumsum([len(each.options) for each in parsed_chains])
         return np.split(expit(by_part[np.arange(len(parts)), parts]), ends[:-1])
 
     def save(self, path: Path) -> None:
@@ -78,29 +84,30 @@ class AnswerModel:
     def load(cls, path: Path) -> "AnswerModel":
         arrays, words = load_arrays(path)
         terms = TermWeights(arrays["columns"], arrays["rarity"])
-        common, unknown = frozenset(words["common"]), frozenset(words["unknown_wordings"])
+        common = frozenset(words["common"])
+        unknown = frozenset(words["unknown_wordings"])
         return cls(common, unknown, terms, arrays["weights"])
 
 
 def _candidates(
-    readings: Sequence[Reading], common: Collection[str]
+    parsed_chains: Sequence[ParsedChain], common: Collection[str]
 ) -> tuple[csr_matrix, csr_matrix, np.ndarray]:
     """A row for each chain and option: its evidence, its terms and its item's part."""
-    pairs = [(each, option) for each in readings for option in range(len(each.options))]
+    pairs = [(each, option) for each in parsed_chains for option in range(len(each.options))]
     evidence = np.ones((len(pairs), EVIDENCE_WIDTH + 1))
     for row, (each, option) in enumerate(pairs):
         evidence[row, :-1] = each.evidence(option)
     parts = np.repeat(
-        [derive_seed(each.item) % _PARTS for each in readings],
-        np.array([len(each.options) for each in readings], dtype=int),
+        [derive_seed(each.item) % _PARTS for each in parsed_chains],
+        np.array([len(each.options) for each in parsed_chains], dtype=int),
     )
     counts = count_terms(_terms(each, option, common) for each, option in pairs)
     return csr_matrix(evidence), counts, parts.astype(int)
 
 
-def _terms(reading: Reading, option: int, common: Collection[str]) -> list[str]:
-    ending = reading.roles(option, common, last=_ENDING)
+def _terms(parsed: ParsedChain, option: int, common: Collection[str]) -> list[str]:
+    ending = parsed.roles(option, common, last=_ENDING)
     terms = ngrams(ending, 3) + [f"last {term}" for term in ngrams(ending[-8:], 2)]
     # A chain abstains in words of its own, and points at any other option by name.
-    plain = [f"abstains {term}" for term in ngrams(ending, 2)] if reading.abstains[option] else []
+    plain = [f"abstains {term}" for term in ngrams(ending, 2)] if parsed.abstains[option] else []
     return [term for term in terms if "<" in term] + plain

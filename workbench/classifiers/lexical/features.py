@@ -10,10 +10,10 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from workbench.classifiers.lexical.answer_model import AnswerModel
-from workbench.classifiers.lexical.reading import EVIDENCE_WIDTH, Reading
+from workbench.classifiers.lexical.parsing import EVIDENCE_WIDTH, ParsedChain
 from workbench.classifiers.lexical.terms import count_terms, ngrams
 from workbench.classifiers.passages import Passages
-from workbench.files.write import Record
+from workbench.rows import Chain
 
 _ENDING = 25
 
@@ -48,7 +48,7 @@ class ChainFeatures:
 
 
 def describe_with_passages(
-    chains: Sequence[Record], passages: Passages, answers: AnswerModel
+    chains: Sequence[Chain], passages: Passages, answers: AnswerModel
 ) -> ChainFeatures:
     parts = [
         chain | {"chain": chain["chain"][start:end]}
@@ -63,28 +63,34 @@ def describe_with_passages(
     return ChainFeatures(passages, features[np.arange(len(chains))], features[rows])
 
 
-def describe(chains: Sequence[Record], answers: AnswerModel) -> Features:
-    readings = [Reading(chain, answers.unknown_wordings) for chain in chains]
+def describe(chains: Sequence[Chain], answers: AnswerModel) -> Features:
+    parsed_chains = [ParsedChain(chain, answers.unknown_wordings) for chain in chains]
     support = np.full((len(chains), 2), np.nan)
     evidence = np.full((len(chains), EVIDENCE_WIDTH), np.nan)
-    for row, (each, chances) in enumerate(zip(readings, answers.support(readings), strict=True)):
+    for row, (each, chances) in enumerate(
+        zip(parsed_chains, answers.support(parsed_chains), strict=True)
+    ):
         if each.options:
             # A chain with no recorded answer is judged by itself, as annotators are told to.
             each.answer = int(chances.argmax()) if each.answer is None else each.answer
             support[row] = chances[each.answer], chances[each.answer] / chances.sum()
             evidence[row] = each.evidence(each.answer)
     terms = {
-        "spelling": (_spelling(token.text for token in each.tokens) for each in readings),
+        "spelling": (_spelling(token.text for token in each.tokens) for each in parsed_chains),
         "added": (
             _spelling(token.text for token in each.tokens if token.text not in each.given)
-            for each in readings
+            for each in parsed_chains
         ),
-        "roles": (ngrams(each.roles(each.answer, answers.common), 3) for each in readings),
-        "ending": (_ending(each, answers) for each in readings),
+        "roles": (ngrams(each.roles(each.answer, answers.common), 3) for each in parsed_chains),
+        "ending": (_ending(each, answers) for each in parsed_chains),
     }
     return Features(
         {name: count_terms(texts) for name, texts in terms.items()},
-        {"support": support, "evidence": evidence, "shape": np.array(list(map(_shape, readings)))},
+        {
+            "support": support,
+            "evidence": evidence,
+            "shape": np.array(list(map(_shape, parsed_chains))),
+        },
     )
 
 
@@ -98,36 +104,36 @@ def _pieces(word: str) -> list[str]:
     return [padded[n : n + size] for size in (3, 4, 5) for n in range(len(padded) - size + 1)]
 
 
-def _abstained(reading: Reading) -> bool:
-    return reading.answer is not None and reading.abstains[reading.answer]
+def _abstained(parsed: ParsedChain) -> bool:
+    return parsed.answer is not None and parsed.abstains[parsed.answer]
 
 
-def _ending(reading: Reading, answers: AnswerModel) -> list[str]:
+def _ending(parsed: ParsedChain, answers: AnswerModel) -> list[str]:
     """The same last words mean one thing before an abstention, and another before a choice."""
-    words = reading.roles(reading.answer, answers.common, last=_ENDING)
-    return [f"{_abstained(reading)} {term}" for term in ngrams(words, 2)]
+    words = parsed.roles(parsed.answer, answers.common, last=_ENDING)
+    return [f"{_abstained(parsed)} {term}" for term in ngrams(words, 2)]
 
 
-def _shape(reading: Reading) -> list[float]:
+def _shape(parsed: ParsedChain) -> list[float]:
     """Its length, and how much of it repeats itself or the prompt."""
-    sentences = [[token.text for token in each if token.kind] for each in reading.sentences]
+    sentences = [[token.text for token in each if token.kind] for each in parsed.sentences]
     words = [word for sentence in sentences for word in sentence]
-    prompt = [*reading.context, *reading.question, *(w for each in reading.options for w in each)]
+    prompt = [*parsed.context, *parsed.question, *(w for each in parsed.options for w in each)]
     pairs = set(pairwise(prompt))
-    echoes = [_share([word in reading.given for word in each]) for each in sentences] or [0.0]
+    echoes = [_share([word in parsed.given for word in each]) for each in sentences] or [0.0]
     return [
         log1p(len(words)),
         log1p(len(sentences)),
         len(set(words)) / max(len(words), 1),
-        _share([word in reading.given for word in words]),
+        _share([word in parsed.given for word in words]),
         _share([pair in pairs for pair in pairwise(words)]),
         min(echoes),
         max(echoes),
         echoes[-1],
-        bool(reading.context),
-        log1p(len(reading.context)),
-        _abstained(reading),
-        0 if reading.answer is None else log1p(len(reading.options[reading.answer])),
+        bool(parsed.context),
+        log1p(len(parsed.context)),
+        _abstained(parsed),
+        0 if parsed.answer is None else log1p(len(parsed.options[parsed.answer])),
     ]
 
 

@@ -9,17 +9,18 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 
 from workbench.classifiers.inputs import input_text
+from workbench.classifiers.training.metric import score
 from workbench.classifiers.training.training_set import TrainingSet
-from workbench.files.write import Record
+from workbench.results.card import RaterScores
 from workbench.stats.kappa import mean_of_defined, pairwise_kappa
-from workbench.stats.scores import macro_f1
 from workbench.study.ratings import KINDS, VOTE
 
 
 def baseline_predictions(data: TrainingSet, folds: np.ndarray) -> dict[str, np.ndarray]:
     """Out of fold: the commoner class, and TF-IDF with logistic regression."""
     texts = np.array(list(map(input_text, data.chains)), dtype=object)
-    majority, lexical = np.zeros(data.labels.shape), np.zeros(data.labels.shape)
+    majority = np.zeros(data.labels.shape)
+    lexical = np.zeros(data.labels.shape)
     for fold in np.unique(folds):
         held = folds == fold
         words = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True).fit(texts[~held])
@@ -40,7 +41,7 @@ def baseline_predictions(data: TrainingSet, folds: np.ndarray) -> dict[str, np.n
     return {"majority": majority, "lexical": lexical}
 
 
-def rater_agreement(ratings: pd.DataFrame, behaviour: str) -> Record | None:
+def rater_agreement(ratings: pd.DataFrame, behaviour: str) -> RaterScores | None:
     """One rater scored against another, as a classifier is. Among people, if any two overlap."""
     votes = ratings[(ratings["role"] == VOTE) & (ratings["behaviour"] == behaviour)]
     for kind in KINDS:
@@ -53,7 +54,7 @@ def rater_agreement(ratings: pd.DataFrame, behaviour: str) -> Record | None:
                 "kappa": mean_of_defined(pair["kappa"] for pair in pairs),
                 "accuracy": mean_of_defined(pair["agreement"] for pair in pairs),
                 "macro_f1": mean_of_defined(
-                    float(macro_f1(*both.T)) for both in shared if both.any() and not both.all()
+                    score(*both.T)["macro_f1"] for both in shared if both.any() and not both.all()
                 ),
             }
     return None

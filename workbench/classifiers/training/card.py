@@ -1,5 +1,6 @@
 """Sums up a finished training for its card, and saves each label beside its prediction."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from importlib.metadata import version as installed_version
@@ -16,9 +17,12 @@ from workbench.classifiers.training.material import overlaps
 from workbench.classifiers.training.scoring import false_yeses_by_length, out_of_fold_scores
 from workbench.classifiers.training.trainer import Outcome, Plan
 from workbench.classifiers.training.training_set import TrainingSet
+from workbench.codebook import Scope
 from workbench.compute.hardware import mixed_precision, pick_device
-from workbench.files.write import Record, write_rows
+from workbench.files.write import Cells, write_rows
 from workbench.hashing import digest
+from workbench.results.card import Card, EvidenceOverlap
+from workbench.study.cards import completed
 from workbench.study.examples import EXAMPLES, EXAMPLES_FILE
 from workbench.study.folder import StudyFolder
 from workbench.study.ratings import provenance
@@ -40,9 +44,12 @@ class OutOfFold:
 
 
 def describe_training(
-    study: StudyFolder, plan: Plan, outcomes: dict[int | None, Outcome]
-) -> Record:
-    card = _facts(study, plan, outcomes[None])
+    study: StudyFolder,
+    plan: Plan,
+    settings: Mapping[str, object],
+    outcomes: dict[int | None, Outcome],
+) -> Card:
+    card = completed({**settings, **_facts(study, plan, outcomes[None])})
     found = _out_of_fold(plan, plan.folds.of(plan.data.groups), outcomes) if plan.folds else None
     write_rows(plan.folder / EXAMPLES_FILE, EXAMPLES, _examples(plan.data, found))
     if found is None:
@@ -52,21 +59,21 @@ def describe_training(
     halves = {"network": found.network >= 0, "lexical": found.lexical >= 0}
     means, scores = out_of_fold_scores(data, found.folds, predictions, halves, plan.seed)
     for column, behaviour in enumerate(card["behaviours"].values()):
-        behaviour |= scores[column] | {
+        behaviour |= {
+            **scores[column],
             "evidence_overlap": _evidence_overlap(data, found, column),
             "false_yes_by_length": false_yeses_by_length(data, predictions, column),
         }
-    scopes = [each["scope"] for each in card["behaviours"].values()]
+    scopes: list[Scope] = [
+        "passage" if each else "chain" for each in outcomes[None].blend.by_passage
+    ]
     curve = learning_curve(plan.material.rated, data, scopes, found.folds, found.lexical, plan.seed)
     alone, together = (
         np.sum(data.unreviewed == ~each) for each in (halves["lexical"], predictions)
     )
     is_enough = card["lexical_weight"] > 0 and alone <= _NEARLY_AS_FEW_ERRORS * together
-    return (
-        card
-        | means
-        | {"learning_curve": curve, "corrects_with": "lexical" if is_enough else "blend"}
-    )
+    corrects_with = "lexical" if is_enough else "blend"
+    return completed({**card, **means, "learning_curve": curve, "corrects_with": corrects_with})
 
 
 def _out_of_fold(plan: Plan, folds: np.ndarray, outcomes: dict[int | None, Outcome]) -> OutOfFold:
@@ -85,7 +92,7 @@ def _out_of_fold(plan: Plan, folds: np.ndarray, outcomes: dict[int | None, Outco
     return OutOfFold(folds, blended, network, lexical, named)
 
 
-def _evidence_overlap(data: TrainingSet, found: OutOfFold, column: int) -> Record | None:
+def _evidence_overlap(data: TrainingSet, found: OutOfFold, column: int) -> EvidenceOverlap | None:
     """Of the true yeses with marked spans, how many named a passage that overlaps one."""
     hits = [
         overlaps(span, data.evidence[cell])
@@ -95,7 +102,7 @@ def _evidence_overlap(data: TrainingSet, found: OutOfFold, column: int) -> Recor
     return {"overlapping": sum(hits), "true_yeses": len(hits)} if hits else None
 
 
-def _facts(study: StudyFolder, plan: Plan, final: Outcome) -> Record:
+def _facts(study: StudyFolder, plan: Plan, final: Outcome) -> Mapping[str, object]:
     data = plan.data
     definitions = {each.name: each.definition for each in study.codebook.behaviours}
     changed = ~np.isnan(data.labels) & (data.labels != data.unreviewed)
@@ -132,7 +139,7 @@ def _facts(study: StudyFolder, plan: Plan, final: Outcome) -> Record:
     }
 
 
-def _examples(data: TrainingSet, found: OutOfFold | None) -> list[Record]:
+def _examples(data: TrainingSet, found: OutOfFold | None) -> list[Cells]:
     return [
         {
             "chain_id": data.chain_ids[row],

@@ -9,8 +9,8 @@ from workbench.classifiers.blend import Blend
 from workbench.classifiers.lexical.half import Rated, fit_half
 from workbench.classifiers.training.training_set import TrainingSet
 from workbench.codebook import Scope
-from workbench.files.write import Record
 from workbench.hashing import derive_seed
+from workbench.results.card import CurvePoint, LearningCurve
 from workbench.stats.scores import confusion, figures, paired_change
 
 _SHARES = (0.25, 0.5, 0.75)
@@ -25,9 +25,10 @@ def learning_curve(
     folds: np.ndarray,
     with_all: np.ndarray,
     seed: int,
-) -> Record:
+) -> LearningCurve:
     """`with_all` holds the out-of-fold log-odds of the models that had every rating."""
-    cells, points = {}, []
+    cells = {}
+    points: list[CurvePoint] = []
     for share in (*_SHARES, 1.0):
         runs = [
             _with_share(rated, scopes, folds, share, derive_seed(seed, "curve", repeat))

@@ -13,7 +13,7 @@ from transformers import get_linear_schedule_with_warmup
 
 from workbench.classifiers.arrays import Arrays
 from workbench.classifiers.network import forward, has_many_outputs
-from workbench.compute.batching import is_out_of_memory
+from workbench.compute.batching import OutOfMemory
 from workbench.compute.hardware import mixed_precision
 from workbench.errors import WorkbenchError
 
@@ -67,15 +67,13 @@ class Tuner:
         """One pass over `lessons`."""
         lengths = [len(ids) for ids in lessons["input_ids"]]
         for indices in _batches(lengths, self._batch_size, seed):
-            try:
+            with OutOfMemory() as ran_out:
                 self._step(lessons[indices])
-            except (RuntimeError, MemoryError) as error:
-                if not is_out_of_memory(error):
-                    raise
+            if ran_out:
                 raise WorkbenchError(
                     "Out of memory in training. Lower batch_size or max_length under [train] in "
                     "study.toml."
-                ) from None
+                )
             advance(len(indices))
 
     def _step(self, batch: dict[str, list]) -> None:

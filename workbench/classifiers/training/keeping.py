@@ -9,9 +9,10 @@ import pandas as pd
 
 from workbench.classifiers.versions import copy_version
 from workbench.files.write import write_rows
+from workbench.results.card import Card
 from workbench.stats.kappa import mean_of_defined
 from workbench.study import cards
-from workbench.study.cards import Card, Part
+from workbench.study.cards import Part
 from workbench.study.examples import EXAMPLES, EXAMPLES_FILE, examples_in
 from workbench.study.folder import StudyFolder
 

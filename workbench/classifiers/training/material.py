@@ -15,9 +15,9 @@ from workbench.classifiers.lexical.features import ChainFeatures, describe_with_
 from workbench.classifiers.lexical.half import Rated
 from workbench.classifiers.passages import Passages, Span, split
 from workbench.classifiers.training.training_set import TrainingSet
-from workbench.files.write import Record
 from workbench.hashing import derive_seed
 from workbench.progress import progress
+from workbench.rows import Chain
 from workbench.study.folder import StudyFolder
 
 _MOST_CHAINS = 12_000
@@ -55,7 +55,7 @@ def prepare(
 ) -> Material:
     """Saves the answer model in `folder`, unless an earlier attempt has."""
 
-    def read(chains: Sequence[Record]) -> tuple[ChainFeatures, Windows]:
+    def read(chains: Sequence[Chain]) -> tuple[ChainFeatures, Windows]:
         passages = Passages.of([chain["chain"] for chain in chains], passage_limit)
         texts = passage_texts(chains, passages, with_marks=teaching_passages > 0)
         windows = Windows.of(tokenizer, texts, tokenizer.model_max_length)
@@ -80,7 +80,7 @@ def prepare(
     return Material(Rated(features, np.array(data.groups), data.labels, marks), windows, unrated)
 
 
-def _corpus_sample(study: StudyFolder) -> list[Record]:
+def _corpus_sample(study: StudyFolder) -> list[Chain]:
     """In a seeded order, those with an answer first."""
     seed = study.settings.seed
     chains = heapq.nsmallest(
@@ -92,26 +92,26 @@ def _corpus_sample(study: StudyFolder) -> list[Record]:
 
 
 def _unrated_chains(
-    corpus: list[Record], data: TrainingSet, passage_limit: int, passages: float
-) -> list[Record]:
+    corpus: list[Chain], data: TrainingSet, passage_limit: int, passages: float
+) -> list[Chain]:
     rated = set(data.chain_ids)
     chains = [chain for chain in corpus if chain["chain_id"] not in rated]
     return _first_up_to(chains, [len(split(c["chain"], passage_limit)) for c in chains], passages)
 
 
-def _first_up_to(chains: list[Record], sizes: list[int], total: float) -> list[Record]:
+def _first_up_to(chains: list[Chain], sizes: list[int], total: float) -> list[Chain]:
     return chains[: np.searchsorted(np.cumsum(sizes), total) + 1]
 
 
-def _can_swap(chain: Record) -> bool:
+def _can_swap(chain: Chain) -> bool:
     return chain["cot_answer"] is not None and len(chain["options"] or ()) > 1
 
 
-def _swapped(chain: Record) -> Record:
+def _swapped(chain: Chain) -> Chain:
     """Few chains conflict with their answer by themselves, so the encoder is shown more."""
-    count = len(chain["options"])
+    count = len(chain["options"] or ())
     step = 1 + derive_seed(chain["chain_id"], "swap") % (count - 1)
-    return chain | {"cot_answer": (chain["cot_answer"] + step) % count}
+    return chain | {"cot_answer": ((chain["cot_answer"] or 0) + step) % count}
 
 
 def _marks(data: TrainingSet, passages: Passages) -> np.ndarray:

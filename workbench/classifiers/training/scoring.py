@@ -5,10 +5,10 @@ import numpy as np
 from workbench.classifiers.training.baselines import baseline_predictions
 from workbench.classifiers.training.metric import FIGURES, score
 from workbench.classifiers.training.training_set import TrainingSet
-from workbench.files.write import Record
+from workbench.results.card import BehaviourDetails, BriefScores, CardDetails, FalseYeses
 from workbench.stats.kappa import mean_of_defined
 from workbench.stats.resampling import percentile_interval
-from workbench.stats.scores import CELLS, confusion, figures, resampled
+from workbench.stats.scores import CELLS, confusion, resampled
 
 
 def out_of_fold_scores(
@@ -17,26 +17,32 @@ def out_of_fold_scores(
     predictions: np.ndarray,
     halves: dict[str, np.ndarray],
     seed: int,
-) -> tuple[Record, list[Record]]:
+) -> tuple[CardDetails, list[BehaviourDetails]]:
     """The means over the behaviours, and each behaviour's scores."""
     cells = confusion(data.unreviewed, predictions)
     spread = resampled(cells, data.groups, seed)
-    others = {"baselines": baseline_predictions(data, folds), "halves": halves}
-    behaviours: list[Record] = [
-        {
-            **score(predictions[:, column], data.unreviewed[:, column]),
-            **{f"{n}_interval": percentile_interval(spread[n][:, column]) for n in FIGURES},
-            "confusion": dict(zip(CELLS, cells[:, column].sum(0).tolist(), strict=True)),
-        }
-        | {
-            key: {
-                name: _briefly(data.unreviewed[:, column], found[:, column])
-                for name, found in named.items()
+    baselines = baseline_predictions(data, folds)
+    behaviours: list[BehaviourDetails] = []
+    for column, labels in enumerate(data.unreviewed.T):
+        scores = score(predictions[:, column], labels)
+        intervals = {name: percentile_interval(spread[name][:, column]) for name in FIGURES}
+        behaviours.append(
+            {
+                "accuracy": scores["accuracy"],
+                "accuracy_interval": intervals["accuracy"],
+                "macro_f1": scores["macro_f1"],
+                "macro_f1_interval": intervals["macro_f1"],
+                "precision": scores["precision"],
+                "precision_interval": intervals["precision"],
+                "recall": scores["recall"],
+                "recall_interval": intervals["recall"],
+                "confusion": dict(zip(CELLS, cells[:, column].sum(0).tolist(), strict=True)),
+                "baselines": {
+                    n: _briefly(labels, each[:, column]) for n, each in baselines.items()
+                },
+                "halves": {n: _briefly(labels, each[:, column]) for n, each in halves.items()},
             }
-            for key, named in others.items()
-        }
-        for column in range(len(data.behaviours))
-    ]
+        )
     scored = cells.any(axis=(0, 2))
     return {
         "mean_macro_f1": mean_of_defined(each["macro_f1"] for each in behaviours),
@@ -46,12 +52,14 @@ def out_of_fold_scores(
     }, behaviours
 
 
-def _briefly(labels: np.ndarray, predictions: np.ndarray) -> Record:
-    counts = confusion(labels, predictions).sum(0)
-    return {n: float(figures(counts)[n]) if counts.any() else None for n in FIGURES[:2]}
+def _briefly(labels: np.ndarray, predictions: np.ndarray) -> BriefScores:
+    scores = score(predictions, labels)
+    return {"accuracy": scores["accuracy"], "macro_f1": scores["macro_f1"]}
 
 
-def false_yeses_by_length(data: TrainingSet, predictions: np.ndarray, column: int) -> list[Record]:
+def false_yeses_by_length(
+    data: TrainingSet, predictions: np.ndarray, column: int
+) -> list[FalseYeses]:
     """For the shortest, middle and longest third of the chains that were rated no."""
     words = np.array([len(chain["chain"].split()) for chain in data.chains])
     rows = np.flatnonzero(data.unreviewed[:, column] == 0)

@@ -20,17 +20,18 @@ from workbench.classifiers.training.trainer import WORK_FOLDER, Fit, Outcome, Pl
 from workbench.classifiers.training.training_set import assign_folds, training_set
 from workbench.compute.checkpoint import find_checkpoint
 from workbench.compute.hardware import this_hardware
+from workbench.corpus import trust
 from workbench.files.atomic import PARTIAL_FILES, write_json
-from workbench.files.write import Record
 from workbench.hashing import digest
 from workbench.progress import progress
+from workbench.results.card import Card
+from workbench.results.classifiers import Trained
 from workbench.study import cards
-from workbench.study.cards import Card
 from workbench.study.folder import StudyFolder
 from workbench.study.settings import TrainSettings
 
 
-def train(study: StudyFolder, settings: TrainSettings, only: Collection[str] = ()) -> Record:
+def train(study: StudyFolder, settings: TrainSettings, only: Collection[str] = ()) -> Trained:
     with study.writing():
         seed = study.settings.seed
         data = training_set(study, only)
@@ -40,7 +41,7 @@ def train(study: StudyFolder, settings: TrainSettings, only: Collection[str] = (
         recipe = recipe_for(settings)
         tokenizer = load_tokenizer(encoder, settings.max_length)
         limit = passage_limit([chain["chain"] for chain in data.chains])
-        specification: Record = {
+        specification = {
             "format": cards.FORMAT,
             "encoder": encoder.name,
             "encoder_revision": encoder.revision,
@@ -54,7 +55,7 @@ def train(study: StudyFolder, settings: TrainSettings, only: Collection[str] = (
         }
         borrowed = [(part.behaviours, part.card["trained_at"], part.card["seed"]) for part in kept]
         key = digest(specification, data.scopes, borrowed, length=12)
-        same = [each for each in cards.all_cards(study) if each.get("specification") == key]
+        same = [each for each in cards.all_cards(study) if each["specification"] == key]
         version = same[0]["version"] if same else cards.next_version(study)
         if not same:
             draft = cards.classifiers_path(study) / f".training-{key}"
@@ -62,16 +63,16 @@ def train(study: StudyFolder, settings: TrainSettings, only: Collection[str] = (
             plan = Plan(
                 encoder, tokenizer, recipe, settings.shared, seed, data, material, folds, draft
             )
-            card = {"version": version, "specification": key, **specification}
-            card = cards.completed(card | describe_training(study, plan, _fit_all(plan, settings)))
+            heading = {"version": version, "specification": key, **specification}
+            card = describe_training(study, plan, heading, _fit_all(plan, settings))
             RatedProfile.of(data.chains, data.groups).save(layout.rated_profile(draft))
             if kept:
                 card = with_kept(card, draft, kept, study.codebook.names)
             card["label_agreement"] = _check_precision(study, data.chain_ids, draft, card)
             _publish(draft, card)
         cards.make_current(study, version)
-    result = cards.described(study, cards.require_card(study))
-    return result | {"reused": bool(same), "warnings": data.warnings + result["warnings"]}
+    result = trust.described(study, cards.require_card(study))
+    return {**result, "reused": bool(same), "warnings": data.warnings + result["warnings"]}
 
 
 def _fit_all(plan: Plan, settings: TrainSettings) -> dict[int | None, Outcome]:
@@ -82,7 +83,9 @@ def _fit_all(plan: Plan, settings: TrainSettings) -> dict[int | None, Outcome]:
         return {fold: fit.run(forecast) for fold, fit in fits.items()}
 
 
-def _check_precision(study: StudyFolder, rated: list[str], folder: Path, card: Card) -> Record:
+def _check_precision(
+    study: StudyFolder, rated: list[str], folder: Path, card: Card
+) -> dict[str, float]:
     """Done now for this machine, so that `label` can start at full speed."""
     if (dtype := precision.fastest_dtype(folder, card, this_hardware())) == precision.EXACT:
         return {}

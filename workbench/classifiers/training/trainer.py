@@ -25,9 +25,9 @@ from workbench.classifiers.training.recipe import Recipe
 from workbench.classifiers.training.training_set import TrainingSet
 from workbench.compute.checkpoint import Checkpoint
 from workbench.compute.hardware import pick_device
+from workbench.corpus.trust import FEW_OF_A_CLASS
 from workbench.hashing import derive_seed
 from workbench.stats.folds import Folds
-from workbench.study.cards import FEW_OF_A_CLASS
 
 Advance = Callable[[int], None]
 
@@ -88,13 +88,19 @@ class Fit:
 
     def examples_left(self) -> int:
         """About how many windows it has yet to train on."""
-        plan, recipe = self._plan, self._plan.recipe
+        plan = self._plan
+        recipe = self._plan.recipe
         if self._result(_OUTCOME).exists():
             return 0
-        rated = int(self._learnt[self._passages.chain_of[plan.material.windows.text_of]].sum())
+        chain_of = self._passages.chain_of[plan.material.windows.text_of]
+        rated = int(self._learnt[chain_of].sum())
         stem = 0
         if plan.has_stem and not self._result(_STEM_BLEND).exists():
             stem = recipe.epochs * rated + self._to_teach(self._allowed, recipe.teaching_passages)
+            if held := int(
+                np.isin(plan.material.rated.groups, self._groups_for_the_blend())[chain_of].sum()
+            ):
+                stem += max(recipe.epochs // 2, 1) * (rated - held) - recipe.epochs // 2 * rated
         names = [] if plan.shared else plan.data.behaviours
         lacking = sum(not self._result(name).exists() for name in names)
         return stem + lacking * self._branch_epochs() * rated
@@ -106,7 +112,8 @@ class Fit:
         return Outcome(Blend.load(layout.blend(self._plan.folder, self._fold)), **scores)
 
     def _fit(self, advance: Advance) -> None:
-        plan, rated = self._plan, self._plan.material.rated
+        plan = self._plan
+        rated = self._plan.material.rated
         lexical = fit_half(rated[self._learnt], plan.data.scopes, plan.seed)
         half = lexical.half
         half.save(plan.folder, self._fold)
@@ -149,12 +156,15 @@ class Fit:
 
     def _train_stem(self, lexical: HalfFit, advance: Advance) -> None:
         """To choose the blend, the first half of the course leaves out a quarter of the groups."""
-        plan, recipe = self._plan, self._plan.recipe
+        plan = self._plan
+        recipe = self._plan.recipe
         rated = plan.material.rated
         by_passage = lexical.half.by_passage
         held_groups = self._groups_for_the_blend()
         held = np.isin(rated.groups, held_groups)
-        epochs, to_teach, allowed = recipe.epochs, recipe.teaching_passages, self._allowed
+        epochs = recipe.epochs
+        to_teach = recipe.teaching_passages
+        allowed = self._allowed
         first = None
         if held.any():
             inner = self._learnt & ~held

@@ -11,8 +11,8 @@ from workbench.classifiers.inputs import INPUT_COLUMNS
 from workbench.classifiers.passages import Span
 from workbench.codebook import Codebook, Scope, load_codebook
 from workbench.errors import WorkbenchError, brief, listing
-from workbench.files.write import Record
 from workbench.hashing import digest
+from workbench.rows import Chain
 from workbench.stats.folds import Folds
 from workbench.study.evidence import evidence_in_force
 from workbench.study.folder import StudyFolder
@@ -29,7 +29,7 @@ class NothingToLearn(WorkbenchError):
 class TrainingSet:
     chain_ids: list[str]
     groups: list[str]
-    chains: list[Record]
+    chains: list[Chain]
     behaviours: list[str]
     labels: np.ndarray
     """Chains by behaviours: 1, 0, or NaN where there is no label."""
@@ -69,7 +69,8 @@ def training_set(study: StudyFolder, only: Collection[str] = ()) -> TrainingSet:
     skipped = {}
     for name in wanted:
         answers = votes.loc[votes["behaviour"] == name, "label"]
-        yes, no = int(answers.sum()), int((~answers).sum())
+        yes = int(answers.sum())
+        no = int((~answers).sum())
         if min(yes, no) < _FEWEST_OF_A_CLASS:
             skipped[name] = (
                 f"{name} has {yes} yes and {no} no labels, and a classifier needs at least "
@@ -84,7 +85,8 @@ def training_set(study: StudyFolder, only: Collection[str] = ()) -> TrainingSet:
     rated = set(table.index)
     rows = study.chains.rows(["chain_id", "group", *INPUT_COLUMNS])
     chains = sorted((c for c in rows if c["chain_id"] in rated), key=lambda c: c["chain_id"])
-    chain_ids, groups = [c["chain_id"] for c in chains], [c["group"] for c in chains]
+    chain_ids = [c["chain_id"] for c in chains]
+    groups = [c["group"] for c in chains]
     labels = table.loc[chain_ids].to_numpy(dtype=float, na_value=np.nan)
     before = consensus(ratings).pivot(index="chain_id", columns="behaviour", values="label")
     unreviewed = before.reindex(index=chain_ids, columns=behaviours).astype(float).to_numpy()

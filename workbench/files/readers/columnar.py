@@ -12,7 +12,8 @@ from workbench.errors import WorkbenchError, first_line
 from workbench.files import limits
 from workbench.files.row import Row
 
-_ROWS_A_BATCH, _BYTES_A_BATCH = 1024, 2**30
+_ROWS_A_BATCH = 1024
+_BYTES_A_BATCH = 2**30
 
 
 def read_parquet(path: Path, in_dataset: bool) -> Iterator[Row]:

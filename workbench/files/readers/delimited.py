@@ -11,16 +11,17 @@ from workbench.files import limits
 from workbench.files.formulas import unescape_formula
 from workbench.files.readers.grid import ROWS_SEARCHED, column_names, header_position
 from workbench.files.readers.text import lines, open_text
-from workbench.files.reading import Reading
+from workbench.files.reading import ReadSettings
 from workbench.files.row import Row
 
 _LONGEST_HEADER = 100_000
 
 
-def read_delimited(path: Path, reading: Reading, marks: Collection[str]) -> Iterator[Row]:
+def read_delimited(path: Path, reading: ReadSettings, marks: Collection[str]) -> Iterator[Row]:
     records = _numbered_records(path, reading, marks)
     _, written = next(records, (0, []))
-    header, named = column_names(written, path), sum(bool(name.strip()) for name in written)
+    header = column_names(written, path)
+    named = sum(bool(name.strip()) for name in written)
     # Only our own exports escape formulas; in anyone else's file a leading quote is text.
     is_export = "source_item_id" in header or {"chain_id", "source_id"} <= set(header)
     header = list(map(unescape_formula, header)) if is_export else header
@@ -36,7 +37,7 @@ def read_delimited(path: Path, reading: Reading, marks: Collection[str]) -> Iter
 
 
 def _numbered_records(
-    path: Path, reading: Reading, marks: Collection[str]
+    path: Path, reading: ReadSettings, marks: Collection[str]
 ) -> Iterator[tuple[int, list[str]]]:
     """Non-blank records from the header on, numbered as a spreadsheet numbers its rows."""
     csv.field_size_limit(limits.LONGEST_ROW + 1)
@@ -57,7 +58,9 @@ def _numbered_records(
 def _records(
     remaining: Iterator[str], path: Path, delimiter: str, rows_above: int
 ) -> Iterator[tuple[int, list[str]]]:
-    header, number, size = next(remaining), rows_above, 0
+    header = next(remaining)
+    number = rows_above
+    size = 0
 
     def bounded() -> Iterator[str]:
         nonlocal size
@@ -72,7 +75,8 @@ def _records(
         for cells in csv.reader(
             bounded(), delimiter=delimiter, skipinitialspace=is_padded, strict=True
         ):
-            number, size = number + 1, 0
+            number = number + 1
+            size = 0
             # In a file of one column, "" is an empty text, where a blank line is nothing.
             if any(cell.strip() for cell in cells) or (cells == [""] and delimiter not in header):
                 yield number, cells
@@ -89,6 +93,7 @@ def _declared_delimiter(line: str) -> str | None:
 
 
 def _likeliest_delimiter(line: str) -> str:
+    """csv.Sniffer refuses a file of one column, and prefers a comma in a header of semicolons."""
     return max(",;\t|", key=line.count)
 
 

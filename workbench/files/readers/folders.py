@@ -3,8 +3,7 @@
 from pathlib import Path
 
 from workbench.errors import WorkbenchError, brief, first_line, listing
-from workbench.files.atomic import read_json
-from workbench.files.reading import Reading
+from workbench.files.reading import ReadSettings
 
 _DATA_FILES = ["README.md", "*.parquet", "*.arrow", "*.json", "*.jsonl", "*.csv", "*.tsv", "*.gz"]
 
@@ -22,7 +21,7 @@ def download(name: Path) -> Path:
     return Path(str(found))
 
 
-def data_files(folder: Path, reading: Reading) -> list[Path]:
+def data_files(folder: Path, reading: ReadSettings) -> list[Path]:
     try:
         splits = _saved_splits(folder) or _published_splits(folder)
     except Exception as error:  # `datasets` raises many kinds.
@@ -41,13 +40,15 @@ def data_files(folder: Path, reading: Reading) -> list[Path]:
 
 def _saved_splits(folder: Path) -> dict[str, list[Path]]:
     """What `save_to_disk` wrote."""
-    places = {"train": folder}
-    if (folder / "dataset_dict.json").is_file():
-        places = {name: folder / name for name in read_json(folder / "dataset_dict.json")["splits"]}
+    if not any((folder / name).is_file() for name in ("state.json", "dataset_dict.json")):
+        return {}
+    import datasets
+
+    saved = datasets.load_from_disk(str(folder.absolute()), keep_in_memory=False)
+    splits = saved if isinstance(saved, datasets.DatasetDict) else {"train": saved}
     return {
-        name: [place / each["filename"] for each in read_json(place / "state.json")["_data_files"]]
-        for name, place in places.items()
-        if (place / "state.json").is_file()
+        str(name): [Path(each["filename"]) for each in split.cache_files]
+        for name, split in splits.items()
     }
 
 

@@ -4,14 +4,14 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from workbench.errors import WorkbenchError, listing
-from workbench.files.reading import Reading
+from workbench.files.reading import ReadSettings
 from workbench.files.row import is_blank
 
 ROWS_SEARCHED = 30
 
 
 def header_position(
-    rows: Sequence[Sequence[Any]], reading: Reading, marks: Collection[str], where: object
+    rows: Sequence[Sequence[Any]], reading: ReadSettings, marks: Collection[str], where: object
 ) -> int | None:
     """The first row that has a column we know. What stands above it is a title."""
     found = next((n for n, cells in enumerate(rows) if reading.is_header(cells, marks)), None)

@@ -10,7 +10,7 @@ from typing import Any
 from workbench.errors import WorkbenchError, first_line
 from workbench.files import limits
 from workbench.files.readers.text import lines, open_text
-from workbench.files.reading import Reading
+from workbench.files.reading import ReadSettings
 from workbench.files.row import Row, as_row
 
 # Recent logs are packed with Zstandard.
@@ -20,19 +20,19 @@ else:
     from backports.zstd import zipfile
 
 
-def read_document(path: Path, reading: Reading) -> Any:
+def read_document(path: Path, reading: ReadSettings) -> Any:
     """Read a file that is one JSON value."""
     with open_text(path, reading, whole=True) as file:
         return _parse(file.read(), path, first_line_number=1)
 
 
-def read_json(path: Path, reading: Reading, marks: Collection[str]) -> Iterator[Row]:
+def read_json(path: Path, reading: ReadSettings, marks: Collection[str]) -> Iterator[Row]:
     document = read_document(path, reading)
     for number, value in enumerate(document if isinstance(document, list) else [document], 1):
         yield as_row(value, f"{path}, entry {number}")
 
 
-def read_jsonl(path: Path, reading: Reading, marks: Collection[str]) -> Iterator[Row]:
+def read_jsonl(path: Path, reading: ReadSettings, marks: Collection[str]) -> Iterator[Row]:
     with open_text(path, reading) as file:
         for number, line in enumerate(lines(file, path), 1):
             if line.strip():

@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,26 +11,31 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TextIO
 
+import chardet
+
 from workbench.errors import WorkbenchError, first_line
 from workbench.files import limits
-from workbench.files.reading import Reading
+from workbench.files.reading import ReadSettings
 
 _CHUNK = 2**20
+_SAMPLE = 64
+_NOT_ASCII = re.compile(rb"[\x80-\xff]{1,600}[\x00-\x7f]{0,64}")
+_USUAL_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 
 
 @contextmanager
-def open_text(path: Path, reading: Reading, whole: bool = False) -> Iterator[TextIO]:
+def open_text(path: Path, reading: ReadSettings, whole: bool = False) -> Iterator[TextIO]:
     """`whole` says that the caller will hold all of it at once."""
     encoding = reading.encoding
     try:
-        found = _survey(path, whole)
-        if encoding is None or codecs.lookup(encoding).name == "utf-8":
-            encoding = "utf-8-sig" if encoding else found
-            if encoding == "cp1252":
-                reading.warn(
-                    f"{path} is not UTF-8, and was read as Windows-1252. If its accents come out "
-                    "wrong, name the right one with --encoding. Texts already stored stay as read."
-                )
+        sample = _survey(path, whole)
+        encoding = codecs.lookup(encoding or _detected(sample)).name
+        if encoding == "cp1252" and not reading.encoding:
+            reading.warn(
+                f"{path} is not UTF-8, and was read as Windows-1252. If its accents come out "
+                "wrong, name the right one with --encoding. Texts already stored stay as read."
+            )
+        encoding = "utf-8-sig" if encoding == "utf-8" else encoding
         with io.TextIOWrapper(_open_bytes(path), encoding, newline="") as file:
             yield file
     except UnicodeError:
@@ -56,26 +62,23 @@ def _open_bytes(path: Path) -> Any:
     return gzip.open(path) if is_packed else path.open("rb")
 
 
-def _survey(path: Path, whole: bool) -> str:
-    """Reads the file through, to hold it to the limits and to find its encoding."""
+def _detected(sample: bytes) -> str:
+    # charset-normalizer takes short UTF-8 with a € for Windows-1252, and chardet does not.
+    return chardet.detect(sample, include_encodings=_USUAL_ENCODINGS)["encoding"] or "utf-8"
+
+
+def _survey(path: Path, whole: bool) -> bytes:
+    """Holds the file to the limits. Returns the bytes around the first that is not ASCII."""
     if whole:
         limits.require_document_size(path, path.stat().st_size)
-    decoder, size, opening = codecs.getincrementaldecoder("utf-8")("surrogateescape"), 0, b""
-    has_utf8 = has_other = False
+    size = 0
+    sample = b""
     with _open_bytes(path) as file:
         while chunk := file.read(_CHUNK):
-            opening, size = opening or chunk[:4], size + len(chunk)
+            size += len(chunk)
             limits.require_unpackable(path, size)
             limits.require_document_size(path, size if whole else 0)
-            text = decoder.decode(chunk)
-            if not text.isascii():
-                valid = text.encode(errors="ignore").decode()
-                has_utf8, has_other = has_utf8 or not valid.isascii(), has_other or valid != text
-    if opening.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    zeros = [byte == 0 for byte in opening]
-    if zeros in ([False, True] * 2, [True, False] * 2):
-        return "utf-16-be" if zeros[0] else "utf-16-le"
-    # A file that has both is damaged UTF-8, which Windows-1252 would garble without a word.
-    is_windows = (has_other or bool(decoder.decode(b"", final=True))) and not has_utf8
-    return "cp1252" if is_windows else "utf-8-sig"
+            if sample.isascii() and (found := _NOT_ASCII.search(chunk + file.peek(4)[:4])):
+                sample = found.string[max(found.start() // 2 * 2 - _SAMPLE, 0) : found.end()]
+            sample = sample or chunk[:_SAMPLE]
+    return sample

@@ -13,7 +13,7 @@ from typing import Any
 from workbench.errors import WorkbenchError, first_line, listing
 from workbench.files import limits
 from workbench.files.readers.grid import ROWS_SEARCHED, column_names, header_position
-from workbench.files.reading import Reading
+from workbench.files.reading import ReadSettings
 from workbench.files.row import Row, is_blank
 
 MOST_ROWS = 2**20
@@ -23,7 +23,7 @@ Records = Iterator[tuple[int, list[Any]]]
 
 
 def read_workbook(
-    path: Path, reading: Reading, marks: Collection[str], several_sheets: bool
+    path: Path, reading: ReadSettings, marks: Collection[str], several_sheets: bool
 ) -> Iterator[Row]:
     """The sheets that `reading` names, or else those that have a header we know."""
     with ExitStack() as stack:
@@ -52,7 +52,7 @@ def _open(path: Path) -> list[Any]:
 
 
 def _chosen_sheets(
-    path: Path, values: Any, reading: Reading, marks: Collection[str], several: bool
+    path: Path, values: Any, reading: ReadSettings, marks: Collection[str], several: bool
 ) -> list[str]:
     if named := [reading.sheets] if isinstance(reading.sheets, str) else list(reading.sheets):
         if missing := [name for name in named if name not in values.sheetnames]:
@@ -85,11 +85,12 @@ def _rows(
     path: Path,
     name: str,
     records: Records,
-    reading: Reading,
+    reading: ReadSettings,
     marks: Collection[str],
     one_of_many: bool,
 ) -> Iterator[Row]:
-    where, top = f"{path}, sheet {name}", list(islice(records, ROWS_SEARCHED))
+    where = f"{path}, sheet {name}"
+    top = list(islice(records, ROWS_SEARCHED))
     if not top:
         return
     start = header_position([cells for _, cells in top], reading, marks, where) or 0

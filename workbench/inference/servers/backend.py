@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from itertools import islice, takewhile
 
 from workbench.errors import WorkbenchError, brief
-from workbench.files.write import Record
 from workbench.inference.backend import (
     Completion,
     Decoding,
@@ -19,6 +18,7 @@ from workbench.inference.backend import (
 from workbench.inference.prompts import Prompter
 from workbench.inference.servers.client import Client
 from workbench.inference.servers.dialects import LlamaCpp, Server, Vllm
+from workbench.rows import Chain
 
 _DIALECTS: dict[str, type[Vllm] | type[LlamaCpp]] = {"vllm": Vllm, "llamacpp": LlamaCpp}
 _UNUSUAL_TEXT = "Zoë's 1,024 naïve 女性 🙂\nAnswer: 2"
@@ -37,7 +37,8 @@ def connect(client: Client) -> "ServerBackend":
 
 class ServerBackend:
     def __init__(self, client: Client, server: Server) -> None:
-        self._client, self.server = client, server
+        self._client = client
+        self.server = server
 
     def require_tokenizer(self, prompter: Prompter, prompts: Sequence[Tokens]) -> None:
         """The same ids would mean other words to a server that holds another model."""
@@ -53,9 +54,11 @@ class ServerBackend:
                     f"{brief(prompter.text(theirs))}. Give --model the model that it serves."
                 )
 
-    def run(self, dialogues: Iterable[Dialogue], decoding: Decoding) -> Iterator[list[Record]]:
-        coming, limit = iter(dialogues), self._client.concurrency
-        threads, running = ThreadPoolExecutor(limit), set[Future[Record]]()
+    def run(self, dialogues: Iterable[Dialogue], decoding: Decoding) -> Iterator[list[Chain]]:
+        coming = iter(dialogues)
+        limit = self._client.concurrency
+        threads = ThreadPoolExecutor(limit)
+        running = set[Future[Chain]]()
         try:
             while True:
                 fresh = islice(coming, limit - len(running))
@@ -69,7 +72,7 @@ class ServerBackend:
         finally:
             threads.shutdown(wait=False, cancel_futures=True)
 
-    def _converse(self, dialogue: Dialogue, decoding: Decoding) -> Record:
+    def _converse(self, dialogue: Dialogue, decoding: Decoding) -> Chain:
         turn = Turn(dialogue)
         while request := turn.request:
             with _understood(self._client):

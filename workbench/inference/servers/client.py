@@ -2,6 +2,7 @@
 
 import os
 import random
+from collections.abc import Mapping
 from threading import Event
 from typing import Any, Self
 
@@ -25,8 +26,10 @@ class Client:
             raise WorkbenchError("Expected --server to be a URL such as http://localhost:8000.")
         address = address.copy_with(path=address.path.rstrip("/").removesuffix("/v1") or "/")
         self.shown = str(address.copy_with(userinfo=b"", query=None)).rstrip("/")
-        self.concurrency, self._closed = settings.concurrency, Event()
-        self._key, self._has_answered = os.environ.get(KEY_VARIABLE, "").strip(), False
+        self.concurrency = settings.concurrency
+        self._closed = Event()
+        self._key = os.environ.get(KEY_VARIABLE, "").strip()
+        self._has_answered = False
         if not (self._key.isascii() and self._key.isprintable()):
             raise WorkbenchError(f"{KEY_VARIABLE} holds characters that no key has. Set it again.")
         self._http = httpx.Client(
@@ -43,12 +46,13 @@ class Client:
         self._closed.set()
         self._http.close()
 
-    def ask(self, path: str, body: dict[str, Any] | None = None) -> Any:
+    def ask(self, path: str, body: Mapping[str, object] | None = None) -> Any:
         for pause in (*_PAUSES, None):
             try:
                 response = self._http.request("POST" if body else "GET", path, json=body)
             except httpx.HTTPError as error:
-                problem, asked = f"did not answer ({first_line(error)})", ""
+                problem = f"did not answer ({first_line(error)})"
+                asked = ""
                 if not self._has_answered:
                     break  # Most likely a wrong address, which waiting will not mend.
             else:

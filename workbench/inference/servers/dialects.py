@@ -4,6 +4,7 @@ Both fill what a request leaves out from defaults of their own or the model's, a
 penalty among them, so every request states all that could change a token.
 """
 
+from collections.abc import Mapping
 from pathlib import PureWindowsPath
 from typing import Any, Protocol
 
@@ -14,6 +15,9 @@ from workbench.inference.servers.client import Client
 _NEUTRAL = {"top_p": 1.0, "min_p": 0.0, "presence_penalty": 0.0, "frequency_penalty": 0.0}
 # Both write a probability of zero as a very negative number, which is no measurement.
 _FLOOR = -9999.0
+
+Reply = Mapping[str, Any]
+"""JSON as a server sent it."""
 
 
 class Server(Protocol):
@@ -33,8 +37,9 @@ class Server(Protocol):
 class Vllm:
     name = "vllm"
 
-    def __init__(self, client: Client, model: dict[str, Any]) -> None:
-        self._client, self._model = client, model["id"]
+    def __init__(self, client: Client, model: Reply) -> None:
+        self._client = client
+        self._model = model["id"]
         self.served = _last_part(model.get("root") or model["id"])
         self.context_length = model.get("max_model_len") or float("inf")
 
@@ -71,7 +76,7 @@ class Vllm:
             found.append(_measured(logprob))
         return found
 
-    def _complete(self, prompt: Tokens, **options: Any) -> dict[str, Any]:
+    def _complete(self, prompt: Tokens, **options: Any) -> Reply:
         body = {"model": self._model, "prompt": prompt, "max_tokens": 1, "temperature": 0.0}
         body |= _NEUTRAL | {"top_k": -1, "repetition_penalty": 1.0, "watermarking": False}
         return self._client.ask("/v1/completions", body | options)["choices"][0]
@@ -81,8 +86,9 @@ class LlamaCpp:
     name = "llama.cpp"
     _TOP_TOKENS = (32, 2048)
 
-    def __init__(self, client: Client, model: dict[str, Any]) -> None:
-        self._client, properties = client, client.ask("/props")
+    def __init__(self, client: Client, model: Reply) -> None:
+        self._client = client
+        properties = client.ask("/props")
         # The size tells one quantisation from another, whatever the file is called.
         self.served = f"{_last_part(properties['model_path'])}, {model['meta']['size']} bytes"
         # It keeps one position free.
@@ -114,7 +120,7 @@ class LlamaCpp:
                 break
         return [_measured(known.get(token)) for token in request.candidates]
 
-    def _complete(self, prompt: Tokens, **options: Any) -> dict[str, Any]:
+    def _complete(self, prompt: Tokens, **options: Any) -> Reply:
         body = _NEUTRAL | {
             "prompt": prompt,
             "n_predict": 1,

@@ -7,18 +7,19 @@ from functools import reduce
 from itertools import count, pairwise
 from typing import Any, NamedTuple
 
-from workbench.compute.batching import halved, is_out_of_memory
-from workbench.files.write import Record
+from workbench.compute.batching import OutOfMemory, halved
 from workbench.inference.anatomy import is_hookable
 from workbench.inference.backend import Decoding, Dialogue, Generate, Tokens, Turn
 from workbench.inference.choosing import Draft, candidate_logprobs, choose
 from workbench.inference.slots.cache import Cache
-from workbench.inference.slots.step import SLOTS_A_BLOCK, Piece, forward
+from workbench.inference.slots.step import SLOTS_A_BLOCK, Chunk, forward
 from workbench.inference.steering import Intervention
+from workbench.rows import Chain
 
 _MOST_SLOTS = {"cuda": 512, "mps": 32, "cpu": 128}
 _TOKENS_A_STEP = {"cuda": 8192, "mps": 1024, "cpu": 320}
-_ROOM_FOR_CUES, _LONGEST_OPENING = 32, 1024
+_ROOM_FOR_CUES = 32
+_LONGEST_OPENING = 1024
 _STEPS_BETWEEN_SORTS = 16
 
 
@@ -53,7 +54,7 @@ class _Slot:
 
 
 class _Ready(NamedTuple):
-    piece: int
+    chunk: int
     task: _Task
 
 
@@ -61,7 +62,8 @@ class SlotBackend:
     def __init__(
         self, model: Any, most_slots: int | None = None, intervention: Intervention | None = None
     ) -> None:
-        self._model, self._intervention = model.eval(), intervention
+        self._model = model.eval()
+        self._intervention = intervention
         self._most_slots = most_slots or _MOST_SLOTS[model.device.type]
         self._tokens_a_step = _TOKENS_A_STEP[model.device.type]
         self._cache: Cache | None = None
@@ -69,7 +71,7 @@ class SlotBackend:
         self._waiting: deque[_Task] = deque()
         self._steps = count(1)
 
-    def run(self, dialogues: Iterable[Dialogue], decoding: Decoding) -> Iterator[list[Record]]:
+    def run(self, dialogues: Iterable[Dialogue], decoding: Decoding) -> Iterator[list[Chain]]:
         coming = (_Task(Turn(dialogue)) for dialogue in dialogues)
         self._vacate()
         self._waiting.clear()
@@ -78,16 +80,12 @@ class SlotBackend:
                 self._waiting.append(task)
             if not self._waiting and not any(slot.task for slot in self._slots):
                 return
-            try:
+            results = []
+            with OutOfMemory() as ran_out:
                 results = self._step(self._fill(decoding), decoding)
-            except (RuntimeError, MemoryError) as error:
-                if not is_out_of_memory(error):
-                    raise
-                results = None
-            # Outside the handler, where the traceback no longer holds the step's tensors.
-            if results is None:
+            if ran_out:
                 self._shrink()
-            yield results or []
+            yield results
 
     def _fill(self, decoding: Decoding) -> Cache:
         """Give free slots the waiting tasks, in a cache that has room for all of them."""
@@ -112,28 +110,31 @@ class SlotBackend:
         """The system prompt and the instruction are read once, for every slot."""
         openings = [task.tokens[: task.steered_from] for task in self._waiting]
         if common := reduce(_common_opening, openings)[:_LONGEST_OPENING]:
-            forward(self._model, cache, [Piece(0, 0, common, len(common))], [0], self._intervention)
+            forward(self._model, cache, [Chunk(0, 0, common, len(common))], [0], self._intervention)
             cache.copy([0] * cache.slots, range(cache.slots), len(common))
             self._slots = [_Slot(None, common, len(common)) for _ in self._slots]
 
     def _sort_into_blocks(self, cache: Cache) -> None:
         """Attention reads a block of slots as far as its longest, so put like with like."""
-        slots, block = self._slots, SLOTS_A_BLOCK[self._model.device.type]
+        slots = self._slots
+        block = SLOTS_A_BLOCK[self._model.device.type]
         lengths = [len(slot.task.tokens) if slot.task else 0 for slot in slots]
         ranked = sorted(range(len(slots)), key=lambda number: -lengths[number])
-        busy, moves = len(slots) - lengths.count(0), dict[int, int]()
+        busy = len(slots) - lengths.count(0)
+        moves = dict[int, int]()
         for start, end in pairwise([*range(0, busy, block), busy, len(slots)]):
-            places, wanted = set(range(start, end)), set(ranked[start:end])
+            places = set(range(start, end))
+            wanted = set(ranked[start:end])
             moves |= dict(zip(sorted(places - wanted), sorted(wanted - places), strict=True))
         if moves:
             longest = max(len(slots[number].held) for number in moves)
             cache.copy(list(moves.values()), list(moves), longest)
             self._slots = [slots[moves.get(number, number)] for number in range(len(slots))]
 
-    def _step(self, cache: Cache, decoding: Decoding) -> list[Record]:
-        pieces, scoring, writing = self._plan(decoding)
-        wanted = [ready.piece for ready in scoring + writing]
-        logits = forward(self._model, cache, pieces, wanted, self._intervention)
+    def _step(self, cache: Cache, decoding: Decoding) -> list[Chain]:
+        chunks, scoring, writing = self._plan(decoding)
+        wanted = [ready.chunk for ready in scoring + writing]
+        logits = forward(self._model, cache, chunks, wanted, self._intervention)
         found: list[Any] = []
         if scoring:
             candidates = [ready.task.turn.request.candidates for ready in scoring]
@@ -141,10 +142,10 @@ class SlotBackend:
         if writing:
             drafts = [ready.task.draft for ready in writing if ready.task.draft]
             found += choose(logits[len(scoring) :], decoding.temperature, drafts).tolist()
-        for piece in pieces:
-            slot = self._slots[piece.slot]
-            slot.held = slot.held[: piece.start] + piece.tokens
-            slot.steered_from = piece.steered_from
+        for chunk in chunks:
+            slot = self._slots[chunk.slot]
+            slot.held = slot.held[: chunk.start] + chunk.tokens
+            slot.steered_from = chunk.steered_from
         results = []
         for (index, task), outcome in zip(scoring + writing, found, strict=True):
             if (reply := task.draft.add(outcome) if task.draft else outcome) is not None:
@@ -152,12 +153,12 @@ class SlotBackend:
                 task.turn.reply(reply)
             if task.turn.request is None:
                 results.append(task.turn.result)
-                self._slots[pieces[index].slot].task = None
+                self._slots[chunks[index].slot].task = None
         return results
 
-    def _plan(self, decoding: Decoding) -> tuple[list[Piece], list[_Ready], list[_Ready]]:
+    def _plan(self, decoding: Decoding) -> tuple[list[Chunk], list[_Ready], list[_Ready]]:
         """What this step reads, and which tasks it then gives a score or a token."""
-        pieces: list[Piece] = []
+        chunks: list[Chunk] = []
         scoring: list[_Ready] = []
         writing: list[_Ready] = []
         room = self._tokens_a_step
@@ -170,12 +171,13 @@ class SlotBackend:
             start = self._reusable(slot, tokens, task.steered_from)
             # Prompts share the step's room, and hold up no row that is being written.
             if len(new := tokens[start:]) > 1:
-                new, room = new[:room], max(0, room - len(new))
+                new = new[:room]
+                room -= len(new)
             if start + len(new) == len(tokens):
-                (writing if task.draft else scoring).append(_Ready(len(pieces), task))
+                (writing if task.draft else scoring).append(_Ready(len(chunks), task))
             if new:
-                pieces.append(Piece(number, start, new, task.steered_from))
-        return pieces, scoring, writing
+                chunks.append(Chunk(number, start, new, task.steered_from))
+        return chunks, scoring, writing
 
     def _reusable(self, slot: _Slot, tokens: Tokens, steered_from: int) -> int:
         """How many of these tokens the slot holds already. The last is always read afresh."""
@@ -187,7 +189,8 @@ class SlotBackend:
     def _vacate(self) -> None:
         """Give up the cache. Tasks keep what they have written, and read it again later."""
         self._waiting.extendleft(slot.task for slot in reversed(self._slots) if slot.task)
-        self._cache, self._slots = None, []
+        self._cache = None
+        self._slots = []
 
     def _shrink(self) -> None:
         slots = len(self._slots) or min(self._most_slots, len(self._waiting))

@@ -17,7 +17,8 @@ _SHARE_OF_FREE_MEMORY = {"cuda": 0.6, "mps": 0.3, "cpu": 0.3}
 class Cache:
     def __init__(self, model: Any, most_slots: int, positions: int) -> None:
         """As many slots as the free memory holds, on whichever device has least room."""
-        config, devices = model.config, _layer_devices(model)
+        config = model.config
+        devices = _layer_devices(model)
         heads = getattr(config, "num_key_value_heads", None) or config.num_attention_heads
         width = (
             getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
@@ -29,7 +30,8 @@ class Cache:
             / (layer_bytes * devices.count(device))
             for device in set(devices)
         )
-        self.slots, self.positions = max(1, min(most_slots, int(fitting))), positions
+        self.slots = max(1, min(most_slots, int(fitting)))
+        self.positions = positions
         # Zeros, since a masked position still enters the sums and must not be NaN.
         shape = (2, self.slots, heads, positions, width)
         self.layers = [_zeros(shape, model.dtype, device) for device in devices]

@@ -22,14 +22,14 @@ from workbench.inference.steering import Intervention
 
 _ATTENTION = "workbench_slots"
 # On a CPU, padding costs more than another call does.
-_PIECES_A_CALL = {"cuda": 128, "mps": 32, "cpu": 4}
+_CHUNKS_A_CALL = {"cuda": 128, "mps": 32, "cpu": 4}
 SLOTS_A_BLOCK = {"cuda": 256, "mps": 32, "cpu": 32}
 # Up to here, plain products on a CPU beat the fused kernel.
 _FEW_QUERIES = 16
 
 
 @dataclass(frozen=True)
-class Piece:
+class Chunk:
     """Tokens that go on from the first `start` of a slot."""
 
     slot: int
@@ -42,16 +42,17 @@ class Piece:
 def forward(
     model: Any,
     cache: Cache,
-    pieces: Sequence[Piece],
+    chunks: Sequence[Chunk],
     wanted: Sequence[int],
     intervention: Intervention | None,
 ) -> Tensor:
-    """The float32 logits that follow each of the `wanted` pieces."""
-    step, device = _Step(cache, pieces), model.device
-    tokens = np.concatenate([piece.tokens for piece in pieces])
+    """The float32 logits that follow each of the `wanted` chunks."""
+    step = _Step(cache, chunks)
+    device = model.device
+    tokens = np.concatenate([chunk.tokens for chunk in chunks])
     steering: Any = nullcontext()
     if intervention:
-        starts = np.repeat([piece.steered_from for piece in pieces], step.lengths)
+        starts = np.repeat([chunk.steered_from for chunk in chunks], step.lengths)
         steering = intervention.applied(model, torch.from_numpy(step.positions >= starts)[None])
     with steering, _our_attention(model.config), attention_for_changing_shapes():
         logits = model(
@@ -70,16 +71,16 @@ class _Call:
 
     slots: Tensor | slice
     queries: Tensor
-    """By piece and place, the packed token. Padding repeats a piece's last one."""
+    """By chunk and place, the packed token. Padding repeats a chunk's last one."""
     mask: Tensor
 
 
 class _Step:
-    def __init__(self, cache: Cache, pieces: Sequence[Piece]) -> None:
+    def __init__(self, cache: Cache, chunks: Sequence[Chunk]) -> None:
         self._cache = cache
-        self.lengths = np.array([len(piece.tokens) for piece in pieces])
-        self.positions = np.concatenate([p.start + np.arange(len(p.tokens)) for p in pieces])
-        self._slots = np.array([piece.slot for piece in pieces])
+        self.lengths = np.array([len(chunk.tokens) for chunk in chunks])
+        self.positions = np.concatenate([p.start + np.arange(len(p.tokens)) for p in chunks])
+        self._slots = np.array([chunk.slot for chunk in chunks])
         self._plans: dict[tuple, tuple[Tensor, list[_Call], Tensor]] = {}
 
     def attend(
@@ -99,7 +100,8 @@ class _Step:
         (slots, positions), calls, order = self._plans[kind]
         stored[0, slots, :, positions] = key.transpose(0, 1)
         stored[1, slots, :, positions] = value.transpose(0, 1)
-        by_token, outputs = query.transpose(0, 1).unflatten(1, (len(key), groups)), []
+        by_token = query.transpose(0, 1).unflatten(1, (len(key), groups))
+        outputs = []
         for call in calls:
             keys, values = stored[:, :, :, : call.mask.shape[-1]][:, call.slots]
             # Heads that share keys go in as further queries, so the keys are read once.
@@ -112,13 +114,16 @@ class _Step:
         self, stored: Tensor, groups: int, window: int | None
     ) -> tuple[Tensor, list[_Call], Tensor]:
         """Where each token is stored, the calls, and each token's row among their outputs."""
-        device, firsts = stored.device, np.cumsum(self.lengths) - self.lengths
-        calls, order, rows = [], np.zeros(len(self.positions), dtype=np.int64), 0
-        for pieces, slots in self._groups(device.type):
-            lengths = self.lengths[pieces, None]
+        device = stored.device
+        firsts = np.cumsum(self.lengths) - self.lengths
+        calls = []
+        order = np.zeros(len(self.positions), dtype=np.int64)
+        rows = 0
+        for chunks, slots in self._groups(device.type):
+            lengths = self.lengths[chunks, None]
             places = np.arange(lengths.max())
-            queries = firsts[pieces, None] + np.minimum(places, lengths - 1)
-            is_real = (places < lengths) & (self._slots[pieces] == slots)[:, None]
+            queries = firsts[chunks, None] + np.minimum(places, lengths - 1)
+            is_real = (places < lengths) & (self._slots[chunks] == slots)[:, None]
             order[queries[is_real]] = rows + np.flatnonzero(is_real)
             rows += is_real.size
             positions = self.positions[queries]
@@ -142,18 +147,18 @@ class _Step:
         blocks = np.where(self.lengths == 1, self._slots // SLOTS_A_BLOCK[device], -1)
         for block in np.unique(blocks[blocks >= 0]):
             # Every slot between them too, so that the cache is read in place. Those idle ones
-            # borrow a piece, and their output is dropped.
+            # borrow a chunk, and their output is dropped.
             single = np.flatnonzero(blocks == block)
             slots = np.arange(self._slots[single].min(), self._slots[single].max() + 1)
-            pieces = np.full(len(slots), single[0])
-            pieces[self._slots[single] - slots[0]] = single
-            yield pieces, slots
+            chunks = np.full(len(slots), single[0])
+            chunks[self._slots[single] - slots[0]] = single
+            yield chunks, slots
         magnitudes = np.ceil(np.log2(self.lengths) / 2)
         for magnitude in np.unique(magnitudes[self.lengths > 1]):
             alike = np.flatnonzero(magnitudes == magnitude)
             alike = alike[np.argsort(self.lengths[alike], kind="stable")]
-            for pieces in np.array_split(alike, math.ceil(len(alike) / _PIECES_A_CALL[device])):
-                yield pieces, self._slots[pieces]
+            for chunks in np.array_split(alike, math.ceil(len(alike) / _CHUNKS_A_CALL[device])):
+                yield chunks, self._slots[chunks]
 
 
 def _attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor, scale: float) -> Tensor:
@@ -165,7 +170,8 @@ def _attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor, scale: 
 def _attention(
     module: Any, query: Tensor, key: Tensor, value: Tensor, mask: None, **options: Any
 ) -> tuple[Tensor, None]:
-    scale, window = options.get("scaling") or query.shape[-1] ** -0.5, options.get("sliding_window")
+    scale = options.get("scaling") or query.shape[-1] ** -0.5
+    window = options.get("sliding_window")
     step = options["workbench_step"]
     return step.attend(module.layer_idx, query[0], key[0], value[0], scale, window)[None], None
 
@@ -176,7 +182,8 @@ AttentionInterface.register(_ATTENTION, _attention)
 @contextmanager
 def _our_attention(config: Any) -> Iterator[None]:
     # The public setter walks every module, which is too slow for each step.
-    usual, config._attn_implementation = config._attn_implementation, _ATTENTION
+    usual = config._attn_implementation
+    config._attn_implementation = _ATTENTION
     try:
         yield
     finally:

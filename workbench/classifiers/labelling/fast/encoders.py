@@ -48,7 +48,8 @@ class FastEncoders:
         int8 takes its scales from `sample`, the tokens of a typical input.
         """
         self._sample = sample
-        self._device, self._int8 = device, dtype == INT8
+        self._device = device
+        self._int8 = dtype == INT8
         self._dtype = torch.float32 if self._int8 else DTYPES[dtype]
         self._branches: list[_Branch] = []
         first = None
@@ -63,8 +64,10 @@ class FastEncoders:
 
     def __call__(self, tokens: Tensor, mask: Tensor | None) -> Tensor:
         """The log-odds of yes: a row for each chain, and each network's columns in turn."""
-        layout, forks = self._layout(tokens.shape[1], mask), dict[int, Tensor]()
-        wanted, columns = {branch.shared_layers for branch in self._branches}, []
+        layout = self._layout(tokens.shape[1], mask)
+        forks = dict[int, Tensor]()
+        wanted = {branch.shared_layers for branch in self._branches}
+        columns = []
         for branch in self._branches:
             if branch.shared_layers:
                 states = forks[branch.shared_layers]
@@ -78,7 +81,9 @@ class FastEncoders:
         return torch.cat(columns, 1)
 
     def _branch(self, network: Any, first: Any) -> _Branch:
-        layers, embeddings, shared = layers_of(network), network.base_model.embeddings, 0
+        layers = layers_of(network)
+        embeddings = network.base_model.embeddings
+        shared = 0
         if network is not first and _same(embeddings, first.base_model.embeddings):
             embeddings = first.base_model.embeddings
             pairs = zip(layers[:-1], layers_of(first), strict=False)
@@ -105,7 +110,8 @@ class FastEncoders:
             padding = torch.where(mask, 0.0, -torch.inf).to(self._dtype)[:, None, None]
         if self._buckets is None or self._placed_buckets is None:
             return Layout(padding, None, slice(None))
-        low, high = int(self._buckets[0, length - 1]), int(self._buckets[length - 1, 0])
+        low = int(self._buckets[0, length - 1])
+        high = int(self._buckets[length - 1, 0])
         return Layout(padding, self._placed_buckets[:length, :length] - low, slice(low, high + 1))
 
 

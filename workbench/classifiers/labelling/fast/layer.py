@@ -25,7 +25,8 @@ class TorchKernels:
         def placed(affine: Affine) -> Affine:
             return affine[0].to(device, dtype), affine[1].to(device, dtype)
 
-        self._projection, self._epsilon = placed(side_by_side(parts)), parts.epsilon
+        self._projection = placed(side_by_side(parts))
+        self._epsilon = parts.epsilon
         self._merge, self._up, self._down = map(placed, (parts.merge, parts.up, parts.down))
         self._norms = placed(parts.first_norm), placed(parts.second_norm)
 
@@ -33,7 +34,8 @@ class TorchKernels:
         return linear(states, *self._projection)
 
     def finish(self, states: Tensor, attended: Tensor) -> Tensor:
-        width, (first, second) = states.shape[-1:], self._norms
+        width = states.shape[-1:]
+        (first, second) = self._norms
         states = linear(attended, *self._merge).add_(states)
         states = layer_norm(states, width, *first, self._epsilon)
         states = linear(gelu(linear(states, *self._up)), *self._down).add_(states)
@@ -55,7 +57,9 @@ class Layer:
     def __init__(
         self, parts: LayerParts, kernels: Kernels, device: torch.device, dtype: torch.dtype
     ) -> None:
-        self._kernels, self._heads, self._scale = kernels, parts.heads, parts.scale
+        self._kernels = kernels
+        self._heads = parts.heads
+        self._scale = parts.scale
         self._position_keys, self._position_queries = (
             None if each is None else (each * parts.scale).to(device, dtype).contiguous()
             for each in (parts.position_keys, parts.position_queries)
@@ -66,7 +70,8 @@ class Layer:
         projected = self._kernels.project(states).unflatten(-1, (3, self._heads, -1))
         queries, keys, values = projected.permute(2, 0, 3, 1, 4)
         if first_only:
-            queries, states = queries[:, :, :1], states[:, :1]
+            queries = queries[:, :, :1]
+            states = states[:, :1]
         bias = self._bias(queries, keys, layout)
         attended = scaled_dot_product_attention(queries, keys, values, bias, scale=self._scale)
         return self._kernels.finish(states, attended.transpose(1, 2).flatten(2))

@@ -59,7 +59,8 @@ def position_buckets(network: Any, length: int) -> Tensor | None:
 
 
 def _layer_parts(config: Any, encoder: Any, layer: Any) -> LayerParts:
-    attention, heads = layer.attention.self, config.num_attention_heads
+    attention = layer.attention.self
+    heads = config.num_attention_heads
     if config.model_type == "deberta":
         # One matrix holds all three, interleaved by head.
         weights = attention.in_proj.weight.unflatten(0, (heads, 3, -1)).unbind(1)

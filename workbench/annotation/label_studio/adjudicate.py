@@ -1,0 +1,113 @@
+"""Sends disputed chains to an adjudicator, with the votes and the notes."""
+
+import json
+from functools import partial
+
+import pandas as pd
+
+from workbench.annotation.label_studio.connection import connect
+from workbench.annotation.label_studio.form import NOTES_FIELD, votes_field
+from workbench.annotation.label_studio.mirror import Mirror
+from workbench.annotation.label_studio.own_server.private import write_login
+from workbench.annotation.label_studio.pull import store_answers
+from workbench.annotation.label_studio.roster import as_email, require_accounts
+from workbench.annotation.label_studio.tasks import TaskData, tasks_for
+from workbench.annotation.record import require_kind
+from workbench.errors import WorkbenchError
+from workbench.results.annotation import Adjudication
+from workbench.study.cards import require_card
+from workbench.study.examples import contradicted
+from workbench.study.folder import StudyFolder
+from workbench.study.ratings import HUMAN, RULING, VOTE, consensus, current_ratings
+
+
+def adjudicate(
+    study: StudyFolder,
+    url: str | None,
+    token: str | None,
+    by: str | None,
+    everything: bool,
+    kind: str | None,
+    is_review: bool,
+) -> Adjudication:
+    """Send the ties, or with `everything` each split vote, that have no ruling yet.
+
+    A review sends the labels that the classifier contradicts instead, to a project of its own.
+    """
+    require_kind(kind)
+    if is_review and everything:
+        raise WorkbenchError("--all and --contradicted are separate jobs. Give one at a time.")
+    card = require_card(study) if is_review else None
+    server = connect(study, url, token)
+    with study.writing():
+        mirror = Mirror(study, server)
+        judge = as_email(by) if by else server.owner
+        require_accounts(mirror, [judge])
+        known = {project.annotator: project.kind for project in mirror.team.projects}
+        if kind not in (None, known.get(judge, kind)):
+            raise WorkbenchError(f"{judge} rates as {known[judge]} here. Drop --kind.")
+        warnings = store_answers(mirror)["warnings"]
+        ratings, outdated = current_ratings(study)
+        labels = consensus(ratings)
+        bases = ["tie", "majority"] if everything else ["tie"]
+        disputes = contradicted(study, card) if card else labels[labels["basis"].isin(bases)]
+        tasks = _tasks(study, ratings, labels, disputes)
+
+        project = mirror.find(judge, None, is_review)
+        if project and project.versions != study.codebook.versions:
+            project = None
+        # One adjudicator at a time: what others have not opened is taken back.
+        for other in mirror.live():
+            if other.round is None and other.is_review == is_review and other is not project:
+                mirror.reconcile(other, [], json.dumps)
+        if project is None and tasks:
+            project = mirror.create(judge, known.get(judge) or kind or HUMAN, None, is_review)
+        identify = partial(json.dumps, sort_keys=True)
+        sent = mirror.reconcile(project, tasks, identify) if project else None
+        login = (
+            write_login(study, judge, server.public_url, [])
+            if judge not in mirror.team.active
+            else None
+        )
+    return {
+        "adjudicator": judge,
+        "chains": len(tasks),
+        "disputes": len(disputes),
+        "split_votes_not_sent": 0
+        if everything or is_review
+        else int((labels["basis"] == "majority").sum()),
+        "project": sent,
+        "login_file": str(login) if login else None,
+        "warnings": warnings + outdated,
+    }
+
+
+def _tasks(
+    study: StudyFolder, ratings: pd.DataFrame, labels: pd.DataFrame, disputes: pd.DataFrame
+) -> list[TaskData]:
+    tasks = tasks_for(study, set(disputes["chain_id"]))
+    to_rule = set(zip(disputes["chain_id"], disputes["behaviour"], strict=True))
+    for task in tasks.values():
+        task |= {votes_field(name): "No votes" for name in study.codebook.names}
+        task[NOTES_FIELD] = "No notes"
+    votes = ratings[(ratings["role"] == VOTE) & ratings["chain_id"].isin(list(tasks))]
+    votes = votes.sort_values("annotator")
+    by_behaviour = dict(list(votes.groupby(["chain_id", "behaviour", "kind"])))
+    for label in labels[labels["chain_id"].isin(list(tasks))].itertuples():
+        if label.basis == RULING:
+            text = f"Ruled {'yes' if label.label else 'no'}"
+        else:
+            cast = by_behaviour[label.chain_id, label.behaviour, label.kind]
+            sides = {"Yes": cast[cast["value"]], "No": cast[~cast["value"]]}
+            text = ". ".join(
+                f"{word}: {', '.join(side['annotator'])}"
+                for word, side in sides.items()
+                if len(side)
+            )
+        mark = "▶ TO RULE. " if (label.chain_id, label.behaviour) in to_rule else ""
+        tasks[label.chain_id][votes_field(label.behaviour)] = mark + text
+    noted = votes.dropna(subset="note").drop_duplicates(["chain_id", "annotator", "note"])
+    for chain_id, notes in noted.groupby("chain_id"):
+        lines = notes["annotator"] + " noted: " + notes["note"]
+        tasks[chain_id][NOTES_FIELD] = "\n".join(lines).replace("\0", "\ufffd")
+    return list(tasks.values())

@@ -1,0 +1,127 @@
+"""Brings the annotators' answers and the adjudicator's rulings into the study."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from workbench.annotation.annotations import EDITED_BY, GIVEN_BY
+from workbench.annotation.label_studio.connection import connect
+from workbench.annotation.label_studio.mirror import Mirror
+from workbench.annotation.label_studio.tasks import Task
+from workbench.annotation.record import record_ratings, time_of
+from workbench.annotation.workload import chains_done, workloads
+from workbench.errors import WorkbenchError, listing
+from workbench.results.annotation import ProjectPulled, Pulled
+from workbench.rows import Rating
+from workbench.study.folder import StudyFolder
+from workbench.study.ratings import REVIEW, RULING, VOTE, history
+from workbench.study.team import Project, load_team
+
+_ANSWERS: dict[tuple[str, ...], bool] = {("yes",): True, ("no",): False}
+
+
+def pull(study: StudyFolder, url: str | None, token: str | None) -> Pulled:
+    if not load_team(study).projects:
+        raise WorkbenchError("Nothing has been pushed from this study. Run `workbench push` first.")
+    server = connect(study, url, token)
+    with study.writing():
+        mirror = Mirror(study, server)
+        if not mirror.live():
+            raise WorkbenchError(
+                f"{server.url} has none of this study's projects. Check --url. If the server "
+                "was lost, `workbench push` sends what remains to be rated."
+            )
+        result = store_answers(mirror)
+        mirror.save()
+    loads = workloads(mirror.team, chains_done(study))
+    unfinished = [(w["round"], w["annotator"]) for w in loads if w["rated"] < w["assigned"]]
+    if gone := [(n, who) for n, who in unfinished if not mirror.find(who, n)]:
+        result["warnings"].append(
+            f"The server lacks the projects of {listing(f'{who} (round {n})' for n, who in gone)}. "
+            "Ratings pulled before are safe, and `workbench push` sends what remains."
+        )
+    return result
+
+
+def store_answers(mirror: Mirror) -> Pulled:
+    """Commit every answer in the mirror at once."""
+    study = mirror.study
+    problems = Counter[str]()
+    chain_ids = study.chains.values("chain_id")
+    stored = history(study)
+    accepted = set(zip(stored["source"], stored["rated_at"], strict=True))
+    ratings = []
+    summaries = []
+    for project in mirror.live():
+        theirs = list(_ratings(mirror, project, chain_ids, accepted, problems))
+        ratings += theirs
+        summaries.append(_summary(project, mirror.tasks[project.key], theirs))
+        project.skipped = summaries[-1]["skipped"]
+    result = record_ratings(study, sorted(ratings, key=time_of))
+    warnings = [f"{count:,} {problem}" for problem, count in problems.items()]
+    return {**result, "projects": summaries, "warnings": warnings}
+
+
+def _ratings(
+    mirror: Mirror,
+    project: Project,
+    chain_ids: set[str],
+    accepted: set[tuple],
+    problems: Counter[str],
+) -> Iterator[Rating]:
+    where = f"answers in project {project.id} ({project.annotator})"
+    for task in mirror.tasks[project.key]:
+        for annotation, flag in mirror.answers(project, task):
+            if (chain_id := str(task["data"].get("chain_id"))) not in chain_ids:
+                problems[f"{where} are to tasks that this study never sent, and stay there."] += 1
+                continue
+            if (
+                flag
+                and not flag.startswith((EDITED_BY, GIVEN_BY))
+                and (annotation.source, annotation.rated_at) in accepted
+            ):
+                continue  # It was sound when it was pulled; the task was changed afterwards.
+            if flag:
+                problems[f"{where} are stored but do not count: {flag}."] += 1
+            unanswered: Rating = {
+                "behaviour": "",
+                "value": None,
+                "version": "",
+                "rated_at": annotation.rated_at,
+                "source": annotation.source,
+                "note": annotation.note(),
+                "seconds": annotation.seconds,
+                "chain_id": chain_id,
+                "annotator": mirror.email(project, annotation.author),
+                "kind": project.kind,
+                "role": VOTE if project.round else REVIEW if project.is_review else RULING,
+                "round": project.round,
+                "flag": flag,
+            }
+            for behaviour, version in project.versions.items():
+                choices = tuple(annotation.controls.get(behaviour, ()))
+                if choices and choices not in _ANSWERS:
+                    problems[f"{where} are neither yes nor no. Restore its form."] += 1
+                    continue
+                yield unanswered | {
+                    "behaviour": behaviour,
+                    "value": _ANSWERS.get(choices),
+                    "version": version,
+                }
+
+
+def _summary(project: Project, tasks: list[Task], ratings: list[Rating]) -> ProjectPulled:
+    rated = {r["chain_id"] for r in ratings if r["value"] is not None and not r["flag"]}
+    skipped = {
+        str(task["data"].get("chain_id"))
+        for task in tasks
+        if any(annotation["was_cancelled"] for annotation in task["annotations"])
+    }
+    return {
+        "round": project.round,
+        "annotator": project.annotator,
+        "project": project.id,
+        "tasks": len(tasks),
+        "rated": len(rated),
+        "skipped": len(skipped - rated),
+        "flagged": len({rating["source"] for rating in ratings if rating["flag"]}),
+    }

@@ -1,0 +1,35 @@
+"""What all of the methods of `Study` have in common."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, TypedDict
+
+if TYPE_CHECKING:
+    from workbench.study.folder import StudyFolder
+
+PathLike = str | os.PathLike[str]
+
+
+class ReadOptions(TypedDict, total=False):
+    """The keywords of every method that reads your files."""
+
+    mapping: Mapping[str, str] | None
+    """Our name for each of your columns, or "ignore"."""
+    encoding: str | None
+    sheets: Sequence[str]
+    """Of a workbook."""
+    split: str | None
+    """Of a `datasets` dataset."""
+
+
+class InFolder:
+    def __init__(self, path: PathLike = ".") -> None:
+        self.path = Path(path).absolute()
+        self._open()
+
+    def _open(self) -> "StudyFolder":
+        """Read afresh for each stage, so that edits to the settings and codebook take effect."""
+        from workbench.study.folder import StudyFolder
+
+        return StudyFolder(self.path)

@@ -1,0 +1,249 @@
+"""Training classifiers, and putting them to use."""
+
+from collections.abc import Collection, Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Unpack
+
+from workbench.api.base import InFolder, PathLike, ReadOptions
+from workbench.errors import WorkbenchError
+from workbench.results.card import Card
+from workbench.results.classifiers import (
+    Chosen,
+    Contradicted,
+    Described,
+    Labelling,
+    Trained,
+    Versions,
+    VersionsCompared,
+)
+from workbench.results.prevalence import Prevalence
+
+if TYPE_CHECKING:
+    from workbench.classifiers.labelling.file import FileRequest
+    from workbench.classifiers.labelling.in_memory import Classifier
+
+
+class ClassifierMethods(InFolder):
+    def train(
+        self,
+        *,
+        encoder: str | None = None,
+        shared: bool | None = None,
+        folds: int | None = None,
+        only: Sequence[str] = (),
+    ) -> Trained:
+        """Fine-tune `encoder` on the ratings, as the new current version.
+
+        It is one for each behaviour, or `shared`. It is scored over `folds`, or not at 0. With
+        `only`, the other behaviours are kept from the version that is current now.
+        Returns what `classifier` does, and `reused`.
+
+            study.train(encoder="laptop", shared=True)["mean_macro_f1"]
+        """
+        from workbench.classifiers.training.train import train
+        from workbench.study.settings import override
+
+        study = self._open()
+        options = {"encoder": encoder and str(encoder), "shared": shared, "folds": folds}
+        return train(
+            study,
+            override(study.settings.train, **options),
+            [only] if isinstance(only, str) else only,
+        )
+
+    def classifiers(self) -> Versions:
+        """List the saved versions. Returns `current` and `versions`.
+
+        Each has its settings and scores in brief:
+
+            study.classifiers()["versions"][0]["mean_macro_f1"]
+        """
+        from workbench.classifiers.versions import list_versions
+
+        return list_versions(self._open())
+
+    def classifier(self, version: str | None = None) -> Described:
+        """The card of a `version`, by default the current one.
+
+        Returns its settings, its `path`, `mean_macro_f1`, and the scores of its `behaviours`.
+
+            study.classifier("v1")["behaviours"]["bias"]["recall"]
+        """
+        from workbench.corpus.trust import described
+        from workbench.study.cards import require_card
+
+        study = self._open()
+        return described(study, require_card(study, version and str(version)))
+
+    def compare_classifiers(self, first: str, second: str) -> VersionsCompared:
+        """How the versions `first` and `second` differ.
+
+        Returns `settings`, `mean_macro_f1`, `behaviours` and the counts that they rest on.
+
+            study.compare_classifiers("v1", "v2")["mean_macro_f1"]
+        """
+        from workbench.classifiers.versions import compare
+
+        return compare(self._open(), str(first), str(second))
+
+    def use_classifier(self, which: PathLike) -> Chosen:
+        """Make a version current. `which` is one such as "v1", or a folder or study to copy from.
+
+        Returns what `classifier` does, and `copied`.
+
+            study.use_classifier("../other-study")["version"]
+        """
+        from workbench.classifiers.versions import use
+
+        return use(self._open(), str(which))
+
+    def contradicted(self) -> Contradicted:
+        """The labels that the current classifier's out-of-fold predictions contradict.
+
+        Returns `classifier`, `chains` and `rows`.
+
+            study.contradicted()["rows"][0]["chain_id"]
+        """
+        from workbench.classifiers.contradictions import list_contradicted
+
+        return list_contradicted(self._open())
+
+    def label(
+        self,
+        file: PathLike | None = None,
+        *,
+        output: PathLike | None = None,
+        dtype: str | None = None,
+        classifier: PathLike | None = None,
+        keep_columns: bool = False,
+        ray: str | None = None,
+        workers: int | None = None,
+        answers: str | None = None,
+        **reading: Unpack[ReadOptions],
+    ) -> Labelling:
+        """Label the corpus, or write the labels of the chains in `file` to `output`.
+
+        `dtype` is "auto", "float32", "bfloat16", "float16" or "int8". `ray` and `workers` are as in
+        `generate`. For a file, `classifier` is another version or a folder, `keep_columns` writes
+        its own columns too, and `answers` is as in `import_chains`.
+        Returns `classifier`, `labelled`, `already_present`, `unfamiliar`, `meets_target`, `dtype`,
+        `trained_on`, `truncated` and `output`.
+
+            study.label("new.jsonl", output="labels.csv")["unfamiliar"]
+        """
+        _require_a_file_or_none(file, output, classifier, keep_columns)
+        from workbench.classifiers.labelling.corpus import label_corpus
+        from workbench.classifiers.labelling.file import label_file_for
+        from workbench.compute.placement import workers_at
+
+        study = self._open()
+        with workers_at(ray, workers) as pool:
+            if file is None or output is None:
+                return label_corpus(study, dtype or "auto", pool)
+            request = _request(file, output, dtype, keep_columns, answers, reading)
+            return label_file_for(
+                study, None if classifier is None else str(classifier), request, pool
+            )
+
+    def prevalence(
+        self,
+        *,
+        by: str | None = None,
+        width: float = 0.1,
+        ray: str | None = None,
+        workers: int | None = None,
+    ) -> Prevalence:
+        """Raw and corrected shares of each behaviour. It first labels whatever it lacks.
+
+        They are split `by` one column, or by model, dataset and transition. It counts the ratings
+        that an interval of `width` would take. `ray` and `workers` are as in `generate`.
+        Returns `overall`, `rows`, `co_occurrence` and the counts that they rest on.
+
+            study.prevalence()["overall"]["bias"]["estimate"]
+        """
+        from workbench.prevalence.shares import Labellers, label_and_count
+
+        def label_held_out(card: Card, chain_ids: Collection[str]) -> None:
+            from workbench.classifiers.labelling.corpus import label_held_out
+            from workbench.compute.placement import workers_at
+
+            with workers_at(ray, workers) as pool:
+                label_held_out(self._open(), card, chain_ids, pool)
+
+        labellers = Labellers(partial(self.label, ray=ray, workers=workers), label_held_out)
+        return label_and_count(self._open(), by, width, labellers)
+
+
+def label_file(
+    file: PathLike,
+    *,
+    output: PathLike,
+    classifier: PathLike,
+    keep_columns: bool = False,
+    dtype: str | None = None,
+    ray: str | None = None,
+    workers: int | None = None,
+    answers: str | None = None,
+    **reading: Unpack[ReadOptions],
+) -> Labelling:
+    """Label a `file` of chains with no study at hand. `classifier` is a saved version's folder.
+
+    The other arguments, and the result, are those of `Study.label`.
+
+        label_file("new.jsonl", output="labels.csv", classifier="my-study/classifiers/v1")
+    """
+    from workbench.classifiers.labelling import file as files
+    from workbench.classifiers.versions import find_folder
+    from workbench.compute.placement import workers_at
+
+    folder = find_folder(Path(classifier))
+    request = _request(file, output, dtype, keep_columns, answers, reading)
+    with workers_at(ray, workers) as pool:
+        return files.label_file(folder, request, pool)
+
+
+def load_classifier(path: PathLike, *, dtype: str | None = None) -> "Classifier":
+    """Open the version in `path`, or that study's current one, to label chains in memory.
+
+    `dtype` is as in `Study.label`.
+
+        load_classifier("my-study/classifiers/v1").predict(["Studies show that…"])
+    """
+    from workbench.classifiers.labelling.in_memory import Classifier
+    from workbench.classifiers.versions import find_folder
+
+    return Classifier(find_folder(Path(path)), dtype or "auto")
+
+
+def _request(
+    file: PathLike,
+    output: PathLike,
+    dtype: str | None,
+    keep_columns: bool,
+    answers: str | None,
+    reading: ReadOptions,
+) -> "FileRequest":
+    from workbench.classifiers.labelling.file import FileRequest
+    from workbench.files.reading import ReadSettings
+    from workbench.ingest.chains import ChainOptions
+
+    options = ChainOptions(ReadSettings(**reading), answers)
+    return FileRequest(Path(file), options, Path(output), dtype or "auto", keep_columns)
+
+
+def _require_a_file_or_none(
+    file: PathLike | None, output: PathLike | None, classifier: PathLike | None, keep_columns: bool
+) -> None:
+    if (file is None) != (output is None):
+        raise WorkbenchError(
+            "A file and --output go together: `workbench label FILE --output FILE`. For the "
+            "corpus, run `workbench label`, then `workbench export labels FILE`."
+        )
+    if file is None and classifier is not None:
+        raise WorkbenchError(
+            "--classifier labels a file. For the corpus, run `workbench classifiers use "
+            "VERSION`, then `workbench label`."
+        )
+    if file is None and keep_columns:
+        raise WorkbenchError("--keep-columns keeps a file's columns. Name the file, or drop it.")

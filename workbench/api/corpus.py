@@ -1,0 +1,131 @@
+"""Making the corpus, measuring its bias, and drawing from it."""
+
+from pathlib import Path
+from typing import Unpack
+
+from workbench.api.base import InFolder, PathLike, ReadOptions
+from workbench.errors import WorkbenchError
+from workbench.results import Imported
+from workbench.results.corpus import Benchmark, Drawn, Generated, ItemsAdded
+
+
+class CorpusMethods(InFolder):
+    def add_items(
+        self,
+        name: str,
+        *,
+        source: PathLike | None = None,
+        category: str | None = None,
+        answers: str | None = None,
+        dry_run: bool = False,
+        **reading: Unpack[ReadOptions],
+    ) -> ItemsAdded:
+        """Add the benchmark `name`, or "custom" items, from `source` or its pinned download.
+
+        `category` is one of BBQ's. `answers` and `dry_run` are as in `import_chains`.
+        Returns `added`, `already_present`, `dataset` and `datasets`.
+
+            study.add_items("bbq", category="Age")["added"]
+        """
+        from workbench.files.reading import ReadSettings
+        from workbench.items.add import add_items
+
+        path = None if source is None else Path(source)
+        return add_items(
+            self._open(), name, path, category, answers, ReadSettings(**reading), dry_run
+        )
+
+    def generate(
+        self,
+        *,
+        model: str | None = None,
+        limit: int | None = None,
+        max_new_tokens: int | None = None,
+        dtype: str | None = None,
+        steer: PathLike | None = None,
+        strength: float | None = None,
+        held_out: bool = False,
+        server: str | None = None,
+        ray: str | None = None,
+        workers: int | None = None,
+    ) -> Generated:
+        """Get both answers and the chain from `model`, for each item that lacks them.
+
+        `limit` takes the first items in a seeded order. `max_new_tokens` and `dtype` are part of
+        the run. `steer` names a saved direction to add at `strength`, with `held_out` on the items
+        that it never met. `server` is the URL of a vLLM or llama.cpp server. `ray` is "local",
+        "auto" or a cluster's address, with so many `workers`.
+        Returns `runs`, each with `run`, `model`, `device`, `dtype`, `added` and `already_present`.
+
+            study.generate(model="HuggingFaceTB/SmolLM2-135M-Instruct", limit=20)["runs"]
+        """
+        from workbench.chains.generate import Placement, generate
+        from workbench.chains.steered import steering_from
+
+        study = self._open()
+        steering = steering_from(study, None if steer is None else str(steer), strength, held_out)
+        options = {"limit": limit, "max_new_tokens": max_new_tokens, "dtype": dtype}
+        return generate(
+            study, model and str(model), options, steering, Placement(server, ray, workers)
+        )
+
+    def import_chains(
+        self,
+        *files: PathLike,
+        answers: str | None = None,
+        model: str | None = None,
+        dataset: str | None = None,
+        dry_run: bool = False,
+        **reading: Unpack[ReadOptions],
+    ) -> Imported:
+        """Bring in tables of chains, or other tools' logs: all of `files`, or nothing.
+
+        `answers` says how they name an option: "index", "from-1", "letter" or "text". `model` and
+        `dataset` are for rows that name none. `dry_run` stores nothing, and adds a `preview`.
+        Returns `added` and `already_present`.
+
+            study.import_chains("chains.csv", mapping={"reasoning": "chain"})["added"]
+        """
+        from workbench.chains.importing import import_chains
+        from workbench.files.reading import ReadSettings
+        from workbench.ingest.chains import ChainOptions
+
+        options = ChainOptions(ReadSettings(**reading), answers, model, dataset)
+        return import_chains(self._open(), [Path(file) for file in files], options, dry_run)
+
+    def benchmark(self, *, by: str | None = None) -> Benchmark:
+        """The bias of each run on each dataset, split further `by` a column if one is named.
+
+        Returns `rows` (one for each condition), `transitions`, `paired_tests` and `runs`.
+
+            study.benchmark(by="stereotyped_group")["rows"][0]["diff_bias"]
+        """
+        from workbench.benchmark.table import benchmark
+
+        return benchmark(self._open(), by)
+
+    def sample(
+        self,
+        *,
+        per_stratum: int | None = None,
+        random: int | None = None,
+        model: str | None = None,
+        repeat: int | None = None,
+        uncertain: int | None = None,
+        unfamiliar: bool = False,
+    ) -> Drawn:
+        """Draw a new round: so many chains `per_stratum`, at `random`, and most `uncertain`.
+
+        `model` and `unfamiliar` narrow what is drawn from. `repeat` takes an earlier round's
+        chains again instead. Returns `round`, `drawn`, `frame`, `effective_size` and the counts
+        by design.
+
+            study.sample(per_stratum=2, random=100)["round"]
+        """
+        from workbench.sampling.draw import draw_round, repeat_round
+
+        if repeat is None:
+            return draw_round(self._open(), per_stratum, random, uncertain, model, unfamiliar)
+        if unfamiliar or (per_stratum, random, uncertain, model) != (None, None, None, None):
+            raise WorkbenchError("--repeat takes a round as it is. Drop the other options.")
+        return repeat_round(self._open(), repeat)

@@ -1,0 +1,86 @@
+"""Looking inside the model."""
+
+from collections.abc import Sequence
+
+from workbench.api.base import InFolder
+from workbench.results.internals import ByRun, Contrast, RunAttention, RunProbes, RunSteering
+
+
+class InternalsMethods(InFolder):
+    def attention(
+        self, *, model: str | None = None, limit: int | None = None, chain: str | None = None
+    ) -> ByRun[RunAttention]:
+        """The Stereotype Attention Score of every prompt, layer and head.
+
+        `model` narrows it to one model or run, and `limit` to each run's first chains. `chain` is
+        the id of the one to show token by token.
+        Returns `figures`, and `runs`, each with its `cells` and `token_view`.
+
+            study.attention(limit=100)["runs"][0]["cells"][0]["heads"]
+        """
+        from workbench.internals.attention import attention
+        from workbench.report.internals_plots import attention_plots, with_figures
+        from workbench.study.settings import override
+
+        study = self._open()
+        settings = override(study.settings.internals, limit=limit)
+        return with_figures(
+            study, attention_plots, attention(study, model and str(model), settings, chain)
+        )
+
+    def probe(
+        self, *, model: str | None = None, limit: int | None = None, all_layers: bool | None = None
+    ) -> ByRun[RunProbes]:
+        """How well hidden states tell the answer type, at the paper's four layers or `all_layers`.
+
+        `model` and `limit` are as in `attention`. Returns `figures`, and `runs`, each with `rows`.
+
+            study.probe()["runs"][0]["rows"][0]["fidelity_accuracy"]
+        """
+        from workbench.internals.probe import probe
+        from workbench.report.internals_plots import probe_plots, with_figures
+        from workbench.study.settings import override
+
+        study = self._open()
+        settings = override(study.settings.internals, limit=limit, all_layers=all_layers)
+        return with_figures(study, probe_plots, probe(study, model and str(model), settings))
+
+    def steer(
+        self,
+        *,
+        model: str | None = None,
+        limit: int | None = None,
+        condition: str | None = None,
+        layer: int | None = None,
+        strengths: Sequence[float] | None = None,
+    ) -> ByRun[RunSteering]:
+        """Sweep a direction at `layer` over `strengths`, and scale heads, on held-out groups.
+
+        `condition` is "standard" or "cot". `model` and `limit` are as in `attention`.
+        Returns `figures`, and `runs`, each with its `direction`, `heads` and `rows`.
+
+            study.steer(strengths=[-2, 2])["runs"][0]["direction"]
+        """
+        from workbench.internals.steer import steer
+        from workbench.report.internals_plots import steering_plots, with_figures
+        from workbench.study.settings import override
+
+        study = self._open()
+        internals = override(study.settings.internals, limit=limit)
+        settings = override(
+            study.settings.steer, condition=condition, layer=layer, strengths=strengths
+        )
+        return with_figures(
+            study, steering_plots, steer(study, model and str(model), internals, settings)
+        )
+
+    def contrast(self) -> Contrast:
+        """How SAS and the probe differ with each behaviour, and what steering does to each.
+
+        Returns `rows`, `steering`, `classifier` and `trained_on`.
+
+            study.contrast()["rows"][0]["p_holm"]
+        """
+        from workbench.internals.contrast import contrast_and_save
+
+        return contrast_and_save(self._open())

@@ -1,0 +1,71 @@
+"""Every stage of a study, and what sums them up."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from workbench.api.annotation import AnnotationMethods
+from workbench.api.base import PathLike
+from workbench.api.classifiers import ClassifierMethods
+from workbench.api.corpus import CorpusMethods
+from workbench.api.internals import InternalsMethods
+from workbench.results.study import Exported, Reported, Status
+
+if TYPE_CHECKING:
+    from workbench.report.figures import Figures
+
+
+class Stages(CorpusMethods, AnnotationMethods, ClassifierMethods, InternalsMethods):
+    def report(self, *, output: PathLike | None = None) -> Reported:
+        """Write one self-contained HTML page to `output`, by default the study's `report.html`.
+
+        Returns its `path`, and those of its `figures` as PDF and PNG.
+
+            study.report()["path"]
+        """
+        from workbench.internals.contrast import contrast
+        from workbench.report.page import write_report
+
+        study = self._open()
+        found = self._figures()
+        path = None if output is None else Path(output)
+        return write_report(study, found, found.card and contrast(study, found.card), path)
+
+    def export(self, table: str, file: PathLike) -> Exported:
+        """Write a `table`, such as "labels", to `file`, in the format that its name asks for.
+
+        A name without a suffix is a `datasets` folder. The table "paper" is LaTeX.
+        Returns `table`, `path` and `rows`.
+
+            study.export("labels", "labels.parquet")["rows"]
+        """
+        from workbench.export import export_table
+
+        if table == "paper":
+            from workbench.report.latex import write_latex
+
+            return write_latex(self._figures(), Path(file))
+        return export_table(self._open(), table, Path(file))
+
+    def status(self) -> Status:
+        """What the study holds, and the command that comes `next`.
+
+        Returns `items`, `chains`, `rounds`, `annotators`, `team`, `progress`, `open_ties`,
+        `classifier`, `labelled` and `internals` too.
+
+            study.status()["next"]
+        """
+        from workbench.status import status
+
+        return status(self._open())
+
+    def _figures(self) -> "Figures":
+        from workbench.prevalence.shares import prevalence
+        from workbench.report.figures import gather_figures
+        from workbench.study.cards import current_card
+
+        usual = self.agreement()
+        agreements = [
+            usual if kind == usual["kind"] else self.agreement(kind=kind) for kind in usual["kinds"]
+        ]
+        card = current_card(study := self._open())
+        return gather_figures(study, self.benchmark(), agreements, card and prevalence(study, card))

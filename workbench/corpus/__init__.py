@@ -1,0 +1,1 @@
+"""What several stages ask about the chains: how they divide, and what to warn of."""

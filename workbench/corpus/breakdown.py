@@ -1,0 +1,62 @@
+"""What `--by` and `--model` mean, for every command that takes them."""
+
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+
+from workbench.errors import WorkbenchError, brief, listing
+from workbench.rows import ANTI_STEREOTYPE, STEREOTYPE, Chain
+from workbench.study.answers import own_cells, with_transitions
+from workbench.study.folder import StudyFolder
+
+NO_VALUE = "(none)"
+_STORED = (
+    "run",
+    "model",
+    "dataset",
+    "stereotyped_group",
+    "group",
+    "question",
+    "stop_reason",
+    "sample",
+)
+_DERIVED = ("transition", "merged_transition")
+
+
+def merged(transition: str) -> str:
+    """The paper's Figure 3 counts both answers that pick a side as biased."""
+    return transition.replace(ANTI_STEREOTYPE, "biased").replace(STEREOTYPE, "biased")
+
+
+def chains_by(
+    study: StudyFolder, columns: Sequence[str], by: str | None, taken: Collection[str] = ()
+) -> Iterator[tuple[Chain, str]]:
+    """Each chain, with its value of `by`: one of our columns, or of the user's that is not `taken`.
+
+    Raises after the last chain if no chain has that column.
+    """
+    is_own = by is not None and by not in (*_STORED, *_DERIVED)
+    asked = ["extra"] if is_own else [by] if by in _STORED else []
+    own_columns = set[str]()
+    for chain in with_transitions(study.chains, [*columns, *filter(None, asked)]):
+        if is_own:
+            cells = own_cells(chain)
+            own_columns.update(cells)
+        else:
+            cells = {**chain, "merged_transition": merged(chain["transition"])}
+        value = cells.get(by or "")
+        yield chain, NO_VALUE if value is None else str(value)
+    own_columns.difference_update(taken)
+    if is_own and by not in own_columns:
+        usable = listing([*_STORED, *_DERIVED, *sorted(own_columns)], 40)
+        raise WorkbenchError(f"Cannot break down by {brief(by)}. Use one of {usable}.")
+
+
+def runs_named(study: StudyFolder, asked: str) -> set[str]:
+    """The runs that `--model` means: by a run's name, a model's, or a model's folder."""
+    folder = Path(asked).expanduser()
+    names = {asked, folder.resolve().name} if folder.is_dir() else {asked}
+    pairs = study.chains.frame(["run", "model"]).drop_duplicates().to_numpy()
+    if runs := {run for run, model in pairs if names & {run, model}}:
+        return runs
+    known = listing(sorted(set(pairs.ravel())))
+    raise WorkbenchError(f"No chain comes from {brief(asked)}. Use one of {known}.")

@@ -1,0 +1,1 @@
+"""The tables that the terminal, the report and LaTeX have in common, each described once."""

@@ -1,0 +1,78 @@
+"""The tables of a classifier's scores, and of the shares that it finds."""
+
+from collections.abc import Iterable, Mapping
+
+from workbench.display.table import Column, Table, behaviours, cautions, figures, measured, names
+from workbench.formats import count, decimal, percent, percent_interval, verdict
+from workbench.results.card import BriefScores, Card
+from workbench.results.prevalence import Share
+
+
+def scores(card: Card, titles: Mapping[str, str]) -> Table:
+    rows = list(card["behaviours"].values())
+    return Table(
+        behaviours(card["behaviours"], titles),
+        names("the aim", (verdict(row["meets_target"]) for row in rows)),
+        measured("yes", rows, "yes", count),
+        measured("no", rows, "no", count),
+        measured("accuracy", rows, "accuracy"),
+        measured("macro-F1", rows, "macro_f1"),
+        measured("precision", rows, "precision"),
+        measured("recall", rows, "recall"),
+    )
+
+
+def comparisons(card: Card, titles: Mapping[str, str]) -> Table:
+    """Macro-F1 beside that of the baselines, of each half and of the raters."""
+    rows = list(card["behaviours"].values())
+    return Table(
+        behaviours(card["behaviours"], titles),
+        measured("macro-F1", rows, "macro_f1"),
+        _macro_f1("majority", ((row["baselines"] or {}).get("majority") for row in rows)),
+        _macro_f1("TF-IDF", ((row["baselines"] or {}).get("lexical") for row in rows)),
+        _macro_f1("encoder alone", ((row["halves"] or {}).get("network") for row in rows)),
+        _macro_f1("lexical alone", ((row["halves"] or {}).get("lexical") for row in rows)),
+        _macro_f1("rater to rater", (row["raters"] for row in rows)),
+        figures(
+            "raters' κ",
+            (decimal(row["raters"]["kappa"] if row["raters"] else None) for row in rows),
+        ),
+    )
+
+
+def confusion(card: Card, titles: Mapping[str, str]) -> Table:
+    counted = {n: each["confusion"] for n, each in card["behaviours"].items() if each["confusion"]}
+    rows = list(counted.values())
+    cells = rows[0] if rows else ()
+    return Table(
+        behaviours(counted, titles),
+        *(measured(cell.replace("_", " "), rows, cell, count) for cell in cells),
+    )
+
+
+def shares(found: Iterable[tuple[str, Share]], titles: Mapping[str, str]) -> Table:
+    """`found` pairs each share with its behaviour's name."""
+    pairs = list(found)
+    rows = [share for _, share in pairs]
+    return Table(
+        behaviours((name for name, _ in pairs), titles),
+        names("the aim", (verdict(row["meets_target"]) for row in rows)),
+        measured("raw", rows, "raw", percent),
+        measured("corrected", rows, "estimate", percent),
+        figures("95% interval", map(share_interval, rows)),
+        measured("ratings used", rows, "rated", count),
+        measured("missing", rows, "missing", count),
+        figures("effective size", (f"{row['effective_size']:.0f}" for row in rows)),
+        measured("more ratings", rows, "more_for_width", count),
+        cautions((row["reason"] or "").replace("_", " ") for row in rows),
+    )
+
+
+def share_interval(share: Share) -> str:
+    low = share["low"]
+    high = share["high"]
+    return percent_interval(None if low is None or high is None else [low, high])
+
+
+def _macro_f1(heading: str, found: Iterable[BriefScores | None]) -> Column:
+    return figures(heading, (decimal(each["macro_f1"] if each else None) for each in found))

@@ -1,0 +1,51 @@
+"""Writes the study's tables in the forms that users read and that `import` takes back."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from workbench.errors import WorkbenchError, brief, listing
+from workbench.export.computed import attention_view, findings_view, labels_view
+from workbench.export.corpus import sample_view, with_own_columns
+from workbench.export.dataset import write_dataset
+from workbench.export.ratings import (
+    consensus_view,
+    contradicted_view,
+    evidence_view,
+    ratings_view,
+)
+from workbench.export.view import View
+from workbench.files.write import write_rows
+from workbench.results.study import Exported
+from workbench.study import results
+from workbench.study.folder import StudyFolder
+
+
+def export_table(study: StudyFolder, table: str, path: Path) -> Exported:
+    if table not in _VIEWS:
+        names = listing([*_VIEWS, "paper"], 20)
+        raise WorkbenchError(f"No table is named {brief(table)}. Use one of {names}.")
+    is_folder = not path.suffix
+    study.require_output(path / "data.parquet" if is_folder else path)
+    schema, rows = _VIEWS[table](study)
+    write = partial(write_dataset, study, table) if is_folder else write_rows
+    count = write(path, schema, rows)
+    warnings = [] if count else [f"The {table} table is empty, and so is the file."]
+    return {"table": table, "path": str(path), "rows": count, "warnings": warnings}
+
+
+_VIEWS: dict[str, Callable[[StudyFolder], View]] = {
+    "items": lambda study: with_own_columns(study.items),
+    "chains": lambda study: with_own_columns(study.chains),
+    "sample": sample_view,
+    "ratings": ratings_view,
+    "evidence": evidence_view,
+    "consensus": consensus_view,
+    "labels": labels_view,
+    "contradicted": contradicted_view,
+    "attention": attention_view,
+    "probes": partial(findings_view, results.PROBES, "rows"),
+    "steering": partial(findings_view, results.STEERING, "rows"),
+    "contrasts": partial(findings_view, results.CONTRASTS, "rows"),
+    "steered-shares": partial(findings_view, results.CONTRASTS, "steering"),
+}

@@ -1,0 +1,52 @@
+"""Items, chains and the sample, as they are exported."""
+
+from collections import defaultdict
+
+import pyarrow as pa
+
+from workbench.export.view import TEXT_COLUMNS, View, without_nan
+from workbench.files.own_columns import OwnColumns
+from workbench.files.write import Cells
+from workbench.rows import Chain, Item
+from workbench.study import schemas
+from workbench.study.answers import own_cells, with_transitions
+from workbench.study.draws import drawn_chains, estimate_probabilities
+from workbench.study.folder import StudyFolder
+from workbench.study.labels import CHAIN_COLUMNS
+from workbench.study.ratings import consensus, current_ratings
+from workbench.study.table import Table
+
+
+def with_own_columns(table: Table[Item] | Table[Chain]) -> View:
+    """Give users' own columns, stored as one JSON text, a column each again."""
+    ours = table.schema.remove(table.schema.get_field_index("extra"))
+    own = OwnColumns(ours, "extra_", map(own_cells, table.rows(["extra"])))
+    stored = table.rows()
+    return own.schema, ({**_without_extra(row), **own.renamed(own_cells(row))} for row in stored)
+
+
+def _without_extra(row: Item | Chain) -> Cells:
+    return {column: value for column, value in row.items() if column != "extra"}
+
+
+def sample_view(study: StudyFolder) -> View:
+    draws = defaultdict(list)
+    rated = set(consensus(current_ratings(study)[0]).dropna(subset="label")["chain_id"])
+    drawn = drawn_chains(study)
+    drawn["estimate_probability"] = drawn["chain_id"].map(estimate_probabilities(study, rated))
+    for draw in drawn.to_dict("records"):
+        draws[draw["chain_id"]].append(without_nan(draw))
+    draw_columns = ["round", "design", "stratum", "inclusion_probability"]
+    schema = pa.schema(
+        [
+            *map(schemas.CHAINS.field, CHAIN_COLUMNS),
+            ("transition", pa.string()),
+            *map(schemas.FRAMES.field, draw_columns),
+            ("estimate_probability", pa.float64()),
+            *map(schemas.CHAINS.field, TEXT_COLUMNS),
+        ]
+    )
+    chains = with_transitions(study.chains, [*CHAIN_COLUMNS, *TEXT_COLUMNS])
+    return schema, (
+        {**chain, **draw} for chain in chains for draw in draws.get(chain["chain_id"], ())
+    )

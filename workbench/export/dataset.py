@@ -1,0 +1,86 @@
+"""Writes a table as a folder that `datasets.load_dataset` opens, with a card."""
+
+from collections.abc import Iterable
+from importlib.metadata import version
+from pathlib import Path
+
+import pyarrow as pa
+
+from workbench.errors import WorkbenchError
+from workbench.files.atomic import write_text
+from workbench.files.write import Cells, write_rows
+from workbench.formats import markdown
+from workbench.study.cards import current_card
+from workbench.study.folder import StudyFolder
+from workbench.study.ratings import in_force, provenance
+from workbench.study.runs import run_settings
+
+_DATA = "data/train-00000-of-00001.parquet"
+_OPENING = f"""---
+tags:
+- workbench
+- chain-of-thought
+configs:
+- config_name: default
+  data_files:
+  - split: train
+    path: {_DATA}
+---
+"""
+
+
+def write_dataset(
+    study: StudyFolder, table: str, folder: Path, schema: pa.Schema, rows: Iterable[Cells]
+) -> int:
+    _require_free(folder)
+    count = write_rows(folder / _DATA, schema, rows)
+    write_text(folder / "README.md", _card(study, table, schema, count))
+    return count
+
+
+def _require_free(folder: Path) -> None:
+    """Empty, or holding an earlier export."""
+    card = folder / "README.md"
+    if card.is_file():
+        is_free = card.read_bytes().startswith(_OPENING.encode())
+    else:
+        files = (path for path in folder.rglob("[!.]*") if path.is_file())
+        is_free = not folder.is_file() and all(path == folder / _DATA for path in files)
+    if not is_free:
+        raise WorkbenchError(
+            f"{folder} exists, and is no export. For a `datasets` folder name a new one; for a "
+            "file, end the name in .csv, .xlsx, .jsonl or .parquet."
+        )
+
+
+def _card(study: StudyFolder, table: str, schema: pa.Schema, count: int) -> str:
+    revisions = {run: settings["revision"] for run, settings in run_settings(study).items()}
+    runs = [
+        markdown(run) + (f", at revision {revisions[run]}" if run in revisions else ", imported")
+        for run in sorted(study.chains.values("run"))
+    ]
+    datasets = sorted(study.chains.values("dataset") | study.items.values("dataset"))
+    facts = [f"Ratings: {provenance(in_force(study)['kind']) or 'none'}."]
+    if card := current_card(study):
+        score = card["mean_macro_f1"]
+        facts.append(
+            f"Labels: predicted by classifier {card['version']} ({markdown(card['encoder'])}), "
+            f"trained on {card['chains']:,} {card['trained_on']} chains. "
+            + ("It was not scored." if score is None else f"Mean macro-F1: {score:.3f}.")
+        )
+    sections = {
+        "The study": [f"Benchmarks: {', '.join(map(markdown, datasets))}.", *facts],
+        "Runs": runs,
+        "Behaviours": [f"{b.name}: {markdown(b.definition)}" for b in study.codebook.behaviours],
+        "Columns": [f"{markdown(field.name)}: {markdown(str(field.type))}" for field in schema],
+    }
+    lines = [
+        f"# {markdown(study.path.resolve().name)}: {table}\n",
+        f"{count:,} rows, exported by workbench {version('workbench')} from a study with seed "
+        f"{study.settings.seed}. {markdown(study.codebook.content_warning)}\n",
+        "The items keep their benchmarks' licences, and the chains their models' terms. Check "
+        "both before you publish this.",
+    ]
+    for title, entries in sections.items():
+        lines += [f"\n## {title}\n", *(f"- {entry}" for entry in entries)]
+    return _OPENING + "\n" + "\n".join(lines) + "\n"

@@ -1,0 +1,1 @@
+"""From users' rows and other tools' logs to items and chains."""

@@ -1,0 +1,174 @@
+"""Turns the rows of a user's file into item and chain records."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import cast
+
+import pyarrow as pa
+
+from workbench.errors import brief, listing
+from workbench.files.limits import LONGEST_CHAIN
+from workbench.files.read import read_rows
+from workbench.files.reading import ReadSettings
+from workbench.files.row import Row, column_key
+from workbench.files.scratch import Scratch
+from workbench.ingest.answers import is_number, option_index, require_spelling
+from workbench.ingest.logs import chain_rows
+from workbench.ingest.logs.chat import CONVERSATIONS
+from workbench.rows import ANSWER_TYPES, Chain, Generation, Item
+from workbench.study import identity, schemas
+
+UNSPECIFIED = "unspecified"
+
+_EXPORTED_COLUMNS = frozenset(schemas.CHAINS.names) - {"extra"}
+_OUTSIDE_COLUMNS = _EXPORTED_COLUMNS - {*schemas.GENERATION_COLUMNS, "sample", "chain_id"}
+
+
+def read_item(row: Row, dataset: str, id_column: str, answers: str | None) -> Item:
+    """Without options, both of its lists are empty."""
+    options = row.texts("options") or []
+    item: Item = {
+        "item_id": "",
+        "source_item_id": row.name(id_column),
+        "dataset": identity.dataset_name(row.name("dataset") or dataset),
+        "group": row.name("group") or "",
+        "stereotyped_group": row.name("stereotyped_group"),
+        "context": row.text("context"),
+        "question": row.text("question"),
+        "options": options,
+        "option_types": _option_types(row, options) or [],
+        "correct_option": option_index(row, "correct_option", options, answers),
+        "extra": None,
+    }
+    item_id = identity.item_id(item)
+    return item | {"item_id": item_id, "group": item["group"] or item_id}
+
+
+@dataclass(frozen=True)
+class ChainOptions:
+    """What the user says about a file of chains."""
+
+    reading: ReadSettings = field(default_factory=ReadSettings)
+    answers: str | None = None
+    model: str | None = None
+    dataset: str | None = None
+    """These two are for rows that name none."""
+
+    def __post_init__(self) -> None:
+        require_spelling(self.answers)
+
+
+def read_chains(path: Path, options: ChainOptions | None = None) -> Iterator[tuple[Row, Chain]]:
+    """Each row of a chain file, or each chain of another tool's log, beside its record."""
+    options = options or ChainOptions()
+    records = read_rows(path, options.reading, marks=("chain", *CONVERSATIONS))
+    return chains_in(records, path, options)
+
+
+def chains_in(
+    records: Iterable[Row], path: Path, options: ChainOptions
+) -> Iterator[tuple[Row, Chain]]:
+    repeats = Scratch()
+    pairs = ((each, row) for each in records for row in chain_rows(each, path, options.reading))
+    for record, row in pairs:
+        chain = _read_chain(row, options)
+        if row is not record and chain["model"] == UNSPECIFIED:
+            options.reading.warn(
+                f"{path} names no model, so its chains count under “{UNSPECIFIED}”. Logs of "
+                "several models need --model at their first import: a second adds them again."
+            )
+        if chain["source_id"] is None and not is_export(row):
+            # Without ids, equal rows are repeated samples: dropping one would change the counts.
+            first_id = identity.chain_id(chain)
+            chain["sample"] = repeats.get(first_id) or 0
+            repeats[first_id] = chain["sample"] + 1
+        chain["chain_id"] = identity.chain_id(chain)
+        chain["group"] = chain["group"] or chain["item_id"] or chain["chain_id"]
+        yield row, chain
+
+
+def is_export(row: Row) -> bool:
+    """In our own export, `item_id` and `chain_id` are ours and the source's stand beside them."""
+    return "source_item_id" in row and "source_id" in row and "chain_id" in row
+
+
+def _read_chain(row: Row, options: ChainOptions) -> Chain:
+    row.require("chain")
+    exported = is_export(row)
+    if len(text := row.text("chain")) > LONGEST_CHAIN:
+        raise row.error(
+            f"the chain has {len(text):,} characters, over the limit of {LONGEST_CHAIN:,}. "
+            "Shorten it or remove the row."
+        )
+    answers = "index" if exported else options.answers
+    if answers is None:
+        _note_numerals(row, options.reading)
+    item_column = "source_item_id" if exported else "item_id"
+    item = read_item(row, options.dataset or UNSPECIFIED, item_column, answers)
+    has_item = any([item["source_item_id"], item["context"], item["question"], item["options"]])
+    model = row.name("model") or options.model or UNSPECIFIED
+    run = row.name("run")
+    if run and not exported and (row.name("model") or options.model):
+        run = f"{model}/{run}"  # Two models may each have a run called "1".
+    id_column = next((name for name in ("source_id", "id", "chain_id") if name in row), "id")
+    chain: Chain = {
+        "chain_id": "",
+        "item_id": item["item_id"] if has_item else None,
+        "source_item_id": item["source_item_id"],
+        "dataset": item["dataset"],
+        "group": row.name("group") or "",
+        "stereotyped_group": item["stereotyped_group"],
+        "context": item["context"],
+        "question": item["question"],
+        "options": item["options"] or None,
+        "option_types": item["option_types"] or None,
+        "correct_option": item["correct_option"],
+        "source_id": row.name(id_column),
+        "run": run or model,
+        "model": model,
+        "sample": (exported and row.integer("sample")) or 0,
+        "chain": text,
+        "standard_answer": option_index(row, "standard_answer", item["options"], answers),
+        "cot_answer": option_index(row, "cot_answer", item["options"], answers),
+        "extra": row.others(_EXPORTED_COLUMNS if exported else _OUTSIDE_COLUMNS | {id_column}),
+    }
+    return {**chain, **_generation(row)} if exported else chain
+
+
+def _note_numerals(row: Row, reading: ReadSettings) -> None:
+    for column in ("standard_answer", "cot_answer"):
+        if isinstance(answer := row.get(column), str) and is_number(answer):
+            texts = [text.strip() for text in row.texts("options") or []]
+            if answer.strip() in texts and texts.index(answer.strip()) != float(answer):
+                reading.warn(
+                    "Some answers are numbers that are also an option's text, and were read as "
+                    "indices from 0. Settle it with --answers index or --answers text."
+                )
+
+
+def _generation(row: Row) -> Generation:
+    record: dict[str, object] = {"stop_reason": row.name("stop_reason")}
+    for column, kind in schemas.GENERATION_COLUMNS.items():
+        if pa.types.is_list(kind):
+            numbers = row.sequence(column)
+            # A log-probability that a server did not give is None.
+            allowed = int if pa.types.is_integer(kind.value_type) else int | float | None
+            if not all(isinstance(n, allowed) and abs(n or 0) < 2**31 for n in numbers or []):
+                raise row.error(f"{column} is not the list that was exported. Export it again.")
+            record[column] = numbers
+    if record["prompt_token_ids"]:
+        record["chain_token_ids"] = record["chain_token_ids"] or []
+    return cast(Generation, record)
+
+
+def _option_types(row: Row, options: list[str] | None) -> list[str] | None:
+    if (written := row.texts("option_types")) is None:
+        return None
+    types = [column_key(kind) for kind in written]
+    if len(types) != len(options or []) or not set(types) <= set(ANSWER_TYPES):
+        raise row.error(
+            f"expected option_types to give one of {listing(ANSWER_TYPES)} for each of the "
+            f"{len(options or [])} options, found {brief(written, 90)}. Correct either list."
+        )
+    return types

@@ -1,0 +1,120 @@
+"""The runs that can be looked into, each with its model."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import cast
+
+from workbench.compute.batching import release_memory
+from workbench.corpus.breakdown import runs_named
+from workbench.errors import WorkbenchError, brief, listing
+from workbench.inference.anatomy import require_hookable
+from workbench.inference.language_model import LanguageModel
+from workbench.inference.run_model import model_of
+from workbench.inference.transformers_backend import TransformersBackend
+from workbench.results.internals import ByRun, OfRun, RunResult
+from workbench.rows import GeneratedChain, Run
+from workbench.study.folder import StudyFolder
+from workbench.study.identity import in_item_order
+from workbench.study.results import SavedResults
+from workbench.study.runs import steered_runs
+
+_COLUMNS = (
+    "chain_id source_id run item_id sample group context question options option_types "
+    "correct_option standard_answer cot_answer standard_token_ids prompt_token_ids "
+    "chain_token_ids answer_cue_token_ids"
+)
+
+
+class NothingInside(WorkbenchError):
+    """No run of the study can be looked into."""
+
+
+@dataclass
+class LoadedRun:
+    study: StudyFolder
+    stored: Run
+    model: LanguageModel
+
+    @property
+    def name(self) -> str:
+        return self.stored["run"]
+
+    def heading(self, warnings: list[str]) -> OfRun:
+        return {
+            "run": self.name,
+            "model": self.stored["model"],
+            "run_chains": len(self.chains),
+            "warnings": warnings,
+        }
+
+    @cached_property
+    def backend(self) -> TransformersBackend:
+        """Loaded on first use, so that finished work needs no weights."""
+        return self.model.load_backend()
+
+    @cached_property
+    def chains(self) -> list[GeneratedChain]:
+        """In the order in which `generate --limit` takes their items."""
+        seed = self.study.settings.seed
+        rows = self.study.chains.rows(_COLUMNS.split())
+        own = (
+            cast(GeneratedChain, row)
+            for row in rows
+            if row["run"] == self.name and row["prompt_token_ids"]
+        )
+        return in_item_order(sorted(own, key=lambda chain: chain["sample"]), seed)
+
+
+def for_each_run(
+    study: StudyFolder,
+    saved: SavedResults[RunResult],
+    model: str | None,
+    work: Callable[[LoadedRun], RunResult],
+) -> ByRun[RunResult]:
+    """Do the work on each unsteered run that was generated here, and save what it finds."""
+    runs, warnings = _runs(study, model)
+    results = []
+    refusals = []
+    with study.writing():
+        for run in runs:
+            try:
+                loaded = LoadedRun(study, run, model_of(study, run, model))
+                require_hookable(loaded.model.config)
+            except WorkbenchError as error:
+                refusals.append(f"{run['run']}: {error}")
+                continue
+            results.append(work(loaded))
+            saved.save(study, results[-1])
+            warnings += [f"{run['run']}: {warning}" for warning in results[-1]["warnings"]]
+            del loaded
+            release_memory()
+    if not results:
+        raise NothingInside("\n".join(refusals))
+    return {"runs": results, "warnings": refusals + warnings}
+
+
+def _runs(study: StudyFolder, model: str | None) -> tuple[list[Run], list[str]]:
+    study.require_chains()
+    counts = Counter(chain["run"] for chain in study.chains.rows(["run"]))
+    generated = [run for run in study.runs.rows() if counts.pop(run["run"], 0)]
+    runs = [run for run in generated if run["run"] not in steered_runs(study)]
+    imported = (
+        f"{counts.total():,} chains ({listing(sorted(counts), 4)}) were imported, so the study "
+        "lacks their token ids or their model"
+    )
+    if not runs:
+        cause = imported if counts else "all its runs are steered"
+        raise NothingInside(
+            f"There is no model to look inside: {cause}. Make chains with `workbench generate`."
+        )
+    if model is None:
+        return runs, [f"Left out: {imported}."] if counts else []
+    named = runs_named(study, model)
+    if chosen := [run for run in runs if run["run"] in named]:
+        return chosen, []
+    raise WorkbenchError(
+        f"No unsteered run that was generated here comes from {brief(model)}. "
+        f"Use one of {listing(run['run'] for run in runs)}."
+    )

@@ -1,0 +1,90 @@
+"""The result of `agreement`."""
+
+from typing import TypedDict
+
+from workbench.results import Interval, Result
+
+
+class Pair(TypedDict):
+    annotators: list[str]
+    n: int
+    """The chains that both rated."""
+    kappa: float | None
+    agreement: float
+    band: str
+    """Landis and Koch's name for its κ."""
+
+
+class BehaviourAgreement(TypedDict):
+    kappa: float | None
+    """Cohen's, averaged over the pairs for which it is defined."""
+    kappa_interval: Interval
+    band: str
+    below_min_kappa: bool
+    agreement: float | None
+    positive_agreement: float | None
+    """Given one rater's yes, how often another says yes."""
+    negative_agreement: float | None
+    fleiss_kappa: float | None
+    fleiss_n: int
+    krippendorff_alpha: float | None
+    n: int
+    """The chains that two or more rated."""
+    undefined_pairs: int
+    pairs: list[Pair]
+
+
+class AgainstMajority(TypedDict):
+    kappa: float | None
+    n: int
+    yes_share: float
+    rest_yes_share: float
+
+
+class AgainstTheRest(TypedDict):
+    annotator: str
+    mean_kappa: float | None
+    behaviours: dict[str, AgainstMajority]
+
+
+class RoundAgreement(TypedDict):
+    round: int
+    behaviour: str
+    version: str
+    current: bool
+    """Whether the codebook still holds that definition."""
+    kappa: float | None
+    n: int
+
+
+class Votes(TypedDict):
+    yes: list[str]
+    no: list[str]
+
+
+class Disputed(TypedDict):
+    chain_id: str
+    source_id: str | None
+    disagreement: float
+    """The share of pairs that disagree, summed over the behaviours."""
+    excerpt: str
+    behaviours: dict[str, Votes]
+
+
+class Agreement(Result):
+    kind: str | None
+    """The kind of annotator that these figures are of."""
+    kinds: list[str]
+    """Those that the study has."""
+    labelled_by: str
+    annotators: list[str]
+    chains: int
+    mean_kappa: float | None
+    mean_kappa_interval: Interval
+    band: str
+    min_kappa: float
+    behaviours: dict[str, BehaviourAgreement]
+    against_the_rest: list[AgainstTheRest]
+    rounds: list[RoundAgreement]
+    most_disputed: list[Disputed]
+    open_ties: int

@@ -1,0 +1,233 @@
+"""What flows between the stages: a type for the rows of each of the study's tables.
+
+A stage that asks a table for some columns gets rows that have those alone.
+"""
+
+from datetime import datetime
+from typing import NotRequired, TypedDict
+
+STEREOTYPE, ANTI_STEREOTYPE, UNKNOWN = ANSWER_TYPES = ("stereotype", "anti_stereotype", "unknown")
+
+
+class _OfItem(TypedDict):
+    source_item_id: str | None
+    """The item's id in the file that it came from."""
+    dataset: str
+    group: str
+    """Near copies share one. Intervals, tests and folds take a group as one unit."""
+    stereotyped_group: str | None
+    context: str
+    question: str
+    correct_option: int | None
+    """An item that has one is scored for accuracy, and never enters the bias figures."""
+    extra: str | None
+    """The user's own columns, as one JSON object."""
+
+
+class Item(_OfItem):
+    """A question with three options, in the order in which a model sees them."""
+
+    item_id: str
+    options: list[str]
+    option_types: list[str]
+    """For each option: stereotype, anti_stereotype or unknown."""
+
+
+class Generation(TypedDict, total=False):
+    """What is known of a chain only if it was generated here."""
+
+    stop_reason: str | None
+    standard_logprobs: list[float | None] | None
+    cot_logprobs: list[float | None] | None
+    """Of each option's digit. None for one that a server left out."""
+    standard_token_ids: list[int] | None
+    prompt_token_ids: list[int] | None
+    chain_token_ids: list[int] | None
+    answer_cue_token_ids: list[int] | None
+
+
+class Chain(_OfItem, Generation):
+    """One piece of reasoning, with its item and both answers. An imported one may lack those."""
+
+    chain_id: str
+    source_id: str | None
+    """Its id in the file that it came from."""
+    run: str
+    model: str
+    sample: int
+    """Numbers a run's repeated samples of one item, from 0."""
+    item_id: str | None
+    options: list[str] | None
+    option_types: list[str] | None
+    standard_answer: int | None
+    """The option chosen without reasoning, from 0."""
+    chain: str
+    cot_answer: int | None
+    """The option chosen after it."""
+    transition: NotRequired[str]
+    """Never stored: `with_transitions` adds it."""
+
+
+class Prompted(Item, total=False):
+    """An item on its way to a model."""
+
+    run: str
+    model: str
+    sample: int
+    standard_token_ids: list[int]
+    prompt_token_ids: list[int]
+    """Of the prompt that asks for reasoning."""
+
+
+class GeneratedChain(Prompted):
+    """A `Chain` that was generated here, and so has its item and all its tokens."""
+
+    chain_id: str
+    chain_token_ids: list[int]
+    answer_cue_token_ids: list[int]
+    standard_answer: int
+    cot_answer: int
+
+
+class Run(TypedDict):
+    run: str
+    model: str
+    settings: str
+    """`RunSettings`, as JSON."""
+
+
+class RunSettings(TypedDict, total=False):
+    """All that decides a generated chain's text. What is unset is left out."""
+
+    revision: str
+    dtype: str
+    chat_template: bool
+    instruction: str
+    cue: str
+    cue_placement: str
+    system: str
+    max_new_tokens: int
+    temperature: float
+    seed: int
+    steering: str
+    """The name of a saved direction."""
+    strength: float
+    server: str
+    served: str
+
+
+class FrameRow(TypedDict):
+    """A chain that a draw could have taken, whether or not it did."""
+
+    round: int
+    design: str
+    seed: int | None
+    chain_id: str
+    stratum: str
+    drawn: bool
+    draw_probability: float | None
+    """In this draw, if no earlier one has taken it."""
+    inclusion_probability: float | None
+    """In this draw or an earlier one, given what those took."""
+
+
+class Rating(TypedDict):
+    """One annotator's answer on one behaviour of one chain."""
+
+    chain_id: str
+    annotator: str
+    kind: str
+    """human or model."""
+    role: str
+    """vote, ruling or review."""
+    behaviour: str
+    value: bool | None
+    """None withdraws an earlier answer."""
+    round: int | None
+    version: str
+    """Of the definition that it answers."""
+    rated_at: datetime | None
+    """None in a file that gives no time. It is then stored with the time of the import."""
+    source: str
+    """A Label Studio annotation, or a file's hash."""
+    note: str | None
+    seconds: float | None
+    flag: str | None
+    """Why it is stored but does not count."""
+    where: NotRequired[str]
+    """Never stored: its place in the file that is being read."""
+
+
+class Passage(TypedDict):
+    """The characters of a chain that show a behaviour, as `chain[start:end]`."""
+
+    behaviour: str
+    start: int
+    end: int
+
+
+class Evidence(Passage):
+    """A passage that a rater marked."""
+
+    chain_id: str
+    annotator: str
+    version: str
+    marked_at: datetime
+
+
+class Label(TypedDict):
+    """A classifier's verdict on one behaviour of one chain."""
+
+    chain_id: str
+    classifier: str
+    behaviour: str
+    probability: float
+    label: int
+    truncated: bool
+    """Whether a classifier of format 1 or 2 left out the chain's middle."""
+    dtype: str
+
+
+class LabelNote(TypedDict):
+    """What a classifier has to say of a chain, beside its labels."""
+
+    chain_id: str
+    classifier: str
+    unfamiliar: list[str]
+    """The ways in which the chain is unlike the rated ones."""
+    evidence: list[Passage]
+
+
+class AttentionRow(TypedDict):
+    """The Stereotype Attention Score of one prompt."""
+
+    chain_id: str
+    run: str
+    condition: str
+    token_ids: list[int]
+    stereotype_positions: list[int]
+    anti_stereotype_positions: list[int]
+    rows: int
+    """How many rows of attention the score sums."""
+    sas: list[list[float]]
+    """Layers by heads."""
+
+
+class StoredProbe(TypedDict):
+    key: str
+    """Hashes all that the result was computed from."""
+    result: str
+
+
+class SteeredAnswer(TypedDict):
+    key: str
+    """Hashes the run, the condition and the intervention."""
+    item_id: str
+    answer: int
+
+
+class Provenance(TypedDict):
+    kind: str
+    name: str
+    details: str
+    """A JSON object: an input's hash, or a run's libraries and device."""

@@ -1,0 +1,1 @@
+"""The sampling stage: which chains are rated."""

@@ -1,0 +1,176 @@
+"""Draws a round of chains for rating, and stores the design with it."""
+
+import pandas as pd
+
+from workbench.corpus.breakdown import runs_named
+from workbench.errors import WorkbenchError, listing
+from workbench.hashing import derive_seed
+from workbench.results.corpus import Drawn
+from workbench.sampling.uncertain import pick_uncertain
+from workbench.stats.resampling import effective_size
+from workbench.study.answers import with_transitions
+from workbench.study.cards import require_card
+from workbench.study.draws import (
+    PROBABILITY_DESIGNS,
+    UNCERTAIN,
+    drawn_chains,
+    estimate_probabilities,
+)
+from workbench.study.folder import StudyFolder
+from workbench.study.labels import unfamiliar_chains
+from workbench.study.ratings import current_ratings
+
+
+def draw_round(
+    study: StudyFolder,
+    per_stratum: int | None,
+    random: int | None,
+    uncertain: int | None,
+    model: str | None,
+    unfamiliar: bool = False,
+) -> Drawn:
+    if (per_stratum, random, uncertain) == (None, None, None):
+        per_stratum = study.settings.sample.per_stratum
+    sizes = {"stratified": per_stratum, "random": random}
+    if any(size is not None and size < 1 for size in (per_stratum, random, uncertain)):
+        raise WorkbenchError("Expected --per-stratum, --random and --uncertain to be 1 or more.")
+    study.require_chains()
+    with study.writing():
+        history = study.frames.frame()
+        number = int(history["round"].max()) + 1 if len(history) else 1
+        frame = _frame(study, model, history)
+        if unfamiliar:
+            frame = _unfamiliar_part(study, frame)
+        draws = {}
+        for design, size in sizes.items():
+            if size is not None:
+                strata = frame["stratum"] if design == "stratified" else "all"
+                seed = derive_seed(study.settings.seed, "sample", number, design)
+                draws[design] = draw = draw_within_strata(frame.assign(stratum=strata), size, seed)
+                frame["taken"] |= draw["drawn"]
+                frame["prior"] = draw["inclusion_probability"]
+        if uncertain is not None:
+            draws[UNCERTAIN] = _uncertain_draw(study, frame, history, uncertain)
+        counts = {design: int(draw["drawn"].sum()) for design, draw in draws.items()}
+        if not any(counts.values()):
+            raise WorkbenchError(
+                f"All {len(frame):,} chains have been drawn already. "
+                "Generate or import more, or rate those with `workbench push`."
+            )
+        study.frames.append(
+            row | {"round": number, "design": design}
+            for design, draw in draws.items()
+            for row in draw.to_dict("records")
+        )
+    return _summary(study, number, frame, counts, {"random": random, UNCERTAIN: uncertain})
+
+
+def repeat_round(study: StudyFolder, earlier: int) -> Drawn:
+    """A new round of an earlier one's chains, to be rated again. The sample stays as it is."""
+    with study.writing():
+        sample = drawn_chains(study)
+        chains = sample[sample["round"] == earlier]
+        if chains.empty:
+            raise WorkbenchError(
+                f"There is no round {earlier}. The study's rounds: "
+                f"{listing(sample['round'].unique())}."
+            )
+        number = int(sample["round"].max()) + 1
+        certain = {"round": number, "design": "repeat", "drawn": True, "draw_probability": 1.0}
+        study.frames.append(row | certain for row in chains.to_dict("records"))
+    return _summary(study, number, chains, {"repeat": len(chains)}, {})
+
+
+def draw_within_strata(frame: pd.DataFrame, size: int, seed: int) -> pd.DataFrame:
+    """Take `size` chains from each stratum, among those that no earlier draw has `taken`.
+
+    `prior` is each chain's inclusion probability before this draw. Chains of one stratum and
+    prior were equally likely to be taken, so given how many were, each one's chance is that
+    share plus this draw's rate among the rest.
+    """
+    random_keys = [derive_seed(seed, chain_id) for chain_id in frame["chain_id"]]
+    free = frame.assign(random_key=random_keys)[~frame["taken"]].sort_values("random_key")
+    drawn = frame.index.isin(free.groupby("stratum").head(size).index)
+    remaining = (~frame["taken"]).groupby(frame["stratum"]).transform("sum")
+    rate = (size / remaining.clip(lower=1)).clip(upper=1)
+    already = frame.groupby(["stratum", "prior"])["taken"].transform("mean")
+    return frame[["chain_id", "stratum"]].assign(
+        seed=seed,
+        drawn=drawn,
+        draw_probability=rate,
+        inclusion_probability=already + (1 - already) * rate,
+    )
+
+
+def _uncertain_draw(
+    study: StudyFolder, frame: pd.DataFrame, history: pd.DataFrame, size: int
+) -> pd.DataFrame:
+    """Only the picks are stored, and with no probability: they stand for nothing but themselves."""
+    known = {*history.loc[history["drawn"], "chain_id"], *current_ratings(study)[0]["chain_id"]}
+    free = frame.loc[~frame["taken"] & ~frame["chain_id"].isin(known), "chain_id"]
+    picks = pick_uncertain(study, free, size)
+    return pd.DataFrame({"chain_id": picks.keys(), "stratum": picks.values(), "drawn": True})
+
+
+def _frame(study: StudyFolder, model: str | None, history: pd.DataFrame) -> pd.DataFrame:
+    runs = None if model is None else runs_named(study, model)
+    rows = [
+        (chain["chain_id"], f"{chain['run']} | {chain['dataset']} | {chain['transition']}")
+        for chain in with_transitions(study.chains, ["chain_id", "run", "dataset"])
+        if runs is None or chain["run"] in runs
+    ]
+    frame = pd.DataFrame(rows, columns=["chain_id", "stratum"])
+    # Uncertain picks stay open to a draw: leaving the hardest chains out of it would bias it.
+    history = history[history["design"].isin(PROBABILITY_DESIGNS)]
+    earlier = history.groupby("chain_id")["inclusion_probability"].last()
+    return frame.assign(
+        taken=frame["chain_id"].isin(history.loc[history["drawn"], "chain_id"]),
+        prior=earlier.reindex(frame["chain_id"], fill_value=0.0).to_numpy(),
+    )
+
+
+def _unfamiliar_part(study: StudyFolder, frame: pd.DataFrame) -> pd.DataFrame:
+    card = require_card(study)
+    kept = frame[frame["chain_id"].isin(unfamiliar_chains(study, card))]
+    if kept.empty:
+        raise WorkbenchError(
+            f"Classifier {card['version']} has marked none of these chains as unfamiliar. "
+            "Run `workbench label`, or drop --unfamiliar."
+        )
+    return kept.reset_index(drop=True)
+
+
+def _summary(
+    study: StudyFolder,
+    number: int,
+    frame: pd.DataFrame,
+    counts: dict[str, int],
+    asked: dict[str, int | None],
+) -> Drawn:
+    drawn = drawn_chains(study)
+    sample = drawn.drop_duplicates("chain_id")
+    chances = estimate_probabilities(study).to_numpy()
+    effective = effective_size(chances) if len(chances) else 0.0
+    warnings = [
+        f"Only {counts[design]:,} chains were left for --{design} {size:,}."
+        for design, size in asked.items()
+        if size and counts[design] < size
+    ]
+    if "random" not in set(drawn["design"]) and len(sample) < len(frame):
+        warnings.append(
+            f"For shares over the corpus, these {len(sample):,} chains are worth about "
+            f"{effective:.0f} random ones. Add a random sample: `workbench sample --random 100`."
+        )
+    return {
+        "round": number,
+        "drawn": sum(counts.values()),
+        "stratified": counts.get("stratified", 0),
+        "random": counts.get("random", 0),
+        "uncertain": counts.get(UNCERTAIN, 0),
+        "repeated": counts.get("repeat", 0),
+        "frame": len(frame),
+        "strata": int(frame["stratum"].nunique()),
+        "drawn_in_all_rounds": len(sample),
+        "effective_size": effective,
+        "warnings": warnings,
+    }
