@@ -27,8 +27,8 @@ from workbench.study import table
 from workbench.study.folder import StudyFolder
 
 
-def test_the_public_api_is_three_names():
-    assert workbench.__all__ == ["Study", "WorkbenchError", "label_file"]
+def test_the_public_api_is_four_names():
+    assert workbench.__all__ == ["Study", "WorkbenchError", "label_file", "load_classifier"]
 
 
 def test_the_paper_preset(tmp_path):

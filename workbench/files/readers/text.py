@@ -20,7 +20,7 @@ from workbench.files.reading import ReadSettings
 _CHUNK = 2**20
 _SAMPLE = 64
 _NOT_ASCII = re.compile(rb"[\x80-\xff]{1,600}[\x00-\x7f]{0,64}")
-_USUAL_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+_USUAL_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 
 
 @contextmanager
