@@ -24,6 +24,8 @@ for name in [
     "workbench.internals.probe",
     "workbench.internals.steer",
     "workbench.internals.contrast",
+    "workbench.history.listing",
+    "workbench.history.undo",
     "workbench.items.add",
     "workbench.prevalence.shares",
     "workbench.report.page",
@@ -48,6 +50,8 @@ STAGES = {
     "probe": Study.probe,
     "steer": Study.steer,
     "report": Study.report,
+    # Like a draw, an undo that was committed is there, and another would take it back.
+    "undo": lambda study: study.history()["entries"][-1]["withdraws"] or study.undo(),
 }
 REFUSED = 3
 

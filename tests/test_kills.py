@@ -46,7 +46,7 @@ def contents(path):
     found = {}
     for folder in path.glob("tables/*"):
         rows = [row for shard in folder.glob("[0-9]*") for row in pq.read_table(shard).to_pylist()]
-        rows = [row | {"rated_at": None} for row in rows]
+        rows = [row | {"rated_at": None, "entry": None} for row in rows]
         found[folder.name] = sorted(
             rows, key=lambda r: str([v for v in r.values() if isinstance(v, str | int)])
         )
@@ -62,7 +62,8 @@ def contents(path):
         for glob in ("results/[!.]*", "directions/[!.]*", "figures/[!.]*", "*.html")
         for f in path.glob(glob)
     }
-    return found | {"files": sorted(files)}
+    history = [entry | {"at": None} for entry in Study(path).history()["entries"]]
+    return found | {"files": sorted(files), "history": history}
 
 
 def assert_close(found, expected, where):

@@ -34,6 +34,8 @@ def results(study, tiny):
     yield "export", study.export("labels", study.path.parent / "labels.csv")
     yield from ((f"export {table}", exported(study, table)[0]) for table in TABLES.split())
     yield "add_items", study.add_items("custom", source=ROOT / "data" / "items.jsonl")
+    yield "undo", study.undo()
+    yield "history", study.history()
 
 
 def test_nothing_that_was_released_is_gone(inside, tiny, tmp_path):

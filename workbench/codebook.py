@@ -8,21 +8,10 @@ from pydantic import Field, model_validator
 from workbench.hashing import digest
 from workbench.tomlfile import Strict, read_toml, validate
 
-# A behaviour's name becomes a column in exports and a control in the form, beside these.
+# A behaviour's name is a control in the form and a key in results, beside these. The exports'
+# columns are reserved in `study.columns`.
 _RESERVED_NAMES = frozenset(
-    {"chain_id", "source_id", "id", "run", "model", "dataset", "group", "transition"}
-    | {
-        "annotator",
-        "kind",
-        "role",
-        "round",
-        "rated_at",
-        "created_at",
-        "updated_at",
-        "note",
-        "seconds",
-    }
-    | {"classifier", "trained_on", "truncated", "chain", "prompt", "answer", "shared", "ignore"}
+    {"id", "group", "transition", "created_at", "updated_at", "shared", "ignore"}
 )
 
 Scope = Literal["passage", "chain"]

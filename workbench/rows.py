@@ -231,3 +231,31 @@ class Provenance(TypedDict):
     name: str
     details: str
     """A JSON object: an input's hash, or a run's libraries and device."""
+
+
+class InputFile(TypedDict):
+    name: str
+    path: str | None
+    """From the study's folder."""
+    sha256: str
+    rows: NotRequired[int]
+    """How many of an import's chains it gave. Each file's stand together, in this order."""
+
+
+class Entry(TypedDict):
+    """One import, pull, draw or undo. It is kept in the footer of the shard that it wrote."""
+
+    id: str
+    sequence: int
+    command: str
+    at: str | None
+    files: list[InputFile]
+    options: dict[str, object] | None
+    """Those that were given. None, like `at`, where an earlier release did not record them."""
+    added: int
+    withdraws: list[str]
+    """The ids of earlier entries."""
+
+
+class Undo(TypedDict):
+    entry: str

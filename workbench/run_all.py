@@ -3,7 +3,9 @@
 from collections.abc import Callable
 
 from workbench.api.stages import Stages
+from workbench.corpus.stale import is_stale
 from workbench.results import Result
+from workbench.results.card import Card
 from workbench.results.study import Ran, Stage
 from workbench.study.cards import all_cards, current_card
 from workbench.study.folder import StudyFolder
@@ -67,19 +69,25 @@ def _classifiers(study: Stages, record: Recorder, skipped: dict[str, str]) -> No
     except NothingToLearn:
         skipped["train"] = "no behaviour has enough yes and no labels yet"
     else:
-        if card and card["data_fingerprint"] == fingerprint:
+        if card and is_stale(folder, card) and not _is_put_together(card):
+            record("train", study.train())
+        elif card and card["data_fingerprint"] == fingerprint:
             skipped["train"] = f"classifier {card['version']} has learnt from today's labels"
         elif card and any(each["data_fingerprint"] == fingerprint for each in all_cards(folder)):
             skipped["train"] = f"you went back to classifier {card['version']}"
         elif card and card["origin"]:
             skipped["train"] = f"you chose classifier {card['version']}, from {card['origin']}"
-        elif card and any(each["kept_in"] for each in card["behaviours"].values()):
+        elif card and _is_put_together(card):
             skipped["train"] = f"you put classifier {card['version']} together with `train --only`"
         else:
             record("train", study.train())
     if current_card(folder):
         record("label", study.label())
         record("prevalence", study.prevalence())
+
+
+def _is_put_together(card: Card) -> bool:
+    return any(each["kept_in"] for each in card["behaviours"].values())
 
 
 def _internals(study: Stages, record: Recorder, skipped: dict[str, str]) -> None:

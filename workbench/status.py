@@ -1,6 +1,7 @@
 """Where a study stands, and the command that comes next."""
 
 from workbench.annotation.workload import chains_done, workloads
+from workbench.corpus.stale import is_stale, stale_result_warnings
 from workbench.corpus.trust import outdated_warnings
 from workbench.results.card import Card
 from workbench.results.study import ClassifierStatus, Status
@@ -40,23 +41,26 @@ def status(study: StudyFolder) -> Status:
             for (name, kind), count in by_annotator.items()
         ],
         "team": team.active,
-        "progress": workloads(team, done),
+        "progress": workloads(team, done, set(sample["round"])),
         "open_ties": int((consensus(ratings)["basis"] == "tie").sum()),
-        "classifier": _classifier(card) if card else None,
+        "classifier": _classifier(study, card) if card else None,
         "labelled": labelled_count(study.labels, card) if card else 0,
         "internals": _internals(study),
-        "warnings": warnings + (outdated_warnings(study, card) if card else []),
+        "warnings": warnings
+        + (outdated_warnings(study, card) if card else [])
+        + stale_result_warnings(study),
         "next": "",
     }
     return result | {"next": _next_command(result)}
 
 
-def _classifier(card: Card) -> ClassifierStatus:
+def _classifier(study: StudyFolder, card: Card) -> ClassifierStatus:
     return {
         "version": card["version"],
         "encoder": card["encoder"],
         "trained_on": card["trained_on"],
         "mean_macro_f1": card["mean_macro_f1"],
+        "stale": is_stale(study, card),
     }
 
 

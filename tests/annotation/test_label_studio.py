@@ -367,3 +367,18 @@ def test_no_released_key_is_gone(sampled, home, lead, team):
     }
     found = {key for name, each in results.items() for key in surface.keys(each, name)}
     assert set(filter(surface.needs_studio, surface.pinned(found))) == found
+
+
+def test_undoing_a_pull_and_a_pushed_draw(sampled, lead, team):
+    person = team[0]
+    [project] = push(sampled, lead, [person])
+    person.rate(person.tasks(project)[0], YES)
+    sampled.pull()
+    assert "still has these answers" in sampled.undo()["depends"][0]
+    assert exported(sampled, "ratings") == [] and sampled.pull()["added"] == len(YES)
+    with pytest.raises(WorkbenchError, match=r"has been pushed.*undo 2 --force"):
+        sampled.undo(2)
+    sampled.undo(2, force=True)
+    assert sampled.status()["progress"] == [] and sampled.sample(random=2)["round"] == 2
+    assert [each["tasks"] for each in sampled.push()["projects"]] == [2]
+    assert len(person.tasks(project)) == 1 and len(exported(sampled, "ratings")) == 1

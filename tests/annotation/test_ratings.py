@@ -20,7 +20,7 @@ from hypothesis import strategies as st
 from statsmodels.stats.inter_rater import cohens_kappa
 
 from workbench import Study, WorkbenchError
-from workbench.stats.kappa import band, pairwise_kappa
+from workbench.stats.kappa import Pairs, band
 from workbench.study.folder import StudyFolder
 from workbench.study.ratings import consensus, current_ratings
 
@@ -72,7 +72,7 @@ def test_reference_kappas_with_partial_overlap(study):
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @given(st.lists(st.tuples(st.booleans(), st.none() | st.booleans()), max_size=20))
 def test_kappa_equals_statsmodels(rows):
-    pairs = pairwise_kappa(pd.DataFrame(rows, columns=["a", "b"]))
+    pairs = Pairs(pd.DataFrame(rows, columns=["a", "b"]).astype(float)).listed()
     table = [[rows.count((a, b)) for b in (False, True)] for a in (False, True)]
     total = sum(map(sum, table))
     if not total:
@@ -108,6 +108,7 @@ def test_a_missing_answer_is_not_a_no(corpus):
         "kappa": 0.5,
         "agreement": 0.75,
         "band": "moderate",
+        "left_out": False,
     }
     assert result["mean_kappa"] == 0.5 and result["behaviours"]["authority"]["kappa"] is None
 
@@ -132,21 +133,22 @@ def test_kinds_are_never_pooled_and_people_outrank_models(corpus):
     assert labels["kind"].tolist() == ["human", "human", "model", "model"]
 
 
-def test_a_correction_replaces_and_an_old_file_does_not_undo_it(corpus):
+def test_a_correction_replaces_and_nothing_is_erased(corpus):
     add_ratings(corpus, [rating(bias="YES")])
     before = snapshot(corpus)
     assert add_ratings(corpus, [rating(bias="YES")])["added"] == 0
     assert snapshot(corpus) == before
     assert add_ratings(corpus, [rating(bias="1")])["added"] == 0
     assert add_ratings(corpus, [rating(bias="no")])["replaced"] == 1
-    assert "not in force" in add_ratings(corpus, [rating(bias="YES")])["warnings"][-1]
     assert in_force(corpus) == ["no"]
-    assert pd.read_parquet(corpus.path / "tables" / "ratings")["value"].tolist() == [True, False]
+    stored = pd.read_parquet(corpus.path / "tables" / "ratings")
+    assert stored["value"].tolist() == [True, True, False]
 
 
 def test_the_sources_time_decides(corpus):
     add_ratings(corpus, [rating(bias="no", rated_at="2026-01-01T12:00:00Z")])
-    add_ratings(corpus, [rating(bias="yes", rated_at="2026-01-01T13:00:00+02:00")])
+    late = add_ratings(corpus, [rating(bias="yes", rated_at="2026-01-01T13:00:00+02:00")])
+    assert "not in force" in late["warnings"][-1]
     assert in_force(corpus) == ["no"]
 
 

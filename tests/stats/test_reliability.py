@@ -4,6 +4,7 @@ from itertools import combinations
 
 import krippendorff
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import add_chains, add_ratings, chain, exported, use_codebook
 from hypothesis import given
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import cohen_kappa_score, f1_score
 
 from workbench.stats import reliability
+from workbench.stats.kappa import Pairs
 
 tables = st.lists(
     st.lists(st.sampled_from([0, 1, np.nan]), min_size=4, max_size=4), min_size=1, max_size=25
@@ -40,18 +42,28 @@ def test_specific_agreement_of_two_raters_is_their_f1():
     assert reliability.specific_agreement(answers) == pytest.approx(expected)
 
 
-def test_a_resample_is_kappa_on_the_repeated_groups():
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(("raters", "missing"), [(3, 0.1), (4, 0.6), (9, 0.85)])
+def test_a_resample_is_kappa_on_the_repeated_groups(raters, missing):
     random = np.random.default_rng(0)
-    answers, groups = random.choice([0, 1, np.nan], (60, 3), p=[0.5, 0.4, 0.1]), np.arange(60) // 3
-    taken = reliability.group_resamples(20, 0)[:5]
-    for counts, kappa in zip(
-        taken, reliability.resampled_kappa(answers, groups, taken), strict=True
-    ):
-        rows = np.repeat(answers, counts[groups].astype(int), axis=0)
-        pairs = [
-            rows[:, pair][~np.isnan(rows[:, pair]).any(1)] for pair in combinations(range(3), 2)
+    answers = np.where(
+        random.random((60, raters)) < missing, np.nan, random.integers(0, 2, (60, raters))
+    )
+    groups = np.arange(60) // 3
+    shared = {pair: (~np.isnan(answers[:, pair])).all(1) for pair in combinations(range(raters), 2)}
+    counted = [p for p, rows in shared.items() if rows.sum() >= 10] or list(shared)
+    taken = np.vstack([np.ones(20), reliability.group_resamples(20, 0)[:4]])
+    pairs = Pairs(pd.DataFrame(answers))
+    found = pairs.resampled(pd.Series(groups), taken)
+    for counts, kappa in zip(taken, found, strict=True):
+        both = [
+            np.repeat(answers[:, p], counts[groups].astype(int) * shared[p], axis=0)
+            for p in counted
         ]
-        assert kappa == pytest.approx(np.mean([cohen_kappa_score(*pair.T) for pair in pairs]))
+        assert kappa == pytest.approx(
+            np.nanmean([cohen_kappa_score(*each.T) for each in both if len(each)])
+        )
+    assert pairs.kappa == pytest.approx(found[0])
 
 
 def test_the_interval_covers_the_true_kappa():
@@ -59,8 +71,8 @@ def test_the_interval_covers_the_true_kappa():
     for seed in range(200):
         # Two raters who each flip a fair truth one time in ten have a κ of 0.64.
         answers = (random.random((100, 1)) < 0.5) ^ (random.random((100, 2)) < 0.1)
-        kappas = reliability.resampled_kappa(
-            answers.astype(float), np.arange(100), reliability.group_resamples(100, seed)
+        kappas = Pairs(pd.DataFrame(answers)).resampled(
+            pd.Series(range(100)), reliability.group_resamples(100, seed)
         )
         low, high = np.quantile(kappas, [0.025, 0.975])
         covered += low <= 0.64 <= high

@@ -8,7 +8,7 @@ from workbench.annotation.record import require_kind
 from workbench.errors import listing
 from workbench.results.agreement import Agreement, BehaviourAgreement
 from workbench.stats import reliability
-from workbench.stats.kappa import band, mean_of_defined, pairwise_kappa
+from workbench.stats.kappa import FEWEST_SHARED, Pairs, band, mean_of_defined
 from workbench.stats.resampling import percentile_interval
 from workbench.study.folder import StudyFolder
 from workbench.study.ratings import KINDS, VOTE, consensus, current_ratings, provenance
@@ -28,13 +28,15 @@ def agreement(study: StudyFolder, kind: str | None, min_kappa: float) -> Agreeme
     tables = {
         name: answer_table(votes[votes["behaviour"] == name]) for name in study.codebook.names
     }
-    intervals, mean_interval = _intervals(study, tables)
+    pairs = {name: Pairs(table) for name, table in tables.items()}
+    intervals, mean_interval = _intervals(study, tables, pairs)
     behaviours = {
-        name: _figures(table, intervals[name], min_kappa) for name, table in tables.items()
+        name: _figures(table, pairs[name], intervals[name], min_kappa)
+        for name, table in tables.items()
     }
     mean = mean_of_defined(each["kappa"] for each in behaviours.values())
     if kind in comparable:
-        warnings += _warnings(behaviours, min_kappa)
+        warnings += _thin_warnings(behaviours, pairs) + _warnings(behaviours, min_kappa)
     else:
         warnings.append(
             "There is no κ yet: it needs two annotators of one kind who rated the same chains. "
@@ -46,6 +48,9 @@ def agreement(study: StudyFolder, kind: str | None, min_kappa: float) -> Agreeme
         "labelled_by": provenance([kind] if kind else []),
         "annotators": sorted(votes["annotator"].unique()),
         "chains": int(votes["chain_id"].nunique()),
+        "kappa_chains": len(
+            {c for each in pairs.values() if each.kappa is not None for c in each.chain_ids}
+        ),
         "mean_kappa": mean,
         "mean_kappa_interval": mean_interval,
         "band": band(mean),
@@ -60,11 +65,10 @@ def agreement(study: StudyFolder, kind: str | None, min_kappa: float) -> Agreeme
 
 
 def _figures(
-    table: pd.DataFrame, interval: list[float] | None, min_kappa: float
+    table: pd.DataFrame, pairs: Pairs, interval: list[float] | None, min_kappa: float
 ) -> BehaviourAgreement:
-    pairs = pairwise_kappa(table)
     answers = table.to_numpy(dtype=float)
-    kappa = mean_of_defined(pair["kappa"] for pair in pairs)
+    kappa = pairs.kappa
     fleiss, fleiss_n = reliability.fleiss(answers)
     positive, negative = reliability.specific_agreement(answers)
     return {
@@ -72,20 +76,21 @@ def _figures(
         "kappa_interval": interval,
         "band": band(kappa),
         "below_min_kappa": kappa is not None and round(kappa, 9) < min_kappa,
-        "agreement": mean_of_defined(pair["agreement"] for pair in pairs),
+        "agreement": pairs.agreement,
         "positive_agreement": positive,
         "negative_agreement": negative,
         "fleiss_kappa": fleiss,
         "fleiss_n": fleiss_n,
         "krippendorff_alpha": reliability.krippendorff_alpha(answers),
-        "n": len(reliability.vote_counts(answers)),
-        "undefined_pairs": sum(pair["kappa"] is None for pair in pairs),
-        "pairs": pairs,
+        "krippendorff_n": len(reliability.vote_counts(answers)),
+        "n": len(pairs.chain_ids),
+        "undefined_pairs": int(np.isnan(pairs.kappas).sum()),
+        "pairs": pairs.listed(),
     }
 
 
 def _intervals(
-    study: StudyFolder, tables: dict[str, pd.DataFrame]
+    study: StudyFolder, tables: dict[str, pd.DataFrame], pairs: dict[str, Pairs]
 ) -> tuple[dict[str, list[float] | None], list[float] | None]:
     """Every behaviour sees the same resamples of groups, so that their mean has an interval too."""
     shared = {name: table.dropna(thresh=2) for name, table in tables.items()}
@@ -96,16 +101,33 @@ def _intervals(
     codes, groups = pd.factorize(group_of[chain_ids], sort=True)
     code_of = pd.Series(codes, chain_ids)
     taken = reliability.group_resamples(len(groups), study.settings.seed)
-    resampled = {
-        name: reliability.resampled_kappa(
-            table.to_numpy(dtype=float), code_of[table.index].to_numpy(), taken
-        )
-        for name, table in shared.items()
-    }
+    resampled = {name: each.resampled(code_of, taken) for name, each in pairs.items()}
     mean = reliability.mean_ignoring_undefined(np.array(list(resampled.values())))
     return {
         name: percentile_interval(each) for name, each in resampled.items()
     }, percentile_interval(mean)
+
+
+def _thin_warnings(behaviours: dict[str, BehaviourAgreement], pairs: dict[str, Pairs]) -> list[str]:
+    left_out: dict[str, int] = {}
+    for pair in (
+        pair for each in behaviours.values() for pair in each["pairs"] if pair["left_out"]
+    ):
+        who = " & ".join(pair["annotators"])
+        left_out[who] = max(pair["n"], left_out.get(who, 0))
+    warnings = []
+    if left_out:
+        warnings.append(
+            f"{len(left_out):,} pairs share too few chains, under {FEWEST_SHARED}, and are left "
+            "out of the mean κ: "
+            f"{listing((f'{who} ({size})' for who, size in left_out.items()), 6)}."
+        )
+    if thin := [name for name, each in pairs.items() if each.are_all_thin]:
+        warnings.append(
+            f"Every pair shares under {FEWEST_SHARED} chains for {listing(thin)}, so Cohen's κ is "
+            "rough there. Krippendorff's α uses all the chains together."
+        )
+    return warnings
 
 
 def _warnings(behaviours: dict[str, BehaviourAgreement], min_kappa: float) -> list[str]:

@@ -1,9 +1,12 @@
 """Where disagreement comes from: which annotator, which round and which chains."""
 
+import math
+
+import numpy as np
 import pandas as pd
 
 from workbench.results.agreement import AgainstMajority, AgainstTheRest, Disputed, RoundAgreement
-from workbench.stats.kappa import mean_of_defined, pairwise_kappa
+from workbench.stats.kappa import Pairs, kappa_of, mean_of_defined
 from workbench.stats.reliability import others_majority
 from workbench.study.folder import StudyFolder
 from workbench.study.ratings import votes_by_round
@@ -21,15 +24,20 @@ def against_the_rest(tables: dict[str, pd.DataFrame]) -> list[AgainstTheRest]:
     """Each annotator's κ with the majority of the others, and how often each side says yes."""
     found: dict[str, dict[str, AgainstMajority]] = {}
     for name, table in tables.items():
-        for column, annotator in enumerate(table.columns):
-            rest = others_majority(table.to_numpy(dtype=float), column)
-            both = pd.DataFrame({"own": table[annotator], "rest": rest}).dropna()
-            for pair in pairwise_kappa(both):
+        own = table.to_numpy(dtype=float)
+        rest = others_majority(own)
+        cells = np.array(
+            [((own == first) & (rest == second)).sum(0) for first in (0, 1) for second in (0, 1)]
+        )
+        for annotator, counts, kappa in zip(
+            table.columns, cells.T.tolist(), kappa_of(cells).tolist(), strict=True
+        ):
+            if size := sum(counts):
                 found.setdefault(annotator, {})[name] = {
-                    "kappa": pair["kappa"],
-                    "n": pair["n"],
-                    "yes_share": float(both["own"].mean()),
-                    "rest_yes_share": float(both["rest"].mean()),
+                    "kappa": None if math.isnan(kappa) else kappa,
+                    "n": size,
+                    "yes_share": (counts[2] + counts[3]) / size,
+                    "rest_yes_share": (counts[1] + counts[3]) / size,
                 }
     return [
         {
@@ -52,10 +60,12 @@ def trend(study: StudyFolder, kind: str | None) -> list[RoundAgreement]:
             "behaviour": name,
             "version": version,
             "current": current.get(name) == version,
-            "kappa": mean_of_defined(pair["kappa"] for pair in pairwise_kappa(answer_table(part))),
-            "n": int((part.groupby("chain_id").size() > 1).sum()),
+            "kappa": pairs.kappa,
+            "n": len(pairs.chain_ids),
         }
-        for (number, name, version), part in parts
+        for (number, name, version), pairs in (
+            (key, Pairs(answer_table(part))) for key, part in parts
+        )
     ]
 
 

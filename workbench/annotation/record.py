@@ -1,6 +1,8 @@
-"""Appends ratings to the study, so that giving the same ones again changes nothing."""
+"""Weighs incoming ratings against those that the study has."""
 
+from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cache
 
 import pyarrow as pa
 
@@ -9,7 +11,15 @@ from workbench.results.annotation import Recorded
 from workbench.rows import Rating
 from workbench.study import schemas
 from workbench.study.folder import StudyFolder
-from workbench.study.ratings import KINDS, RATING_KEY, countable, last_words
+from workbench.study.ratings import (
+    KINDS,
+    RATING_KEY,
+    STUDIO_SOURCE,
+    VOTE,
+    countable,
+    last_words,
+    rater_name,
+)
 
 _KEY = [*RATING_KEY, "version"]
 
@@ -24,34 +34,42 @@ def time_of(rating: Rating) -> datetime:
     return rating["rated_at"] or datetime.max.replace(tzinfo=UTC)
 
 
-def record_ratings(study: StudyFolder, ratings: list[Rating], dry_run: bool = False) -> Recorded:
-    """Commit the new ratings together. Needs the study's lock.
+@dataclass(frozen=True)
+class Weighed:
+    offered: list[Rating]
+    """All that may be stored, each with a time."""
+    unknown: list[Rating]
+    """Those of them that the study lacks, going by where they came from."""
+    result: Recorded
 
-    A rating without `rated_at` is dated now, and known again by its `source`. One whose value is
-    None withdraws the answer that the same source gave before.
+
+def weigh(study: StudyFolder, ratings: list[Rating], rest: StudyFolder | None = None) -> Weighed:
+    """What these ratings would change, if added to `rest`: the study less what they replace.
+
+    One that has a time is known by it. One without is being given now, unless its file has given
+    it before and nothing has overruled it since. A blank withdraws the answer of its own
+    annotation, and in a table any.
     """
-    stored = list(study.ratings.rows())
-    seen = {_identity(rating, stamp) for rating in stored for stamp in ("rated_at", "source")}
-    dated = [r for r in ratings if r["rated_at"] and _identity(r, "rated_at") not in seen]
-    standing = _standing([*stored, *(rating for rating in dated if rating["value"] is not None)])
+    before = stored_ratings(study)
+    stored = before if rest is None else stored_ratings(rest)
+    answers = [rating for rating in ratings if rating["value"] is not None]
+    standing = _standing([*stored, *(rating for rating in answers if rating["rated_at"])], _KEY)
     offered = [r for r in ratings if r["value"] is not None or _withdraws(r, standing.get(_key(r)))]
-
+    is_known = _Known(stored)
     now = datetime.now(UTC)
-    new = []
-    for rating in offered:
-        is_dated = rating["rated_at"] is not None
-        identity = _identity(rating, "rated_at" if is_dated else "source")
-        if identity in seen or (not is_dated and _same(standing.get(_key(rating)), rating)):
-            continue
-        seen.add(identity)
-        new.append(rating | {"rated_at": rating["rated_at"] or now})
-        if not is_dated:
-            standing[_key(rating)] = rating
-    if not dry_run:
-        study.ratings.append(new)
+    dated = [rating | {"rated_at": rating["rated_at"] or now} for rating in offered]
+    unknown = [each for each, rating in zip(dated, offered, strict=True) if not is_known(rating)]
 
-    after = _standing([*stored, *new])
-    replaced = sum(not _same(after.get(key), old) for key, old in _standing(stored).items())
+    was = _standing(before, _KEY)
+    after = _standing([*stored, *unknown], _KEY)
+    by_round = _standing(before, [*_KEY, "round"])
+    told_before = _Known(before)
+    news = {
+        (*_key(rating), rating["round"], rating["rated_at"], rating["flag"])
+        for rating in offered
+        if not told_before(rating) and not _repeats(rating, was, by_round)
+    }
+    replaced = sum(key in after and not _same(after[key], old) for key, old in was.items())
     last_offered = {_key(rating): rating for rating in offered if not rating["flag"]}
     warnings = []
     if outranked := sum(not _same(after.get(key), each) for key, each in last_offered.items()):
@@ -59,26 +77,81 @@ def record_ratings(study: StudyFolder, ratings: list[Rating], dry_run: bool = Fa
             f"{outranked:,} of these ratings are not in force, because the study holds later "
             "answers by the same annotators. Give them a later rated_at to make them count."
         )
-    unchanged = len(offered) - len(new)
-    return {"added": len(new), "replaced": replaced, "unchanged": unchanged, "warnings": warnings}
+    result = Recorded(
+        added=len(news), replaced=replaced, unchanged=len(offered) - len(news), warnings=warnings
+    )
+    return Weighed(dated, unknown, result)
 
 
-def _standing(ratings: list[Rating]) -> dict[tuple, Rating]:
-    """The answer or withdrawal that counts, for each definition."""
+def stored_ratings(study: StudyFolder) -> list[Rating]:
+    spelt = cache(rater_name)
+    return [rating | {"annotator": spelt(rating["annotator"])} for rating in study.ratings.rows()]
+
+
+class _Known:
+    """Tells whether the study has a rating from the same place."""
+
+    def __init__(self, stored: list[Rating]) -> None:
+        self._by_time = {_moment(rating): rating for rating in stored}
+        self._by_file = {
+            (*_key(rating), rating["round"], rating["source"]): rating for rating in stored
+        }
+        self._latest: dict[tuple, datetime] = {}
+        for rating in stored:
+            if not rating["flag"]:
+                rivals = _rivals(rating)
+                self._latest[rivals] = max(
+                    time_of(rating), self._latest.get(rivals, time_of(rating))
+                )
+
+    def __call__(self, rating: Rating) -> bool:
+        if rating["rated_at"]:
+            return _is_equal(self._by_time.get(_moment(rating)), rating)
+        own = self._by_file.get((*_key(rating), rating["round"], rating["source"]))
+        return (
+            own is not None
+            and _is_equal(own, rating)
+            and time_of(own) == self._latest[_rivals(own)]
+        )
+
+
+def _repeats(rating: Rating, latest: dict[tuple, Rating], by_round: dict[tuple, Rating]) -> bool:
+    """Whether a table says what stands already. It is stored, but not counted as news."""
+    if rating["source"].startswith(STUDIO_SOURCE):
+        return False
+    own = by_round.get((*_key(rating), rating["round"]))
+    return _is_equal(own, rating) and _same(latest.get(_key(rating)), rating)
+
+
+def _moment(rating: Rating) -> tuple:
+    return (*_key(rating), rating["rated_at"], rating["flag"])
+
+
+def _rivals(rating: Rating) -> tuple:
+    """An annotator overrules their own votes, and anyone's rulings."""
+    who = rating["annotator"] if rating["role"] == VOTE else rating["kind"]
+    return rating["chain_id"], rating["behaviour"], rating["version"], rating["role"], who
+
+
+def _is_equal(first: Rating | None, second: Rating) -> bool:
+    return first is not None and _same(first, second) and first["note"] == second["note"]
+
+
+def _standing(ratings: list[Rating], key: list[str]) -> dict[tuple, Rating]:
+    """The answer or withdrawal that counts, for each value of `key`."""
     frame = pa.Table.from_pylist(ratings, schemas.RATINGS).to_pandas()
-    return {_key(ratings[row]): ratings[row] for row in last_words(countable(frame), _KEY).index}
+    rows = last_words(countable(frame), key).index
+    return {tuple(map(ratings[row].get, key)): ratings[row] for row in rows}
 
 
 def _withdraws(blank: Rating, standing: Rating | None) -> bool:
-    return standing is not None and standing["source"] == blank["source"] and not blank["flag"]
+    if standing is None or blank["flag"]:
+        return False
+    return standing["source"] == blank["source"] or not blank["source"].startswith(STUDIO_SOURCE)
 
 
 def _key(rating: Rating) -> tuple:
     return tuple(map(rating.get, _KEY))
-
-
-def _identity(rating: Rating, stamp: str) -> tuple:
-    return (*_key(rating), rating["value"], rating["kind"], rating["flag"], rating.get(stamp))
 
 
 def _same(first: Rating | None, second: Rating) -> bool:

@@ -1,5 +1,6 @@
 """How far each annotator has got, as of the last pull."""
 
+from collections.abc import Collection
 from statistics import median
 
 from workbench.results.annotation import Workload
@@ -20,10 +21,11 @@ def chains_done(study: StudyFolder) -> Done:
     return done
 
 
-def workloads(team: Team, done: Done) -> list[Workload]:
+def workloads(team: Team, done: Done, rounds: Collection[int]) -> list[Workload]:
+    """Of those `rounds` that are in force."""
     rows: list[Workload] = []
     skipped = {(each.round, each.annotator): each.skipped for each in team.projects}
-    for plan in team.plans:
+    for plan in (each for each in team.plans if each.round in rounds):
         for annotator, chains in plan.chains.items():
             rated = done.get((plan.round, annotator), {})
             times = [seconds for seconds in rated.values() if seconds]

@@ -114,6 +114,7 @@ class AnnotationMethods(InFolder):
         server: str | None = None,
         users: PathLike | None = None,
         annotator: str | None = None,
+        withdraw_blanks: bool = False,
         dry_run: bool = False,
         **reading: Unpack[ReadOptions],
     ) -> RatingsImported:
@@ -121,7 +122,8 @@ class AnnotationMethods(InFolder):
 
         Their kind is the file's, else `kind`, else human. `only` names the behaviours to take.
         `users` or `server` tells one server's account numbers from another's. `annotator` is for
-        rows that name none. `dry_run` stores nothing, and adds a `preview`.
+        rows that name none. With `withdraw_blanks`, an empty cell withdraws an earlier answer.
+        `dry_run` stores nothing, and adds a `preview`.
         Returns `added`, `replaced`, `unchanged`, `annotators`, `chains` and `labelled_by`.
 
             study.import_ratings("judge.csv", kind="model")["annotators"]
@@ -133,7 +135,14 @@ class AnnotationMethods(InFolder):
         study = self._open()
         accounts = None if users is None else Path(users)
         options = import_options(
-            study.codebook, kind, ReadSettings(**reading), only, server, accounts, annotator
+            study.codebook,
+            kind,
+            ReadSettings(**reading),
+            only,
+            server,
+            accounts,
+            annotator,
+            withdraw_blanks,
         )
         return import_ratings(study, [Path(file) for file in files], options, dry_run)
 

@@ -90,7 +90,9 @@ class CorpusMethods(InFolder):
         from workbench.files.reading import ReadSettings
         from workbench.ingest.chains import ChainOptions
 
-        options = ChainOptions(ReadSettings(**reading), answers, model, dataset)
+        options = ChainOptions(
+            ReadSettings(**reading), answers, model and model.strip(), dataset and dataset.strip()
+        )
         return import_chains(self._open(), [Path(file) for file in files], options, dry_run)
 
     def benchmark(self, *, by: str | None = None) -> Benchmark:

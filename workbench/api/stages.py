@@ -8,7 +8,7 @@ from workbench.api.base import PathLike
 from workbench.api.classifiers import ClassifierMethods
 from workbench.api.corpus import CorpusMethods
 from workbench.api.internals import InternalsMethods
-from workbench.results.study import Exported, Reported, Status
+from workbench.results.study import Exported, Logged, Reported, Status, Undone
 
 if TYPE_CHECKING:
     from workbench.report.figures import Figures
@@ -43,7 +43,7 @@ class Stages(CorpusMethods, AnnotationMethods, ClassifierMethods, InternalsMetho
         if table == "paper":
             from workbench.report.latex import write_latex
 
-            return write_latex(self._figures(), Path(file))
+            return write_latex(self._open(), self._figures(), Path(file))
         return export_table(self._open(), table, Path(file))
 
     def status(self) -> Status:
@@ -57,6 +57,32 @@ class Stages(CorpusMethods, AnnotationMethods, ClassifierMethods, InternalsMetho
         from workbench.status import status
 
         return status(self._open())
+
+    def history(self) -> Logged:
+        """Every import, pull, draw and undo that stored something, oldest first.
+
+        Returns `entries`, each with its `number`, `command`, `at`, `files`, `options`, `added`,
+        `withdraws` and `withdrawn_by`.
+
+            study.history()["entries"][-1]["files"]
+        """
+        from workbench.history.listing import list_history
+
+        return list_history(self._open())
+
+    def undo(
+        self, number: int | None = None, *, force: bool = False, dry_run: bool = False
+    ) -> Undone:
+        """Withdraw the entry of that `number`, by default the last. An undone undo restores.
+
+        Chains with ratings, or a draw that has been pushed, need `force`. `dry_run` only tells.
+        Returns `undone`, `withdrawn`, `restored`, `depends`, `stale` and its own `number`.
+
+            study.undo(3, dry_run=True)["depends"]
+        """
+        from workbench.history.undo import undo
+
+        return undo(self._open(), number, force, dry_run)
 
     def _figures(self) -> "Figures":
         from workbench.prevalence.shares import prevalence

@@ -1,19 +1,22 @@
 """Imports chains that were made elsewhere."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from workbench.files.read import locate
+from workbench.chains.samples import Samples
+from workbench.errors import WorkbenchError
 from workbench.files.scratch import Scratch
 from workbench.ingest.chains import ChainOptions, is_export, read_chains
 from workbench.ingest.dry_run import preview
+from workbench.ingest.imports import Import
 from workbench.results import DryRun, Imported
 from workbench.rows import Chain
 from workbench.study.answers import UNANSWERED, transition
+from workbench.study.draws import drawn_chains
 from workbench.study.folder import StudyFolder
 from workbench.study.identity import DESCRIPTIVE_COLUMNS, description
-from workbench.study.provenance import note_input
+from workbench.study.shards import values_of
 
 _WARNINGS = {
     "untyped": "{:,} chains lack an answer or option_types, so they have no transition. They are "
@@ -24,7 +27,13 @@ _WARNINGS = {
     "reused": "{:,} chains have the id of another chain with other content. Both count in every "
     "figure, and ratings must name them by the chain_id that `workbench export chains` gives.",
     "redescribed": "{:,} chains are stored with another group, stereotyped_group or "
-    "correct_option, and keep it. To change those, import into a new study.",
+    "correct_option, and keep it. To change those, undo the import that added them first.",
+    "further": "{:,} rows without an id equal chains from another file, and count as further "
+    "samples. If the files hold the same samples, run `workbench undo`.",
+    "versioned": "{:,} rows without an id equal rows that this file held before, and count once. "
+    "If they are further samples, import them under another file name, or give them ids.",
+    "copied": "{:,} rows without an id are in a copy of a file that was imported before, and count "
+    "once. If they are further samples, give them ids.",
     "empty": "{:,} chains have no text, and count like any other. Check that none is a totals row.",
 }
 
@@ -34,46 +43,66 @@ def import_chains(
 ) -> Imported:
     """Commit every file's new chains at once, or nothing if a row is bad."""
     tally: Counter[str] = Counter()
-    sources = [locate(path) for path in paths]
+    flags = {"answers": options.answers, "model": options.model, "dataset": options.dataset}
     with study.writing(dry_run):
-        chains = _new_chains(study, sources, options, tally)
+        job = Import(study, "import chains", paths, options.reading, flags)
+        chains = _chains_to_store(study, job, options, tally)
         shown = DryRun()
         if dry_run:
             shown = preview(chains)
-            added = len(shown["preview"]) + sum(1 for _ in chains)
+            deque(chains, maxlen=0)
         else:
-            added = study.chains.append(chains)
-            for path, source in zip(paths, sources, strict=True):
-                note_input(study, "chains", path, source, options.reading)
+            job.commit(study.chains, chains)
     warnings = [text.format(tally[key]) for key, text in _WARNINGS.items() if tally[key]]
     return {
-        "added": added,
+        "added": tally["added"],
         "already_present": tally["present"],
-        "warnings": options.reading.warnings + warnings,
+        "warnings": options.reading.warnings + warnings + job.warnings(tally["added"]),
         **shown,
     }
 
 
-def _new_chains(
-    study: StudyFolder, paths: Sequence[Path], options: ChainOptions, tally: Counter[str]
+def _chains_to_store(
+    study: StudyFolder, job: Import, options: ChainOptions, tally: Counter[str]
 ) -> Iterator[Chain]:
     stored = Scratch()
     source_ids = Scratch()
     seen = Scratch()
-    for old in study.chains.rows(["chain_id", "source_id", *DESCRIPTIVE_COLUMNS]):
+    for old in job.rest.chains.rows(["chain_id", "source_id", *DESCRIPTIVE_COLUMNS]):
         stored[old["chain_id"]] = repr(description(old))
         source_ids.add(old["source_id"] or "")
-    for path in paths:
-        for row, chain in read_chains(path, options):
+    replaced = values_of((step.shard for step in job.replaced), "chain_id")
+    for path, file in zip(job.sources, job.files, strict=True):
+        samples = Samples(
+            job, file, lambda chain_id: stored.get(chain_id) or seen.get(chain_id), tally
+        )
+        file["rows"] = 0
+        for row, read in read_chains(path, options):
+            chain = read if read["source_id"] or is_export(row) else samples.numbered(read)
             if described := stored.get(chain["chain_id"]):
                 tally["present"] += 1
                 tally["redescribed"] += repr(description(chain)) != described
             elif not seen.add(chain["chain_id"]):
                 tally["repeated"] += 1
             else:
+                tally["present" if chain["chain_id"] in replaced else "added"] += 1
                 tally["untyped"] += transition(chain) == UNANSWERED
                 tally["edited"] += is_export(row) and row.name("chain_id") != chain["chain_id"]
                 if chain["source_id"]:
                     tally["reused"] += not source_ids.add(chain["source_id"])
                 tally["empty"] += not chain["chain"].strip()
+                file["rows"] += 1
                 yield chain
+    _require_unused(study, job, {chain_id for chain_id in replaced if not seen.get(chain_id)})
+
+
+def _require_unused(study: StudyFolder, job: Import, gone: set[str]) -> None:
+    if gone and (
+        used := gone & {*study.ratings.values("chain_id"), *drawn_chains(study)["chain_id"]}
+    ):
+        step = job.replaced[0]
+        raise WorkbenchError(
+            f"This would replace {step}, which read the same file with other options, but "
+            f"{len(used):,} of its chains are drawn or rated. If you mean it, run `workbench undo "
+            f"{step.number} --force` first."
+        )

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.corpus import trust
+from workbench.corpus.stale import is_stale
 from workbench.errors import WorkbenchError, listing
 from workbench.files.atomic import flush_to_disk, read_json, write_json
 from workbench.results.card import Card
@@ -35,12 +36,12 @@ def list_versions(study: StudyFolder) -> Versions:
     current = cards.current_card(study)
     return {
         "current": current["version"] if current else None,
-        "versions": list(map(_listed, cards.all_cards(study))),
+        "versions": [_listed(study, card) for card in cards.all_cards(study)],
         "warnings": [],
     }
 
 
-def _listed(card: Card) -> ListedVersion:
+def _listed(study: StudyFolder, card: Card) -> ListedVersion:
     return {
         "version": card["version"],
         "trained_at": card["trained_at"],
@@ -53,6 +54,7 @@ def _listed(card: Card) -> ListedVersion:
         "mean_macro_f1_interval": card["mean_macro_f1_interval"],
         "behaviours": list(card["behaviours"]),
         "meet_target": [name for name, each in card["behaviours"].items() if each["meets_target"]],
+        "stale": is_stale(study, card),
     }
 
 

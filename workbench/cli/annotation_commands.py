@@ -167,6 +167,9 @@ def import_ratings(
     server: Annotated[
         str | None, Option(metavar="NAME", help="Whose account numbers these are.")
     ] = None,
+    withdraw_blanks: Annotated[
+        bool, Option("--withdraw-blanks", help="An empty cell withdraws an earlier answer.")
+    ] = False,
     study: Folder = HERE,
     json: Json = False,
 ) -> None:
@@ -178,6 +181,7 @@ def import_ratings(
         server=server,
         users=users,
         annotator=annotator,
+        withdraw_blanks=withdraw_blanks,
         dry_run=dry_run,
         **read_options(pairs, encoding, sheets, split),
     )

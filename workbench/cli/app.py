@@ -10,7 +10,7 @@ from typer.core import TyperGroup
 _ORDER = (
     "demo init items generate import benchmark sample studio annotators push pull agreement "
     "adjudicate train classifiers label prevalence attention probe steer contrast "
-    "report export status run"
+    "report export status history undo run"
 )
 
 

@@ -207,6 +207,30 @@ def status(study: Folder = HERE, json: Json = False) -> None:
 
 
 @app.command()
+def history(study: Folder = HERE, json: Json = False) -> None:
+    """List every import, pull and draw."""
+    finish("history", Study(study).history(), json, study, "status")
+
+
+@app.command()
+def undo(
+    number: Annotated[
+        int | None, Argument(metavar="N", help="From `history`. Default: the last.")
+    ] = None,
+    force: Annotated[
+        bool, Option("--force", help="Even if it has ratings, or has been pushed.")
+    ] = False,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Say what depends on it, and change nothing.")
+    ] = False,
+    study: Folder = HERE,
+    json: Json = False,
+) -> None:
+    """Withdraw an import, pull or draw. Undoing an undo restores it."""
+    finish("undo", Study(study).undo(number, force=force, dry_run=dry_run), json, study, "status")
+
+
+@app.command()
 def run(study: Folder = HERE, json: Json = False) -> None:
     """Run every stage that can run, with the settings in study.toml."""
     result = Study(study).run(on_stage=partial(show_stage, as_json=json))

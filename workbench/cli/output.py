@@ -8,6 +8,8 @@ from workbench.cli.show import SHOW, show_dry_run
 from workbench.cli.terminal import complain, say
 from workbench.results import Result
 
+_LONGEST_INDENTED = 2_000_000
+
 
 def command_line(command: str, study: Path) -> str:
     where = "" if study.resolve() == Path.cwd() else f" --study {shlex.quote(str(study))}"
@@ -16,8 +18,10 @@ def command_line(command: str, study: Path) -> str:
 
 def show(stage: str, result: Result, as_json: bool) -> None:
     if as_json:
-        print(json.dumps(result, indent=2, allow_nan=False))
-    elif result.get("dry_run"):
+        compact = json.dumps(result, allow_nan=False)
+        # Indenting is slow, and nobody reads a document of that size.
+        print(compact if len(compact) > _LONGEST_INDENTED else json.dumps(result, indent=2))
+    elif "preview" in result:
         show_dry_run(stage, result)
     else:
         SHOW[stage](result)

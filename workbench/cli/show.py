@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from workbench.cli import show_classifiers, show_internals, show_team
+from workbench.cli import show_classifiers, show_history, show_internals, show_team
 from workbench.cli.show_agreement import show_agreement
 from workbench.cli.show_benchmark import show_benchmark
 from workbench.cli.show_prevalence import show_prevalence
@@ -80,7 +80,10 @@ def _status(result: Status) -> None:
     for rater in result["annotators"]:
         rows.append(["rated", f"{rater['annotator']} ({rater['kind']})", count(rater["chains"])])
     if card := result["classifier"]:
-        name = f"{card['version']}: {card['encoder']}, on {card['trained_on']} chains"
+        name = (
+            f"{card['version']}: {card['encoder']}, on {card['trained_on']} chains"
+            + " (stale)" * card["stale"]
+        )
         rows.append(["labelled", name, count(result["labelled"])])
     for stage, runs in result["internals"].items():
         rows += [[stage, run, count(chains)] for run, chains in runs.items()]
@@ -151,4 +154,6 @@ SHOW: dict[str, Callable[[Any], None]] = {
     "export": lambda result: say(f"Wrote {result['rows']:,} rows to {result['path']}."),
     "status": _status,
     "run": _run,
+    "history": show_history.show_history,
+    "undo": show_history.show_undo,
 }

@@ -2,13 +2,16 @@
 
 from workbench.cli.terminal import say, show_table, table
 from workbench.display import agreement as tables
-from workbench.formats import decimal, interval
+from workbench.formats import count, decimal, interval
 from workbench.results.agreement import AgainstTheRest, Agreement, Disputed, RoundAgreement
 
 
 def show_agreement(result: Agreement) -> None:
     if any(each["pairs"] for each in result["behaviours"].values()):
-        show_table(tables.by_pair(result, {}))
+        if tables.has_few_pairs(result):
+            show_table(tables.by_pair(result, {}))
+        else:
+            say("There are too many pairs to print. --json lists them all.\n")
         _annotators(result["against_the_rest"])
         _disputed(result["most_disputed"])
         behaviours = tables.by_behaviour(result, {})
@@ -19,7 +22,7 @@ def show_agreement(result: Agreement) -> None:
         show_table(behaviours.only("Cohen's κ", "chains", "caution"))
         say(
             f"Mean κ is {decimal(result['mean_kappa'])} {interval(result['mean_kappa_interval'])} "
-            f"({result['band']}), over {result['chains']:,} {result['labelled_by']} chains."
+            f"({result['band']}), over {result['kappa_chains']:,} {result['labelled_by']} chains."
         )
     _rounds(result["rounds"])
     for other in set(result["kinds"]) - {result["kind"]}:
@@ -30,11 +33,15 @@ def _annotators(annotators: list[AgainstTheRest]) -> None:
     rows = []
     for each in annotators:
         kappas = [
-            (b["kappa"], name) for name, b in each["behaviours"].items() if b["kappa"] is not None
+            (b["kappa"], name, b["n"])
+            for name, b in each["behaviours"].items()
+            if b["kappa"] is not None
         ]
-        lowest, name = min(kappas, default=(None, ""))
-        rows.append([each["annotator"], name, decimal(lowest), decimal(each["mean_kappa"])])
-    table(["against the rest", "weakest behaviour"], ["its κ", "mean κ"], rows)
+        lowest, name, size = min(kappas, default=(None, "", None))
+        rows.append(
+            [each["annotator"], name, decimal(lowest), count(size), decimal(each["mean_kappa"])]
+        )
+    table(["against the rest", "weakest behaviour"], ["its κ", "chains", "mean κ"], rows)
 
 
 def _disputed(chains: list[Disputed]) -> None:
@@ -57,7 +64,9 @@ def _rounds(entries: list[RoundAgreement]) -> None:
         return
     cells: dict[str, dict[int, list[str]]] = {}
     for entry in entries:
-        text = decimal(entry["kappa"]) + ("" if entry["current"] else "*")
+        text = (
+            decimal(entry["kappa"]) + ("" if entry["current"] else "*") + f" (n = {entry['n']:,})"
+        )
         cells.setdefault(entry["behaviour"], {}).setdefault(entry["round"], []).append(text)
     say("")
     rows = ([name, *(" / ".join(own.get(n, "–")) for n in rounds)] for name, own in cells.items())

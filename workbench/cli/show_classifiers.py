@@ -123,7 +123,9 @@ def show_list(result: Versions) -> None:
         ["chains", "folds", "mean macro-F1", "meet the aim"],
         (
             [
-                each["version"] + (" (current)" if each["version"] == result["current"] else ""),
+                each["version"]
+                + (" (current)" if each["version"] == result["current"] else "")
+                + ", stale" * each["stale"],
                 each["trained_at"][:10],
                 each["encoder"] + (", shared" if each["shared"] else ""),
                 each["trained_on"],

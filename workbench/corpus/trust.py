@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 
+from workbench.corpus.stale import is_stale
 from workbench.errors import listing
 from workbench.results.card import Card
 from workbench.results.classifiers import Described
@@ -44,7 +45,12 @@ def described(study: StudyFolder, card: Card) -> Described:
             f"{card['truncated']:,} chains passed {card['max_length']} tokens and lost their "
             "middle."
         )
-    return {**card, "path": str(version_folder(study, card)), "warnings": warnings}
+    return {
+        **card,
+        "path": str(version_folder(study, card)),
+        "stale": is_stale(study, card),
+        "warnings": warnings,
+    }
 
 
 def quality_warnings(card: Card) -> list[str]:
@@ -56,7 +62,11 @@ def quality_warnings(card: Card) -> list[str]:
 
 
 def outdated_warnings(study: StudyFolder, card: Card) -> list[str]:
-    return [
+    stale = (
+        f"Classifier {card['version']} is stale: it learnt from rows that have since been "
+        "withdrawn. Run `workbench train` again."
+    )
+    return [stale] * is_stale(study, card) + [
         f"Classifier {card['version']} learnt a definition of {name} that codebook.toml no "
         "longer holds. Rate the new definition and run `workbench train` again."
         for name in card["behaviours"]

@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping
 
-from workbench.display.table import Table, behaviours, cautions, measured, names
-from workbench.formats import count, percent
+from workbench.display.table import Cell, Table, behaviours, cautions, figures, measured, names
+from workbench.formats import count, decimal, percent
 from workbench.results.agreement import Agreement
+
+_MOST_PAIRS = 66
 
 
 def by_behaviour(agreement: Agreement, titles: Mapping[str, str]) -> Table:
@@ -13,8 +15,11 @@ def by_behaviour(agreement: Agreement, titles: Mapping[str, str]) -> Table:
         behaviours(agreement["behaviours"], titles),
         names("band", (row["band"] for row in rows)),
         measured("Cohen's κ", rows, "kappa"),
-        measured("Fleiss' κ", rows, "fleiss_kappa"),
-        measured("Krippendorff's α", rows, "krippendorff_alpha"),
+        figures("Fleiss' κ", (_on(row["fleiss_kappa"], row["fleiss_n"]) for row in rows)),
+        figures(
+            "Krippendorff's α",
+            (_on(row["krippendorff_alpha"], row["krippendorff_n"]) for row in rows),
+        ),
         measured("raw agreement", rows, "agreement", percent),
         measured("on yes", rows, "positive_agreement", percent),
         measured("on no", rows, "negative_agreement", percent),
@@ -33,4 +38,14 @@ def by_pair(agreement: Agreement, titles: Mapping[str, str]) -> Table:
         measured("κ", pairs, "kappa"),
         measured("raw agreement", pairs, "agreement", percent),
         measured("chains", pairs, "n", count),
+        cautions("left out" * pair["left_out"] for pair in pairs),
     )
+
+
+def has_few_pairs(agreement: Agreement) -> bool:
+    """Whether a table of them could still be read."""
+    return all(len(each["pairs"]) <= _MOST_PAIRS for each in agreement["behaviours"].values())
+
+
+def _on(value: float | None, chains: int) -> Cell:
+    return Cell(decimal(value), f"n = {chains:,}")

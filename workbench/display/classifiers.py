@@ -2,17 +2,28 @@
 
 from collections.abc import Iterable, Mapping
 
-from workbench.display.table import Column, Table, behaviours, cautions, figures, measured, names
+from workbench.display.table import (
+    Cell,
+    Column,
+    Table,
+    behaviours,
+    cautions,
+    figures,
+    measured,
+    names,
+)
 from workbench.formats import count, decimal, percent, percent_interval, verdict
-from workbench.results.card import BriefScores, Card
+from workbench.results.card import BehaviourCard, BriefScores, Card, RaterScores
 from workbench.results.prevalence import Share
 
+_NONE: Mapping[str, str] = {}
 
-def scores(card: Card, titles: Mapping[str, str]) -> Table:
+
+def scores(card: Card, titles: Mapping[str, str], unsound: Mapping[str, str] = _NONE) -> Table:
     rows = list(card["behaviours"].values())
     return Table(
         behaviours(card["behaviours"], titles),
-        names("the aim", (verdict(row["meets_target"]) for row in rows)),
+        _aim(card["behaviours"].items(), unsound),
         measured("yes", rows, "yes", count),
         measured("no", rows, "no", count),
         measured("accuracy", rows, "accuracy"),
@@ -35,7 +46,7 @@ def comparisons(card: Card, titles: Mapping[str, str]) -> Table:
         _macro_f1("rater to rater", (row["raters"] for row in rows)),
         figures(
             "raters' κ",
-            (decimal(row["raters"]["kappa"] if row["raters"] else None) for row in rows),
+            (_raters_kappa(row["raters"]) for row in rows),
         ),
     )
 
@@ -50,13 +61,21 @@ def confusion(card: Card, titles: Mapping[str, str]) -> Table:
     )
 
 
-def shares(found: Iterable[tuple[str, Share]], titles: Mapping[str, str]) -> Table:
+def shares(
+    found: Iterable[tuple[str, Share]],
+    titles: Mapping[str, str],
+    unsound: Mapping[str, str] = _NONE,
+) -> Table:
     """`found` pairs each share with its behaviour's name."""
     pairs = list(found)
     rows = [share for _, share in pairs]
     return Table(
         behaviours((name for name, _ in pairs), titles),
-        names("the aim", (verdict(row["meets_target"]) for row in rows)),
+        _aim(
+            pairs,
+            dict(unsound)
+            | {name: "outdated" for name, row in pairs if row["reason"] == "outdated"},
+        ),
         measured("raw", rows, "raw", percent),
         measured("corrected", rows, "estimate", percent),
         figures("95% interval", map(share_interval, rows)),
@@ -72,6 +91,19 @@ def share_interval(share: Share) -> str:
     low = share["low"]
     high = share["high"]
     return percent_interval(None if low is None or high is None else [low, high])
+
+
+def _aim(found: Iterable[tuple[str, BehaviourCard | Share]], unsound: Mapping[str, str]) -> Column:
+    """A score says nothing of a behaviour that has been redefined, or rests on withdrawn rows."""
+    return names(
+        "the aim", (unsound.get(name) or verdict(each["meets_target"]) for name, each in found)
+    )
+
+
+def _raters_kappa(raters: RaterScores | None) -> Cell:
+    if raters is None:
+        return Cell(decimal(None))
+    return Cell(decimal(raters["kappa"]), f"n = {raters['chains']:,}" if "chains" in raters else "")
 
 
 def _macro_f1(heading: str, found: Iterable[BriefScores | None]) -> Column:

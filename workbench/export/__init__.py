@@ -5,9 +5,10 @@ from functools import partial
 from pathlib import Path
 
 from workbench.errors import WorkbenchError, brief, listing
+from workbench.export.caveats import export_warnings
 from workbench.export.computed import attention_view, findings_view, labels_view
 from workbench.export.corpus import sample_view, with_own_columns
-from workbench.export.dataset import write_dataset
+from workbench.export.dataset import DATA_FILE, write_dataset
 from workbench.export.ratings import (
     consensus_view,
     contradicted_view,
@@ -15,10 +16,11 @@ from workbench.export.ratings import (
     ratings_view,
 )
 from workbench.export.view import View
-from workbench.files.write import write_rows
+from workbench.files.write import require_writable, write_rows
 from workbench.results.study import Exported
 from workbench.study import results
 from workbench.study.folder import StudyFolder
+from workbench.study.outputs import require_harmless
 
 
 def export_table(study: StudyFolder, table: str, path: Path) -> Exported:
@@ -26,12 +28,18 @@ def export_table(study: StudyFolder, table: str, path: Path) -> Exported:
         names = listing([*_VIEWS, "paper"], 20)
         raise WorkbenchError(f"No table is named {brief(table)}. Use one of {names}.")
     is_folder = not path.suffix
-    study.require_output(path / "data.parquet" if is_folder else path)
+    require_writable(path / DATA_FILE if is_folder else path)
+    require_harmless(path / DATA_FILE if is_folder else path, study)
     schema, rows = _VIEWS[table](study)
     write = partial(write_dataset, study, table) if is_folder else write_rows
     count = write(path, schema, rows)
     warnings = [] if count else [f"The {table} table is empty, and so is the file."]
-    return {"table": table, "path": str(path), "rows": count, "warnings": warnings}
+    return {
+        "table": table,
+        "path": str(path),
+        "rows": count,
+        "warnings": warnings + export_warnings(study, table),
+    }
 
 
 _VIEWS: dict[str, Callable[[StudyFolder], View]] = {

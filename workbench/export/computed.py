@@ -10,8 +10,9 @@ from workbench.export.view import View, source_ids_of
 from workbench.files.scratch import Scratch
 from workbench.study import schemas
 from workbench.study.cards import require_card
+from workbench.study.columns import CHAIN_COLUMNS
 from workbench.study.folder import StudyFolder
-from workbench.study.labels import CHAIN_COLUMNS, wide_labels, wide_schema
+from workbench.study.labels import wide_labels, wide_schema
 from workbench.study.results import SavedResults
 
 

@@ -10,9 +10,9 @@ from workbench.files.write import Cells
 from workbench.rows import Chain, Item
 from workbench.study import schemas
 from workbench.study.answers import own_cells, with_transitions
+from workbench.study.columns import CHAIN_COLUMNS
 from workbench.study.draws import drawn_chains, estimate_probabilities
 from workbench.study.folder import StudyFolder
-from workbench.study.labels import CHAIN_COLUMNS
 from workbench.study.ratings import consensus, current_ratings
 from workbench.study.table import Table
 

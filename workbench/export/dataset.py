@@ -7,15 +7,16 @@ from pathlib import Path
 import pyarrow as pa
 
 from workbench.errors import WorkbenchError
+from workbench.export.caveats import export_warnings
 from workbench.files.atomic import write_text
 from workbench.files.write import Cells, write_rows
 from workbench.formats import markdown
-from workbench.study.cards import current_card
+from workbench.study.cards import current_card, learnt_definitions
 from workbench.study.folder import StudyFolder
 from workbench.study.ratings import in_force, provenance
 from workbench.study.runs import run_settings
 
-_DATA = "data/train-00000-of-00001.parquet"
+DATA_FILE = "data/train-00000-of-00001.parquet"
 _OPENING = f"""---
 tags:
 - workbench
@@ -24,7 +25,7 @@ configs:
 - config_name: default
   data_files:
   - split: train
-    path: {_DATA}
+    path: {DATA_FILE}
 ---
 """
 
@@ -33,7 +34,7 @@ def write_dataset(
     study: StudyFolder, table: str, folder: Path, schema: pa.Schema, rows: Iterable[Cells]
 ) -> int:
     _require_free(folder)
-    count = write_rows(folder / _DATA, schema, rows)
+    count = write_rows(folder / DATA_FILE, schema, rows)
     write_text(folder / "README.md", _card(study, table, schema, count))
     return count
 
@@ -45,7 +46,7 @@ def _require_free(folder: Path) -> None:
         is_free = card.read_bytes().startswith(_OPENING.encode())
     else:
         files = (path for path in folder.rglob("[!.]*") if path.is_file())
-        is_free = not folder.is_file() and all(path == folder / _DATA for path in files)
+        is_free = not folder.is_file() and all(path == folder / DATA_FILE for path in files)
     if not is_free:
         raise WorkbenchError(
             f"{folder} exists, and is no export. For a `datasets` folder name a new one; for a "
@@ -61,7 +62,9 @@ def _card(study: StudyFolder, table: str, schema: pa.Schema, count: int) -> str:
     ]
     datasets = sorted(study.chains.values("dataset") | study.items.values("dataset"))
     facts = [f"Ratings: {provenance(in_force(study)['kind']) or 'none'}."]
-    if card := current_card(study):
+    definitions = {each.name: each.definition for each in study.codebook.behaviours}
+    if table == "labels" and (card := current_card(study)):
+        definitions = learnt_definitions(study, card)
         score = card["mean_macro_f1"]
         facts.append(
             f"Labels: predicted by classifier {card['version']} ({markdown(card['encoder'])}), "
@@ -71,7 +74,8 @@ def _card(study: StudyFolder, table: str, schema: pa.Schema, count: int) -> str:
     sections = {
         "The study": [f"Benchmarks: {', '.join(map(markdown, datasets))}.", *facts],
         "Runs": runs,
-        "Behaviours": [f"{b.name}: {markdown(b.definition)}" for b in study.codebook.behaviours],
+        "Behaviours": [f"{name}: {markdown(text)}" for name, text in definitions.items()],
+        "Cautions": list(map(markdown, export_warnings(study, table))),
         "Columns": [f"{markdown(field.name)}: {markdown(str(field.type))}" for field in schema],
     }
     lines = [
@@ -82,5 +86,5 @@ def _card(study: StudyFolder, table: str, schema: pa.Schema, count: int) -> str:
         "both before you publish this.",
     ]
     for title, entries in sections.items():
-        lines += [f"\n## {title}\n", *(f"- {entry}" for entry in entries)]
+        lines += [f"\n## {title}\n", *(f"- {entry}" for entry in entries)] if entries else []
     return _OPENING + "\n" + "\n".join(lines) + "\n"

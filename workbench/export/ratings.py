@@ -12,6 +12,7 @@ from workbench.rows import Rating
 from workbench.study import schemas
 from workbench.study.answers import final_answer_text, question_text
 from workbench.study.cards import require_card
+from workbench.study.columns import OF_CONSENSUS, OF_RATINGS, OF_REVIEW_SHEET, RATING_DETAILS
 from workbench.study.evidence import evidence_in_force
 from workbench.study.examples import contradicted
 from workbench.study.folder import StudyFolder
@@ -35,14 +36,14 @@ def ratings_view(study: StudyFolder) -> View:
         )
         row = rows.setdefault(key, {"source_id": source_ids.get(rating["chain_id"])})
         row |= {
-            **rating,
+            **{column: rating.get(column) for column in ("chain_id", "annotator", *RATING_DETAILS)},
             rating["behaviour"]: "yes" if rating["value"] else "no",
             f"{rating['behaviour']}_version": rating["version"],
         }
     schema = pa.schema(
         [
-            *((name, pa.string()) for name in ["chain_id", "source_id", "annotator", *names]),
-            *map(schemas.RATINGS.field, ["kind", "role", "round", "rated_at", "seconds", "note"]),
+            *((name, pa.string()) for name in [*OF_RATINGS, *names]),
+            *map(schemas.RATINGS.field, RATING_DETAILS),
             *((f"{name}_version", pa.string()) for name in names),
         ]
     )
@@ -58,8 +59,10 @@ def consensus_view(study: StudyFolder) -> View:
         for label in labels.itertuples():
             row[label.behaviour] = None if pd.isna(label.label) else int(label.label)
             row[f"{label.behaviour}_basis"] = label.basis
-        rows.append(row | {"labelled_by": provenance(labels["kind"])})
-    columns = dict.fromkeys(["chain_id", "source_id", "labelled_by"], pa.string())
+        # A behaviour that an earlier release let a study name so keeps the column.
+        labelled_by = None if "labelled_by" in names else provenance(labels["kind"])
+        rows.append({"labelled_by": labelled_by} | row)
+    columns = dict.fromkeys(OF_CONSENSUS, pa.string())
     for name in names:
         columns |= {name: pa.int8(), f"{name}_basis": pa.string()}
     return pa.schema(columns), rows
@@ -75,14 +78,17 @@ def contradicted_view(study: StudyFolder) -> View:
     for chain in study.chains.rows(["chain_id", "source_id", *TEXT_COLUMNS]):
         if chain["chain_id"] in to_rule:
             rows[chain["chain_id"]] = {
-                **chain,
+                "chain_id": chain["chain_id"],
+                "source_id": chain["source_id"],
+                "chain": chain["chain"],
                 "prompt": question_text(chain),
                 "answer": final_answer_text(chain),
                 "to_rule": ", ".join(to_rule[chain["chain_id"]]),
                 "role": REVIEW,
             }
-    columns = ["chain_id", "source_id", "prompt", "chain", "answer", "to_rule", "annotator", "role"]
-    return pa.schema(dict.fromkeys([*columns, *study.codebook.names], pa.string())), rows.values()
+    return pa.schema(
+        dict.fromkeys([*OF_REVIEW_SHEET, *study.codebook.names], pa.string())
+    ), rows.values()
 
 
 def evidence_view(study: StudyFolder) -> View:

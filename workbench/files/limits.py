@@ -31,6 +31,25 @@ def require_document_size(where: object, size: int) -> None:
         )
 
 
+def require_row_size(where: str, value: object) -> int:
+    """Of a row that was parsed without its text being measured. Returns its characters."""
+    level = [value]
+    size = 0
+    while level:
+        size += sum(len(each) if isinstance(each, str) else 1 for each in level)
+        inner = (each.values() if isinstance(each, dict) else each for each in _containers(level))
+        level = [part for parts in inner for part in parts]
+    if size > LONGEST_ROW:
+        raise too_large(where)
+    return size
+
+
+def too_large(where: str) -> WorkbenchError:
+    return WorkbenchError(
+        f"{where} holds over {LONGEST_ROW:,} characters, which is the limit. Shorten or remove it."
+    )
+
+
 def too_long(where: str) -> WorkbenchError:
     return WorkbenchError(
         f"{where} is over {LONGEST_ROW:,} characters long, which is the limit. Check for an "

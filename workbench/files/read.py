@@ -28,6 +28,7 @@ def locate(path: Path) -> Path:
 def fingerprint(path: Path, reading: ReadSettings) -> str:
     """A file's SHA-256, or one over the files of a folder that are read."""
     if not path.is_dir():
+        _require_file(path)
         return file_digest(path)
     return digest(*map(file_digest, folders.data_files(path, reading)), length=64)
 
@@ -61,6 +62,13 @@ def read_as_written(
     yield from chain([first], rows)
 
 
+def _require_file(path: Path) -> None:
+    if not path.exists():
+        raise WorkbenchError(f"Expected a file at {path}, found nothing. Check the path.")
+    if not path.is_file():
+        raise WorkbenchError(f"{path} is a pipe or a device. Save what it holds to a file.")
+
+
 def _read_file(
     path: Path,
     reading: ReadSettings,
@@ -68,11 +76,19 @@ def _read_file(
     several_sheets: bool,
     in_dataset: bool,
 ) -> Iterator[Row]:
-    if not path.exists():
-        raise WorkbenchError(f"Expected a file at {path}, found nothing. Check the path.")
-    if not path.is_file():
-        raise WorkbenchError(f"{path} is a pipe or a device. Save what it holds to a file.")
+    _require_file(path)
     name = path.name.lower()
+    for flag, is_given, applies in [
+        ("--sheet", reading.sheets, name.endswith(".xlsx")),
+        ("--split", reading.split, in_dataset),
+        (
+            "--encoding",
+            reading.encoding,
+            not name.endswith((".xlsx", ".parquet", ".arrow", ".eval")),
+        ),
+    ]:
+        if is_given and not applies:
+            reading.warn(f"{flag} does not apply to {path}, which is read whole and as it is.")
     if reader := _TEXT_READERS.get(Path(name.removesuffix(".gz")).suffix):
         return reader(path, reading, marks)
     if name.endswith(".xlsx"):

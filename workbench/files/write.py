@@ -51,12 +51,20 @@ def write_rows(path: Path, schema: pa.Schema, rows: Iterable[Cells]) -> int:
     return next(written)
 
 
-def write_parquet(path: Path, schema: pa.Schema, rows: Iterable[Cells]) -> int:
+def write_parquet(
+    path: Path,
+    schema: pa.Schema,
+    rows: Iterable[Cells],
+    footer: Callable[[int], dict[str, str]] | None = None,
+) -> int:
+    """`footer` is given the number of rows, and returns what to keep in the file's metadata."""
     total = 0
     with pq.ParquetWriter(path, schema, compression="zstd", write_page_checksum=True) as writer:
         for chunk in chunked(rows, 8192):
             writer.write_table(pa.Table.from_pylist(chunk, schema))
             total += len(chunk)
+        if footer:
+            writer.add_key_value_metadata(footer(total))
     return total
 
 

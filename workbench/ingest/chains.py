@@ -76,7 +76,7 @@ def chains_in(
         if row is not record and chain["model"] == UNSPECIFIED:
             options.reading.warn(
                 f"{path} names no model, so its chains count under “{UNSPECIFIED}”. Logs of "
-                "several models need --model at their first import: a second adds them again."
+                "several models need --model: import this one again with it."
             )
         if chain["source_id"] is None and not is_export(row):
             # Without ids, equal rows are repeated samples: dropping one would change the counts.
@@ -108,6 +108,7 @@ def _read_chain(row: Row, options: ChainOptions) -> Chain:
     item = read_item(row, options.dataset or UNSPECIFIED, item_column, answers)
     has_item = any([item["source_item_id"], item["context"], item["question"], item["options"]])
     model = row.name("model") or options.model or UNSPECIFIED
+    _note_unused_flags(row, options)
     run = row.name("run")
     if run and not exported and (row.name("model") or options.model):
         run = f"{model}/{run}"  # Two models may each have a run called "1".
@@ -134,6 +135,15 @@ def _read_chain(row: Row, options: ChainOptions) -> Chain:
         "extra": row.others(_EXPORTED_COLUMNS if exported else _OUTSIDE_COLUMNS | {id_column}),
     }
     return {**chain, **_generation(row)} if exported else chain
+
+
+def _note_unused_flags(row: Row, options: ChainOptions) -> None:
+    for column, given in [("model", options.model), ("dataset", options.dataset)]:
+        if given and row.name(column) not in (None, given):
+            options.reading.warn(
+                f"--{column} {given} is only for rows that name no {column}, and some name their "
+                f"own. To override those, add --map {column}=ignore."
+            )
 
 
 def _note_numerals(row: Row, reading: ReadSettings) -> None:

@@ -11,6 +11,7 @@ from workbench.files.reading import ReadSettings
 from workbench.files.row import column_key
 from workbench.ingest.answers import require_spelling
 from workbench.ingest.dry_run import preview
+from workbench.ingest.imports import Import
 from workbench.items.bbq import CATEGORIES, load_bbq
 from workbench.items.custom import load_custom
 from workbench.items.download import Pin, fetch
@@ -21,7 +22,6 @@ from workbench.results import DryRun
 from workbench.results.corpus import ItemsAdded
 from workbench.study.folder import StudyFolder
 from workbench.study.identity import dataset_name, description
-from workbench.study.provenance import note_input
 
 LOADERS: dict[str, Callable[[Path, ReadSettings, int], Loaded]] = {
     "bbq": load_bbq,
@@ -83,7 +83,7 @@ def add_items(
             raise WorkbenchError("Custom items come from your own file. Add --source FILE.")
         pin = _bbq_pin(category) if category else PINS[name]
         source = fetch(name, pin, check=lambda path: load(path, ReadSettings(), 0))
-    loaded = load(found := locate(source), reading, study.settings.seed)
+    loaded = load(locate(source), reading, study.settings.seed)
     if not loaded.items:
         raise WorkbenchError(f"{source} holds no {name} items that can be used. Check the file.")
     unique = {item["item_id"]: item for item in loaded.items}
@@ -95,20 +95,27 @@ def add_items(
     with study.writing(dry_run):
         known = {item["item_id"]: description(item) for item in study.items.rows()}
         new = [item for key, item in unique.items() if key not in known]
+        options = {"benchmark": name, "category": category, "answers": answers}
+        job = Import(study, "items", [source], reading, options)
+        kept = job.rest.items.values("item_id")
+        if used := (known.keys() - kept - unique.keys()) & study.chains.values("item_id"):
+            raise WorkbenchError(
+                f"This would replace {job.replaced[0]}, but {len(used):,} of its items have "
+                f"chains. If you mean it, run `workbench undo {job.replaced[0].number}` first."
+            )
         if not dry_run:
-            study.items.append(new)
-            note_input(study, "items", source, found, reading)
-    if changed := sum(known[key] != description(unique[key]) for key in known.keys() & unique):
+            job.commit(study.items, (item for key, item in unique.items() if key not in kept))
+    if changed := sum(known[key] != description(unique[key]) for key in kept & unique.keys()):
         loaded.warnings.append(
             f"{changed:,} items are stored with another group, stereotyped_group or "
-            "correct_option, and keep it. To change those, add the file to a new study."
+            "correct_option, and keep it. To change those, undo the entry that added them first."
         )
     return {
         "dataset": name,
         "datasets": sorted({item["dataset"] for item in loaded.items}),
         "added": len(new),
         "already_present": len(unique) - len(new),
-        "warnings": reading.warnings + loaded.warnings,
+        "warnings": reading.warnings + loaded.warnings + job.warnings(len(new)),
         **(preview(new) if dry_run else DryRun()),
     }
 

@@ -3,14 +3,16 @@
 from dataclasses import dataclass
 
 from workbench.corpus.quality import quality_flags
+from workbench.corpus.stale import is_stale, stale_result_warnings
 from workbench.corpus.trust import outdated_warnings
 from workbench.results.agreement import Agreement
 from workbench.results.card import Card
 from workbench.results.corpus import Benchmark, BiasRow
 from workbench.results.internals import RunAttention, RunProbes, RunSteering
 from workbench.results.prevalence import Prevalence
-from workbench.study.cards import current_card
+from workbench.study.cards import current_card, learnt_definitions, up_to_date
 from workbench.study.folder import StudyFolder
+from workbench.study.ratings import current_ratings
 from workbench.study.results import ATTENTION, PROBES, STEERING
 from workbench.study.runs import steered_runs
 
@@ -29,6 +31,22 @@ class Figures:
     titles: dict[str, str]
     chains: int
     steered: list[str]
+    unsound: dict[str, str]
+    """The behaviours whose classifier is `stale`, or `outdated` by a new definition."""
+    definitions: dict[str, str]
+    """Those that the classifier learnt."""
+    stale_warnings: list[str]
+    """Of ratings that are left out, and of saved results."""
+
+    @property
+    def warnings(self) -> list[str]:
+        of_agreement = (
+            warning
+            for each in self.agreements
+            for warning in each["warnings"]
+            if each["mean_kappa"] is not None
+        )
+        return list(dict.fromkeys([*self.label_warnings, *self.stale_warnings, *of_agreement]))
 
     def flags(self, row: BiasRow) -> list[str]:
         """What to bear in mind of one row of the bias table, in a few words each."""
@@ -67,4 +85,12 @@ def gather_figures(
         titles,
         chains,
         steered_runs(study),
+        _unsound(study, card) if card else {},
+        learnt_definitions(study, card) if card else {},
+        current_ratings(study)[1] + stale_result_warnings(study),
     )
+
+
+def _unsound(study: StudyFolder, card: Card) -> dict[str, str]:
+    stale = dict.fromkeys(card["behaviours"], "stale") if is_stale(study, card) else {}
+    return stale | dict.fromkeys(card["behaviours"].keys() - up_to_date(study, card), "outdated")

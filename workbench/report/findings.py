@@ -82,11 +82,20 @@ def _agreement(found: Figures) -> Iterator[Finding]:
             continue
         low = [found.titles[n] for n, b in agreement["behaviours"].items() if b["below_min_kappa"]]
         cautions = [f"Under {agreement['min_kappa']}: {listing(low)}."] if low else []
+        if left_out := {
+            tuple(p["annotators"])
+            for b in agreement["behaviours"].values()
+            for p in b["pairs"]
+            if p["left_out"]
+        }:
+            cautions.append(
+                f"{len(left_out):,} pairs of raters share too few chains, and are left out."
+            )
         if agreement["kind"] == "model":
             cautions.append("Models gave these ratings. People would probably agree less.")
         yield Finding(
             "agreement",
-            f"On {agreement['chains']:,} {agreement['labelled_by']} chains, the raters' mean "
+            f"On {agreement['kappa_chains']:,} {agreement['labelled_by']} chains, the raters' mean "
             f"Cohen's κ is {decimal(agreement['mean_kappa'])} "
             f"{interval(agreement['mean_kappa_interval'])}.",
             [],

@@ -10,7 +10,11 @@ from workbench.display.table import Cell, Column, Table
 from workbench.errors import WorkbenchError
 from workbench.files.atomic import write_text
 from workbench.report.figures import Figures
+from workbench.results.agreement import Agreement
 from workbench.results.study import Exported
+from workbench.stats.kappa import FEWEST_SHARED
+from workbench.study.folder import StudyFolder
+from workbench.study.outputs import require_harmless
 
 _WORDS = {"\\": "textbackslash", "^": "textasciicircum", "~": "textasciitilde", "<": "textless"}
 _WORDS |= {">": "textgreater", "|": "textbar", "→": "textrightarrow", "†": "dag"}
@@ -34,16 +38,17 @@ def escaped(text: str) -> str:
     )
 
 
-def write_latex(found: Figures, path: Path) -> Exported:
+def write_latex(study: StudyFolder, found: Figures, path: Path) -> Exported:
     if path.suffix.lower() != ".tex" or path.is_dir():
         raise WorkbenchError(
             f"Cannot write the paper's tables to {path}: expected a file named *.tex."
         )
+    require_harmless(path, study)
     sources = (_bias_tables, _agreement_tables, _classifier_tables, _share_tables, _probe_tables)
     tables = [each for source in sources for each in source(found) if each.table.rows]
     opening = "% Written by workbench. Needs \\usepackage{booktabs,adjustbox}.\n"
     write_text(path, opening + "".join(map(_typeset, tables)))
-    warnings = found.benchmark["warnings"] + found.label_warnings
+    warnings = found.benchmark["warnings"] + found.warnings
     if not tables:
         warnings = [*warnings, "The study has no figures yet, so the file has no table."]
     rows = sum(len(each.table.rows) for each in tables)
@@ -100,10 +105,18 @@ def _agreement_tables(found: Figures) -> Iterator[_Float]:
             table = agreement.by_behaviour(each, found.titles).without("band")
             yield _Float(
                 f"agreement-{each['kind']}",
-                f"Mean pairwise Cohen's κ of {len(each['annotators'])} raters on "
-                f"{each['chains']:,} {each['labelled_by']} chains, with 95% intervals.",
+                f"Mean pairwise Cohen's κ among {len(each['annotators'])} raters, resting on "
+                f"{each['kappa_chains']:,} {each['labelled_by']} chains, with 95% intervals."
+                + _left_out(each),
                 table.only("Cohen's κ", "raw agreement", "chains"),
             )
+
+
+def _left_out(found: Agreement) -> str:
+    is_any = any(
+        pair["left_out"] for each in found["behaviours"].values() for pair in each["pairs"]
+    )
+    return f" Pairs that share under {FEWEST_SHARED} chains are left out." * is_any
 
 
 def _classifier_tables(found: Figures) -> Iterator[_Float]:
@@ -140,6 +153,11 @@ def _probe_tables(found: Figures) -> Iterator[_Float]:
 def _marked(found: Figures) -> dict[str, str]:
     behaviours = found.card["behaviours"] if found.card else {}
     return {
-        name: found.titles[name] + (" †" if each["meets_target"] is False else "")
+        name: found.titles[name]
+        + (
+            f" ({found.unsound[name]})"
+            if name in found.unsound
+            else " †" * (each["meets_target"] is False)
+        )
         for name, each in behaviours.items()
     }

@@ -12,6 +12,7 @@ from platform import python_version
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from workbench import formats
+from workbench.corpus.trust import outdated_warnings
 from workbench.display import agreement, benchmark, classifiers, internals
 from workbench.errors import WorkbenchError
 from workbench.files.atomic import write_text
@@ -24,8 +25,10 @@ from workbench.report.findings import findings
 from workbench.results.card import Card
 from workbench.results.internals import Contrast
 from workbench.results.study import Reported
+from workbench.stats.kappa import FEWEST_SHARED
 from workbench.study.draws import drawn_chains
 from workbench.study.folder import StudyFolder
+from workbench.study.outputs import require_harmless
 from workbench.study.provenance import provenance_notes
 from workbench.study.runs import run_settings
 
@@ -62,6 +65,7 @@ def write_report(
     path = output or study.path / "report.html"
     if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
         raise WorkbenchError(f"Cannot write the report to {path}: expected a file named *.html.")
+    require_harmless(path, study)
     card = found.card
     gallery = Gallery(study.path / "figures")
     script = files("workbench.report").joinpath("templates/browser.js").read_text("utf-8")
@@ -90,6 +94,8 @@ def write_report(
         bias_rows=rows["bias"],
         accuracy_rows=rows["accuracy"],
         flags=found.flags,
+        fewest_shared=FEWEST_SHARED,
+        outdated=outdated_warnings(study, card) if card else [],
         examples=example_chains(study, card),
         browsable=browsable_chains(study, card),
         script=script,
@@ -110,7 +116,11 @@ def write_report(
     )
     write_text(path, page)
     gallery.discard_unless_drawn(_FIGURES)
-    return {"path": str(path), "figures": gallery.files, "warnings": found.label_warnings}
+    return {
+        "path": str(path),
+        "figures": gallery.files,
+        "warnings": found.label_warnings + found.stale_warnings,
+    }
 
 
 def _methods(study: StudyFolder, card: Card | None) -> dict[str, object]:

@@ -13,6 +13,8 @@ class Pair(TypedDict):
     agreement: float
     band: str
     """Landis and Koch's name for its κ."""
+    left_out: bool
+    """Whether it shares too few chains to enter the mean."""
 
 
 class BehaviourAgreement(TypedDict):
@@ -28,8 +30,10 @@ class BehaviourAgreement(TypedDict):
     fleiss_kappa: float | None
     fleiss_n: int
     krippendorff_alpha: float | None
-    n: int
+    krippendorff_n: int
     """The chains that two or more rated."""
+    n: int
+    """The chains that `kappa` rests on."""
     undefined_pairs: int
     pairs: list[Pair]
 
@@ -79,6 +83,9 @@ class Agreement(Result):
     labelled_by: str
     annotators: list[str]
     chains: int
+    """Those that anyone rated."""
+    kappa_chains: int
+    """Those that the mean κ rests on."""
     mean_kappa: float | None
     mean_kappa_interval: Interval
     band: str

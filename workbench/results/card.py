@@ -3,7 +3,7 @@
 An optional key may be missing from the file. It is None in the card that is read from it.
 """
 
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from workbench.results import Interval
 
@@ -18,6 +18,7 @@ class RaterScores(BriefScores):
 
     kind: str
     kappa: float | None
+    chains: NotRequired[int]
 
 
 class EvidenceOverlap(TypedDict):
@@ -102,6 +103,8 @@ class CardDetails(TypedDict, total=False):
     libraries: dict[str, str] | None
     device: str | None
     precision: str | None
+    history: int | None
+    """How many entries the study's history had when it was trained."""
     origin: str | None
     """Where it was copied from, if it was trained in another study."""
 

@@ -8,6 +8,8 @@ from workbench.results.card import Card
 
 class Described(Card, Result):
     path: str
+    stale: bool
+    """Whether it learnt from rows that have since been withdrawn."""
 
 
 class Trained(Described):
@@ -31,6 +33,7 @@ class ListedVersion(TypedDict):
     mean_macro_f1_interval: Interval
     behaviours: list[str]
     meet_target: list[str]
+    stale: bool
 
 
 class Versions(Result):

@@ -35,6 +35,7 @@ class ClassifierStatus(TypedDict):
     encoder: str
     trained_on: str
     mean_macro_f1: float | None
+    stale: bool
 
 
 class Status(Result):
@@ -69,3 +70,36 @@ class Ran(Result):
     stages: list[Stage]
     skipped: dict[str, str]
     """Why each of the others did not run."""
+
+
+class Listed(TypedDict):
+    """An entry of the history."""
+
+    number: int
+    command: str
+    at: str | None
+    files: list[str]
+    options: dict[str, object] | None
+    """None, like `at`, where an earlier release did not record them."""
+    added: int
+    """Items, chains, ratings or spans stored, or chains drawn."""
+    withdraws: list[int]
+    """The entry that it undid, or the earlier readings of its files."""
+    withdrawn_by: int | None
+
+
+class Logged(Result):
+    entries: list[Listed]
+
+
+class Undone(Result):
+    number: int | None
+    """Of the undo's own entry. None in a dry run."""
+    undone: int
+    withdrawn: list[Listed]
+    restored: list[Listed]
+    depends: list[str]
+    """What rested on the withdrawn rows, and what becomes of it."""
+    stale: list[str]
+    """The classifier versions and saved results that used them."""
+    dry_run: bool

@@ -19,6 +19,8 @@ from workbench.study.draws import (
 from workbench.study.folder import StudyFolder
 from workbench.study.labels import unfamiliar_chains
 from workbench.study.ratings import current_ratings
+from workbench.study.shards import values_of
+from workbench.study.team import load_team
 
 
 def draw_round(
@@ -37,7 +39,7 @@ def draw_round(
     study.require_chains()
     with study.writing():
         history = study.frames.frame()
-        number = int(history["round"].max()) + 1 if len(history) else 1
+        number = _next_round(study)
         frame = _frame(study, model, history)
         if unfamiliar:
             frame = _unfamiliar_part(study, frame)
@@ -57,11 +59,16 @@ def draw_round(
                 f"All {len(frame):,} chains have been drawn already. "
                 "Generate or import more, or rate those with `workbench push`."
             )
-        study.frames.append(
+        asked = {"per_stratum": per_stratum, "random": random, UNCERTAIN: uncertain}
+        entry = study.history.new_entry(
+            "sample", asked | {"model": model, "unfamiliar": unfamiliar}
+        )
+        rows = (
             row | {"round": number, "design": design}
             for design, draw in draws.items()
             for row in draw.to_dict("records")
         )
+        study.frames.append(rows, entry | {"added": sum(counts.values())})
     return _summary(study, number, frame, counts, {"random": random, UNCERTAIN: uncertain})
 
 
@@ -75,10 +82,17 @@ def repeat_round(study: StudyFolder, earlier: int) -> Drawn:
                 f"There is no round {earlier}. The study's rounds: "
                 f"{listing(sample['round'].unique())}."
             )
-        number = int(sample["round"].max()) + 1
+        number = _next_round(study)
         certain = {"round": number, "design": "repeat", "drawn": True, "draw_probability": 1.0}
-        study.frames.append(row | certain for row in chains.to_dict("records"))
+        entry = study.history.new_entry("sample", {"repeat": earlier})
+        study.frames.append((row | certain for row in chains.to_dict("records")), entry)
     return _summary(study, number, chains, {"repeat": len(chains)}, {})
+
+
+def _next_round(study: StudyFolder) -> int:
+    """An undone round's number, and so its seed, is used again unless it was pushed."""
+    drawn = values_of(study.frames.shards(), "round")
+    return max([0, *drawn, *(plan.round for plan in load_team(study).plans)]) + 1
 
 
 def draw_within_strata(frame: pd.DataFrame, size: int, seed: int) -> pd.DataFrame:

@@ -1,7 +1,5 @@
 """Agreement beyond the pair. Each function takes chains by annotators: 1, 0, or NaN if unrated."""
 
-from itertools import combinations
-
 import numpy as np
 from statsmodels.stats.inter_rater import fleiss_kappa
 
@@ -47,26 +45,11 @@ def specific_agreement(answers: np.ndarray) -> tuple[float | None, float | None]
     return positive, negative
 
 
-def others_majority(answers: np.ndarray, column: int) -> np.ndarray:
-    """The majority of everyone else; NaN where they tie or none rated."""
-    others = np.delete(answers, column, axis=1)
-    margin = (others == 1).sum(1) - (others == 0).sum(1)
-    return np.where(margin == 0, np.nan, margin > 0)
-
-
-def resampled_kappa(answers: np.ndarray, groups: np.ndarray, taken: np.ndarray) -> np.ndarray:
-    """Mean pairwise κ in each resample. `taken[resample, group]` counts a group's copies."""
-    kappas = []
-    for first, second in combinations(answers.T, 2):
-        both = ~np.isnan(first + second)
-        if not both.any():
-            continue
-        cells = np.zeros((taken.shape[1], 4))
-        np.add.at(cells, (groups[both], (2 * first + second)[both].astype(int)), 1)
-        no_no, no_yes, yes_no, yes_yes = (taken @ cells).T
-        chance = (yes_yes + yes_no) * (yes_no + no_no) + (yes_yes + no_yes) * (no_yes + no_no)
-        kappas.append(ratio(2 * (yes_yes * no_no - yes_no * no_yes), chance))
-    return mean_ignoring_undefined(np.reshape(kappas, (len(kappas), len(taken))))
+def others_majority(answers: np.ndarray) -> np.ndarray:
+    """In each one's place, the majority of everyone else; NaN where they tie or none rated."""
+    signs = np.nan_to_num(2 * answers - 1)
+    margins = signs.sum(1, keepdims=True) - signs
+    return np.where(margins == 0, np.nan, margins > 0)
 
 
 def mean_ignoring_undefined(rows: np.ndarray) -> np.ndarray:

@@ -125,6 +125,21 @@ def up_to_date(study: StudyFolder, card: Card) -> list[str]:
     ]
 
 
+def learnt_definitions(study: StudyFolder, card: Card) -> dict[str, str]:
+    """What its labels mean. Cards of formats 1 and 2 hold a definition's version alone."""
+    current = up_to_date(study, card)
+    todays = {
+        each.name: each.definition for each in study.codebook.behaviours if each.name in current
+    }
+    return {
+        name: todays.get(name)
+        or each["definition"]
+        or f"An earlier definition ({each['definition_version']}), which codebook.toml no longer "
+        "holds."
+        for name, each in card["behaviours"].items()
+    }
+
+
 def _versions(study: StudyFolder) -> list[str]:
     names = (path.parent.name for path in classifiers_path(study).glob(f"v*/{CARD_FILE}"))
     return sorted((name for name in names if name[1:].isdecimal()), key=lambda name: int(name[1:]))

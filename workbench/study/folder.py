@@ -1,7 +1,8 @@
 """A study on disk: its settings, codebook, tables and lock."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from copy import copy
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -10,10 +11,12 @@ from workbench import rows
 from workbench.bundled import bundled
 from workbench.codebook import load_codebook
 from workbench.errors import WorkbenchError, brief, listing
-from workbench.files.atomic import PARTIAL_FILES, write_text
-from workbench.files.write import require_writable
+from workbench.files.atomic import PARTIAL_FILES, read_json, write_text
 from workbench.study import schemas
+from workbench.study.columns import require_usable
+from workbench.study.history import History, HistoryReader, Step
 from workbench.study.settings import load_settings
+from workbench.study.shards import shards_in, values_of
 from workbench.study.table import Table
 
 PRESETS = ("default", "paper", "demo")
@@ -29,20 +32,46 @@ class StudyFolder:
         self.path = path
         self.settings = load_settings(path / "study.toml")
         self.codebook = load_codebook(path / "codebook.toml")
-        tables = path / "tables"
-        self.items = Table[rows.Item](tables / "items", schemas.ITEMS)
-        self.runs = Table[rows.Run](tables / "runs", schemas.RUNS)
-        self.chains = Table[rows.Chain](tables / "chains", schemas.CHAINS)
-        self.frames = Table[rows.FrameRow](tables / "frames", schemas.FRAMES)
-        self.ratings = Table[rows.Rating](tables / "ratings", schemas.RATINGS)
-        self.labels = Table[rows.Label](tables / "labels", schemas.LABELS)
-        self.label_notes = Table[rows.LabelNote](tables / "label_notes", schemas.LABEL_NOTES)
-        self.evidence = Table[rows.Evidence](tables / "evidence", schemas.EVIDENCE)
-        self.held_out = Table[rows.Label](tables / "held_out", schemas.LABELS)
-        self.attention = Table[rows.AttentionRow](tables / "attention", schemas.ATTENTION)
-        self.probes = Table[rows.StoredProbe](tables / "probes", schemas.PROBES)
-        self.steering = Table[rows.SteeredAnswer](tables / "steering", schemas.STEERING)
-        self.provenance = Table[rows.Provenance](tables / "provenance", schemas.PROVENANCE)
+        self._open_tables(HistoryReader(path / "tables"))
+        require_usable(self.codebook, path / "codebook.toml", self._is_in_use)
+
+    @property
+    def history(self) -> History:
+        return self._history()
+
+    def supposing(self, withdrawn: Collection[Step]) -> "StudyFolder":
+        """The study as it would be without these entries, to read from."""
+        other = copy(self)
+        history = self.history.supposing(withdrawn)
+        other._open_tables(lambda: history)
+        return other
+
+    def _open_tables(self, history: Callable[[], History]) -> None:
+        tables = self.path / "tables"
+        self._history = history
+        self.undos = Table[rows.Undo](tables / "undos", schemas.UNDOS, history)
+        self.items = Table[rows.Item](tables / "items", schemas.ITEMS, history)
+        self.runs = Table[rows.Run](tables / "runs", schemas.RUNS, history)
+        self.chains = Table[rows.Chain](tables / "chains", schemas.CHAINS, history)
+        self.frames = Table[rows.FrameRow](tables / "frames", schemas.FRAMES, history)
+        self.ratings = Table[rows.Rating](tables / "ratings", schemas.RATINGS, history)
+        self.labels = Table[rows.Label](tables / "labels", schemas.LABELS, history)
+        self.label_notes = Table[rows.LabelNote](
+            tables / "label_notes", schemas.LABEL_NOTES, history
+        )
+        self.evidence = Table[rows.Evidence](tables / "evidence", schemas.EVIDENCE, history)
+        self.held_out = Table[rows.Label](tables / "held_out", schemas.LABELS, history)
+        self.attention = Table[rows.AttentionRow](tables / "attention", schemas.ATTENTION, history)
+        self.probes = Table[rows.StoredProbe](tables / "probes", schemas.PROBES, history)
+        self.steering = Table[rows.SteeredAnswer](tables / "steering", schemas.STEERING, history)
+        self.provenance = Table[rows.Provenance](tables / "provenance", schemas.PROVENANCE, history)
+
+    def _is_in_use(self, behaviour: str) -> bool:
+        """Whether it has ratings, or is on a form that has been pushed."""
+        team = self.path / "label-studio.json"
+        projects = read_json(team)["projects"] if team.exists() else []
+        rated = values_of(shards_in(self.ratings.path), "behaviour")
+        return behaviour in rated or any(behaviour in each["versions"] for each in projects)
 
     @contextmanager
     def writing(self, dry_run: bool = False) -> Iterator[None]:
@@ -64,13 +93,6 @@ class StudyFolder:
             yield
         finally:
             lock.release()
-
-    def require_output(self, path: Path) -> None:
-        require_writable(path)
-        if path.resolve().is_relative_to((self.path / "tables").resolve()):
-            raise WorkbenchError(
-                f"{path} is among the study's own tables. Write it somewhere else."
-            )
 
     def require_chains(self) -> None:
         if not self.chains.shards():

@@ -11,10 +11,10 @@ import pyarrow as pa
 from workbench.files.scratch import Scratch
 from workbench.results.card import Card
 from workbench.rows import Label, LabelNote
+from workbench.study.columns import CHAIN_COLUMNS, OF_LABELS, UNFAMILIAR
 from workbench.study.folder import StudyFolder
 from workbench.study.table import Table
 
-CHAIN_COLUMNS = ("chain_id", "source_id", "run", "model", "dataset")
 LONGER = "longer"
 OTHER_MODEL = "other_model"
 OTHER_WORDS = "other_words"
@@ -27,10 +27,11 @@ def wide_schema(card: Card) -> pa.Schema:
     columns = dict.fromkeys(CHAIN_COLUMNS, pa.string())
     for name in card["behaviours"]:
         columns |= {name: pa.int8(), f"{name}_prob": pa.float64()}
-    columns |= {"truncated": pa.bool_(), "classifier": pa.string(), "trained_on": pa.string()}
+    columns |= OF_LABELS
     further = {f"{name}_meets_target": pa.bool_() for name in card["behaviours"]}
     further |= {f"{name}_evidence": pa.list_(pa.int32()) for name in card["behaviours"]}
-    further["unfamiliar"] = pa.bool_()
+    further |= {f"{name}_version": pa.string() for name in card["behaviours"]}
+    further[UNFAMILIAR] = pa.bool_()
     # A behaviour may itself have such a name, and its labels come first.
     return pa.schema(columns | further | columns)
 
@@ -42,6 +43,7 @@ def widen(card: Card, labels: list[Label], note: LabelNote) -> dict[str, object]
     for name, behaviour in card["behaviours"].items():
         row[f"{name}_meets_target"] = behaviour["meets_target"] and not note["unfamiliar"]
         row[f"{name}_evidence"] = spans.get(name)
+        row[f"{name}_version"] = behaviour["definition_version"]
     for label in labels:
         row[label["behaviour"]] = label["label"]
         row[f"{label['behaviour']}_prob"] = label["probability"]

@@ -1,5 +1,7 @@
 """Which ratings are in force, and the labels that they add up to."""
 
+import re
+import unicodedata
 from collections.abc import Iterable
 
 import numpy as np
@@ -17,12 +19,20 @@ STUDIO_SOURCE = "label-studio "
 """Starts the `source` of a rating that is one Label Studio annotation, however it arrived."""
 
 
+def rater_name(written: str) -> str:
+    """One spelling for names that look the same."""
+    visible = re.sub("[\u200b\u200e\u200f\u2060\ufeff]", "", written)
+    return " ".join(unicodedata.normalize("NFC", visible).split())
+
+
 def history(study: StudyFolder) -> pd.DataFrame:
     return countable(study.ratings.frame())
 
 
 def countable(ratings: pd.DataFrame) -> pd.DataFrame:
     """Those that may count, oldest first. A null value withdraws an answer."""
+    spellings = {name: rater_name(name) for name in ratings["annotator"].unique()}
+    ratings = ratings.assign(annotator=ratings["annotator"].map(spellings).astype(str))
     ratings = ratings.sort_values("rated_at", kind="stable")
     # One annotation can arrive twice, say as CSV and then as JSON, which shows who edited it.
     # The later account of it holds, and after that its latest state that is not flagged.

@@ -124,6 +124,8 @@ ATTENTION = pa.schema(
 
 PROVENANCE = pa.schema({"kind": _TEXT, "name": _TEXT, "details": _TEXT})
 
+UNDOS = pa.schema({"entry": _TEXT})
+
 # In both, `key` hashes all that the row was computed from.
 PROBES = pa.schema({"key": _TEXT, "result": _TEXT})
 STEERING = pa.schema({"key": _TEXT, "item_id": _TEXT, "answer": _INTEGER})

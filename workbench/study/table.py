@@ -1,19 +1,20 @@
 """A table that grows by immutable Parquet shards."""
 
+import json
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
 from time import monotonic
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
-from workbench.errors import WorkbenchError, first_line
 from workbench.files.atomic import atomic_path
 from workbench.files.write import Cells, write_parquet
+from workbench.rows import Entry
+from workbench.study.history import FOOTER_KEY, LOGGED_TABLES, History
+from workbench.study.shards import batches_of, shards_in
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,22 +27,24 @@ _ROWS_A_BATCH = 1024
 
 
 class Table(Generic[Row]):
-    def __init__(self, path: Path, schema: pa.Schema) -> None:
+    def __init__(
+        self, path: Path, schema: pa.Schema, history: Callable[[], History] | None = None
+    ) -> None:
+        """Its readers leave out what `history` has withdrawn."""
         self.path = path
         self.schema = schema
+        self._history = history
 
     def shards(self) -> list[Path]:
-        return sorted(self.path.glob("[0-9]" * 8 + ".parquet"))
+        if self._history and self.path.name in LOGGED_TABLES:
+            return self._history().shards_in_force(self.path.name)
+        return shards_in(self.path)
 
     def count(self, **equal: str) -> int:
         """Here and below, keywords keep the rows in which those columns have those values."""
-        if equal:
-            return sum(batch.num_rows for batch in self.batches([], **equal))
-        total = 0
-        for shard in self.shards():
-            with _open_shard(shard) as file:
-                total += file.metadata.num_rows
-        return total
+        return sum(
+            batch.num_rows for batch in self.batches(list(equal) or self.schema.names[:1], **equal)
+        )
 
     def rows(self, columns: Sequence[str] | None = None, **equal: str) -> Iterator[Row]:
         """Stream the rows in the order of their commits."""
@@ -61,29 +64,49 @@ class Table(Generic[Row]):
     def batches(
         self, columns: Sequence[str] | None, size: int = 65_536, /, **equal: str
     ) -> Iterator[pa.RecordBatch]:
-        needed = None if columns is None else list(dict.fromkeys([*columns, *equal]))
-        for shard in self.shards():
-            with _open_shard(shard) as file:
-                # Asked for the whole file, pyarrow would keep all that it has read.
-                for group in range(file.num_row_groups):
-                    for batch in file.iter_batches(size, [group], needed, use_threads=False):
-                        for column, value in equal.items():
-                            batch = batch.filter(pc.equal(batch[column], value))
-                        yield batch
+        gone = self._withdrawn_chains()
+        asked = list(dict.fromkeys([*(self.schema.names if columns is None else columns), *equal]))
+        needed = list(dict.fromkeys([*asked, "chain_id"])) if gone else asked
+        for batch in batches_of(self.shards(), needed, size):
+            if gone:
+                batch = batch.filter(pc.invert(pc.is_in(batch["chain_id"], gone))).select(asked)
+            for column, value in equal.items():
+                batch = batch.filter(pc.equal(batch[column], value))
+            yield batch
 
-    def append(self, rows: Iterable[Row]) -> int:
-        """Commit all of `rows` as one shard, or none if they raise. Needs the study's lock."""
-        shards = self.shards()
+    def append(self, rows: Iterable[Row], entry: Entry | None = None) -> int:
+        """Commit all of `rows` as one shard, or none if they raise. Needs the study's lock.
+
+        `entry` goes into the history with them, as it stands once they have all been read.
+        """
+
+        def footer(count: int) -> dict[str, str]:
+            return (
+                {FOOTER_KEY: json.dumps(entry | {"added": entry["added"] or count})}
+                if entry
+                else {}
+            )
+
+        shards = shards_in(self.path)
         number = int(shards[-1].stem) + 1 if shards else 1
         with atomic_path(self.path / f"{number:08}.parquet") as partial:
-            count = write_parquet(partial, self.schema, rows)
-            if not count:
+            count = write_parquet(partial, self.schema, rows, footer)
+            if not count and not (entry and entry["withdraws"]):
                 partial.unlink()
         return count
 
     def append_as_computed(self, batches: Iterable[list[Row]]) -> int:
         """Commit a long stage's batches every few seconds, and what is finished when it stops."""
         return commit_as_computed(batches, self.append)
+
+    def _withdrawn_chains(self) -> pa.Array | None:
+        if (
+            self._history is None
+            or "chain_id" not in self.schema.names
+            or self.path.name == "chains"
+        ):
+            return None
+        return self._history().withdrawn_chains
 
 
 def commit_as_computed(
@@ -109,15 +132,3 @@ def commit_as_computed(
         if pending:
             count += commit(pending)
     return count
-
-
-@contextmanager
-def _open_shard(shard: Path) -> Iterator[pq.ParquetFile]:
-    try:
-        with pq.ParquetFile(shard, page_checksum_verification=True) as file:
-            yield file
-    except (pa.ArrowException, OSError) as error:
-        raise WorkbenchError(
-            f"{shard} is damaged ({first_line(error)}). Restore it from a copy, or move it out "
-            "of the study and repeat the command that wrote it."
-        ) from None

@@ -18,6 +18,9 @@ class ChainIndex:
             self._ours.add(chain["chain_id"])
             self._by_source[chain["source_id"]].append(chain["chain_id"])
 
+    def has(self, name: str | None) -> bool:
+        return name is not None and (name in self._ours or len(self._by_source.get(name, ())) == 1)
+
     def by_id(self, name: str, row: Row) -> str:
         """By our id or by the source's."""
         matches = [name] if name in self._ours else self._by_source.get(name, [])

@@ -8,16 +8,19 @@ from typing import NamedTuple, cast
 
 from workbench.annotation.imports.chain_index import ChainIndex
 from workbench.errors import brief, listing
-from workbench.files.read import locate, read_rows
+from workbench.files.read import read_rows
 from workbench.files.reading import ReadSettings
 from workbench.files.row import Row, column_key
 from workbench.ingest.dry_run import preview
+from workbench.ingest.imports import Import
 from workbench.results.annotation import EvidenceImported
 from workbench.rows import Evidence
+from workbench.study.columns import names_by_title
 from workbench.study.evidence import evidence_in_force
 from workbench.study.folder import StudyFolder
-from workbench.study.provenance import note_input
-from workbench.study.ratings import consensus, current_ratings
+from workbench.study.history import Step
+from workbench.study.ratings import consensus, current_ratings, rater_name
+from workbench.study.shards import batches_of
 
 
 class _Span(NamedTuple):
@@ -33,12 +36,20 @@ def import_evidence(
 ) -> EvidenceImported:
     """An annotator's spans for a chain and behaviour replace those that they gave before."""
     study.require_chains()
-    sources = [locate(path) for path in paths]
     with study.writing(dry_run):
+        job = Import(study, "import evidence", paths, reading, {})
         reader = _SpanReader(study)
-        rows = (row for path in sources for row in read_rows(path, reading, ["chain_id"]))
+        rows = (row for path in job.sources for row in read_rows(path, reading, ["chain_id"]))
         given = _by_key(map(reader.span, rows))
-        known = _by_key(map(_Span._make, evidence_in_force(study)[list(_Span._fields)].to_numpy()))
+        read_before = [
+            [step for step, other in job.readings_of(file) if other["sha256"] == file["sha256"]]
+            for file in job.files
+        ]
+        versions = study.codebook.versions | _versions_in(
+            [step for steps in read_before for step in steps]
+        )
+        in_force = evidence_in_force(study, versions)
+        known = _by_key(map(_Span._make, in_force[list(_Span._fields)].to_numpy()))
         changed = [key for key in given if given[key] != known.get(key)]
         spans = [span for key in changed for span in sorted(given[key])]
         result: EvidenceImported = {
@@ -46,19 +57,32 @@ def import_evidence(
             "already_present": sum(map(len, given.values())) - len(spans),
             "replaced": sum(len(known.get(key, ())) for key in changed),
             "chains": len({chain_id for chain_id, _, _ in given}),
-            "warnings": reading.warnings + _unused_warnings(study, given),
+            "warnings": reading.warnings
+            + _unused_warnings(study, given)
+            + job.warnings(len(spans)),
         }
         if dry_run:
             return {**result, **preview(span._asdict() for span in spans)}
-        now = datetime.now(UTC)
-        versions = study.codebook.versions
-        study.evidence.append(
-            cast(Evidence, span._asdict() | {"version": versions[span.behaviour], "marked_at": now})
-            for span in spans
-        )
-        for path, source in zip(paths, sources, strict=True):
-            note_input(study, "evidence", path, source, reading)
+        if changed or job.replaced or not all(read_before):
+            now = datetime.now(UTC)
+            job.commit(
+                study.evidence,
+                (
+                    cast(
+                        Evidence,
+                        span._asdict() | {"version": versions[span.behaviour], "marked_at": now},
+                    )
+                    for own in given.values()
+                    for span in sorted(own)
+                ),
+            )
     return result
+
+
+def _versions_in(steps: list[Step]) -> dict[str, str]:
+    """A file that came in before was marked for the definitions of that time."""
+    batches = batches_of((step.shard for step in steps), ["behaviour", "version"])
+    return {row["behaviour"]: row["version"] for batch in batches for row in batch.to_pylist()}
 
 
 class _SpanReader:
@@ -67,8 +91,7 @@ class _SpanReader:
         self._codebook = study.codebook
         rows = study.chains.rows(["chain_id", "chain"])
         self._lengths = {chain["chain_id"]: len(chain["chain"]) for chain in rows}
-        self._names = {column_key(each.title): each.name for each in study.codebook.behaviours}
-        self._names |= {name: name for name in study.codebook.names}
+        self._names = names_by_title(study.codebook) | {name: name for name in study.codebook.names}
 
     def span(self, row: Row) -> _Span:
         row.require(*_Span._fields)
@@ -91,7 +114,7 @@ class _SpanReader:
                 f"expected 0 ≤ start < end ≤ {length}, the chain's length, found {start} and "
                 f"{end}. Count characters from 0, as Python does, with the end left out."
             )
-        return _Span(chain_id, row.filled("annotator"), behaviour, start, end)
+        return _Span(chain_id, rater_name(row.filled("annotator")), behaviour, start, end)
 
 
 def _by_key(spans: Iterable[_Span]) -> dict[tuple[str, str, str], set[_Span]]:

@@ -11,7 +11,7 @@ from workbench.errors import WorkbenchError, listing
 from workbench.files.reading import IGNORE
 from workbench.files.row import Row
 from workbench.rows import Rating
-from workbench.study.ratings import HUMAN, VOTE
+from workbench.study.ratings import HUMAN, VOTE, rater_name
 
 Known = dict[str, dict[str, Rating]]
 """The study's latest row for each annotation and behaviour."""
@@ -29,6 +29,11 @@ def export_ratings(
     if not annotations:
         warnings.append(f"{path} holds no submitted annotation. Skips and drafts do not count.")
         return
+    if options.annotator:
+        warnings.append(
+            f"--annotator {options.annotator} does not apply to {path}, whose accounts say who "
+            "rated. Name those with --users FILE."
+        )
     single, multiple = _controls(path, annotations, options, warnings)
     authors = {source: next(iter(stored.values()))["annotator"] for source, stored in known.items()}
     names = name_accounts(path, annotations, authors, options)
@@ -39,7 +44,7 @@ def export_ratings(
         for name, value in _answers(annotation, single, multiple, options).items():
             rating: Rating = {
                 "chain_id": chain_id,
-                "annotator": names[annotation.author],
+                "annotator": rater_name(names[annotation.author]),
                 "kind": options.kind or HUMAN,
                 "role": VOTE,
                 "behaviour": name,
@@ -85,6 +90,8 @@ def _with_known(rating: Rating, stored: Rating, options: ImportOptions) -> Ratin
         "role": stored["role"],
         "round": stored["round"],
         "version": stored["version"],
+        "note": rating["note"]
+        or (stored["note"] if stored["rated_at"] == rating["rated_at"] else None),
         "flag": stored["flag"] if keeps_flag else rating["flag"],
     }
 
@@ -111,7 +118,7 @@ def _controls(
     if absent := [name for name in options.versions if name not in {*single, *chosen_ever}]:
         warnings.append(
             f"{path}: nobody ticked {listing(absent)}, so those count as no. If the form did not "
-            "offer them, import into a fresh study with --only for each one that it did."
+            "offer them, run `workbench undo`, and import with --only for each one that it did."
             if multiple
             else f"{path} has no control for {listing(absent)}. See --map."
         )

@@ -10,6 +10,9 @@ from workbench.errors import WorkbenchError, brief, listing
 from workbench.files.read import read_rows
 from workbench.files.reading import IGNORE, ReadSettings
 from workbench.files.row import column_key
+from workbench.hashing import digest
+from workbench.study.columns import names_by_title
+from workbench.study.ratings import HUMAN, rater_name
 
 _FIELDS = ("chain_id", "chain", "annotator", "note", IGNORE)
 _TABLE_FIELDS = ("behaviour", "value", "rated_at", "round", "kind", "role", "seconds")
@@ -27,9 +30,22 @@ class ImportOptions:
     """By account number."""
     annotator: str | None
     """For rows that name none."""
+    withdraw_blanks: bool
     reading: ReadSettings
     behaviours: list[str]
     """All of the codebook's."""
+
+    @property
+    def flags(self) -> dict[str, object]:
+        """For the history. `users` is a hash, so that a corrected file is a corrected option."""
+        return {
+            "kind": self.kind if self.kind != HUMAN else None,
+            "annotator": self.annotator,
+            "only": list(self.versions) if len(self.versions) < len(self.behaviours) else None,
+            "server": self.server,
+            "users": self.emails and f"#{digest(self.emails, length=8)}",
+            "withdraw_blanks": self.withdraw_blanks,
+        }
 
     def name_of(self, theirs: str) -> str:
         return self.renames.get(column_key(theirs), column_key(theirs))
@@ -48,6 +64,7 @@ def import_options(
     server: str | None,
     users: Path | None,
     annotator: str | None,
+    withdraw_blanks: bool,
 ) -> ImportOptions:
     require_kind(kind)
     mapping = reading.renames
@@ -59,18 +76,17 @@ def import_options(
             raise WorkbenchError(
                 f"{flag} names {brief(unknown[0])}. Use one of {listing(allowed, 40)}."
             )
-    titles = {column_key(each.title): each.name for each in codebook.behaviours}
-    renames = {
-        title: name for title, name in titles.items() if title not in (*codebook.names, *_FIELDS)
-    }
+    if annotator is not None and not rater_name(annotator):
+        raise WorkbenchError("Expected a name after --annotator, found none.")
     accounts = read_rows(users, marks=["email"]) if users else ()
     return ImportOptions(
         kind=kind,
-        renames=renames | mapping,
+        renames=names_by_title(codebook) | mapping,
         versions={n: version for n, version in codebook.versions.items() if not only or n in only},
         server=server,
         emails={row.filled("id"): row.filled("email").lower() for row in accounts},
-        annotator=annotator,
+        annotator=annotator and rater_name(annotator),
+        withdraw_blanks=withdraw_blanks,
         reading=reading,
         behaviours=codebook.names,
     )

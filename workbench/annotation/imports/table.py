@@ -7,25 +7,37 @@ from pathlib import Path
 from workbench.annotation.imports.chain_index import ChainIndex
 from workbench.annotation.imports.options import ImportOptions
 from workbench.errors import brief, listing
-from workbench.files.read import fingerprint
 from workbench.files.reading import IGNORE
-from workbench.files.row import Row
+from workbench.files.row import Row, column_key
 from workbench.rows import Rating
-from workbench.study.ratings import HUMAN, KINDS, ROLES, VOTE
+from workbench.study.columns import LONG_FORM, OF_REVIEW_SHEET, RATING_DETAILS
+from workbench.study.ratings import HUMAN, KINDS, ROLES, VOTE, rater_name
 
-_DETAILS = {"chain_id", "source_id", "annotator", "kind", "role", "round", "note", "seconds"}
-_SHOWN_ON_SHEETS = {"prompt", "chain", "answer", "to_rule"}
-_LONG_FORM = (("behaviour", "behavior"), ("value", "rating", "label"))
 _UNNAMED_SHEET = re.compile(r"(sheet|tabelle|feuil|hoja|foglio|blad) ?\d*", re.IGNORECASE)
 
 
 def table_ratings(
-    path: Path, rows: Iterable[Row], options: ImportOptions, chains: ChainIndex, warnings: list[str]
+    path: Path,
+    sha256: str,
+    rows: Iterable[Row],
+    options: ImportOptions,
+    chains: ChainIndex,
+    warnings: list[str],
 ) -> Iterator[Rating]:
-    source = f"file {fingerprint(path, options.reading)[:16]}"
+    """An empty cell gives a rating without a value, and an unstated version is left empty."""
+    source = f"file {sha256[:16]}"
+    if options.server or options.emails:
+        warnings.append(f"--server and --users are for Label Studio's exports, and {path} is none.")
+    unmatched = set(options.reading.renames)
+    others = set[str]()
     versions = options.versions
     columns: set[str] = set()
     for written in rows:
+        unmatched -= (
+            {column_key(str(each)) for cell in written.cells.items() for each in cell}
+            if unmatched
+            else set()
+        )
         if (row := _widened(_renamed(written, options), options)) is None:
             continue
         row.require("chain_id")
@@ -37,8 +49,16 @@ def table_ratings(
                 + (" To leave a sheet out, name the others with --sheet." if row.sheet else "")
             )
         columns.update(row.cells)
-        if row.name("annotator") is None and all(row.yes_no(name) is None for name in versions):
+        is_blank = all(row.yes_no(name) is None for name in versions)
+        if (
+            is_blank
+            and row.name("annotator") is None
+            and not (annotator and chains.has(row.name("chain_id")))
+        ):
             continue  # A line of a rating sheet that nobody has filled in.
+        annotator = rater_name(annotator or row.filled("annotator"))
+        if options.annotator not in (None, annotator):
+            others.add(annotator)
         kind = _one_of(row, "kind", KINDS, options.kind or HUMAN)
         if options.kind not in (None, kind):
             raise row.error(f"the file says kind {kind}, but --kind {options.kind}. Drop the flag.")
@@ -47,7 +67,7 @@ def table_ratings(
             "value": None,
             "version": "",
             "chain_id": chains.by_id(row.filled("chain_id"), row),
-            "annotator": annotator or row.filled("annotator"),
+            "annotator": annotator,
             "kind": kind,
             "role": _one_of(row, "role", ROLES, VOTE),
             "round": row.integer("round"),
@@ -58,15 +78,32 @@ def table_ratings(
             "flag": None,
             "where": row.where,
         }
-        for name, version in versions.items():
-            if (value := row.yes_no(name)) is not None:
-                version = row.name(f"{name}_version") or version
-                yield unanswered | {"behaviour": name, "value": value, "version": version}
+        for name in versions:
+            if name in row:
+                version = row.name(f"{name}_version") or ""
+                yield unanswered | {
+                    "behaviour": name,
+                    "value": row.yes_no(name),
+                    "version": version,
+                }
     if absent := [name for name in versions if name not in columns]:
         warnings.append(f"{path} has no column for {listing(absent)}.")
-    used = {*_DETAILS, "rated_at", "updated_at", *versions, *(f"{n}_version" for n in versions)}
-    if unused := sorted(columns - used - _SHOWN_ON_SHEETS):
+    used = {
+        *RATING_DETAILS,
+        *OF_REVIEW_SHEET,
+        "updated_at",
+        *versions,
+        *(f"{n}_version" for n in versions),
+    }
+    if unused := sorted(columns - used):
         warnings.append(f"{path}: these columns were not imported: {listing(unused)}. See --map.")
+    if unmatched:
+        warnings.append(f"{path} has no column {listing(sorted(unmatched))}, which --map names.")
+    if others:
+        warnings.append(
+            f"--annotator {options.annotator} is only for rows that name nobody, and {path} names "
+            f"{listing(sorted(others), 5)}. To override that, add --map annotator=ignore."
+        )
 
 
 def _renamed(row: Row, options: ImportOptions) -> Row:
@@ -79,7 +116,7 @@ def _renamed(row: Row, options: ImportOptions) -> Row:
 
 def _widened(row: Row, options: ImportOptions) -> Row | None:
     """A row in long form gets a column for its behaviour. None if that one is not wanted."""
-    named, valued = (next((n for n in names if n in row), None) for names in _LONG_FORM)
+    named, valued = (next((n for n in names if n in row), None) for names in LONG_FORM)
     if named is None or valued is None or any(name in row for name in options.versions):
         return row
     behaviour = options.name_of(row.filled(named))

@@ -25,7 +25,7 @@ def share_out(
     held = {who: set(fixed.get(who, ())) & in_round for who in [*assigned, *active]}
     pinned = {who: set(own) for who, own in held.items()}
     for who in active:
-        held[who] |= in_round if raters is None else set(assigned.get(who, ()))
+        held[who] |= in_round if raters is None else set(assigned.get(who, ())) & in_round
 
     def queue(who: str) -> list[str]:
         return sorted(held[who], key=lambda chain: derive_seed(seed, who, chain))

@@ -7,7 +7,7 @@ from workbench.annotation.annotations import EDITED_BY, GIVEN_BY
 from workbench.annotation.label_studio.connection import connect
 from workbench.annotation.label_studio.mirror import Mirror
 from workbench.annotation.label_studio.tasks import Task
-from workbench.annotation.record import record_ratings, time_of
+from workbench.annotation.record import time_of, weigh
 from workbench.annotation.workload import chains_done, workloads
 from workbench.errors import WorkbenchError, listing
 from workbench.results.annotation import ProjectPulled, Pulled
@@ -32,7 +32,7 @@ def pull(study: StudyFolder, url: str | None, token: str | None) -> Pulled:
             )
         result = store_answers(mirror)
         mirror.save()
-    loads = workloads(mirror.team, chains_done(study))
+    loads = workloads(mirror.team, chains_done(study), study.frames.values("round"))
     unfinished = [(w["round"], w["annotator"]) for w in loads if w["rated"] < w["assigned"]]
     if gone := [(n, who) for n, who in unfinished if not mirror.find(who, n)]:
         result["warnings"].append(
@@ -56,9 +56,12 @@ def store_answers(mirror: Mirror) -> Pulled:
         ratings += theirs
         summaries.append(_summary(project, mirror.tasks[project.key], theirs))
         project.skipped = summaries[-1]["skipped"]
-    result = record_ratings(study, sorted(ratings, key=time_of))
+    weighed = weigh(study, sorted(ratings, key=time_of))
+    study.ratings.append(
+        weighed.unknown, study.history.new_entry("pull", {"url": mirror.server.url})
+    )
     warnings = [f"{count:,} {problem}" for problem, count in problems.items()]
-    return {**result, "projects": summaries, "warnings": warnings}
+    return {**weighed.result, "projects": summaries, "warnings": warnings}
 
 
 def _ratings(
@@ -72,7 +75,10 @@ def _ratings(
     for task in mirror.tasks[project.key]:
         for annotation, flag in mirror.answers(project, task):
             if (chain_id := str(task["data"].get("chain_id"))) not in chain_ids:
-                problems[f"{where} are to tasks that this study never sent, and stay there."] += 1
+                problems[
+                    f"{where} are to tasks that this study never sent or has withdrawn, and stay "
+                    "there."
+                ] += 1
                 continue
             if (
                 flag

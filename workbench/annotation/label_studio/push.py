@@ -26,7 +26,8 @@ def send_rounds(mirror: Mirror, raters: int | None) -> Pushed:
     done = chains_done(study)
     rounds = {int(n): list(chains) for n, chains in sample.groupby("round")["chain_id"]}
     _open_rounds(mirror, list(rounds), raters)
-    for plan in team.plans:
+    plans = [plan for plan in team.plans if plan.round in rounds]
+    for plan in plans:
         _share(mirror, plan, rounds[plan.round], done)
     mirror.save()  # The whole plan first, so that a rerun finishes it.
 
@@ -34,7 +35,11 @@ def send_rounds(mirror: Mirror, raters: int | None) -> Pushed:
     last_round = sample.groupby("chain_id")["round"].max().to_dict()
     projects: list[ProjectSent] = []
     warnings = pulled["warnings"]
-    for plan in team.plans:
+    identify = methodcaller("get", "chain_id")
+    for undone in mirror.live():
+        if undone.round and undone.round not in rounds:
+            mirror.reconcile(undone, [], identify)
+    for plan in plans:
         people = [who for who in team.active if who in plan.chains]
         if plan.raters and plan.raters > len(people):
             warnings.append(
@@ -56,7 +61,6 @@ def send_rounds(mirror: Mirror, raters: int | None) -> Pushed:
                     f"To use the new ones: `workbench sample --repeat {plan.round}`."
                 )
             wanted = [tasks[c] for c in remaining]
-            identify = methodcaller("get", "chain_id")
             counts = mirror.reconcile(project, wanted, identify, also_keep=plan.chains[who])
             projects.append({"round": plan.round, **counts})
     return {
@@ -76,7 +80,7 @@ def _open_rounds(mirror: Mirror, rounds: list[int], raters: int | None) -> None:
         team.raters = raters or None
     new = [Plan(number, None) for number in rounds if number not in planned]
     team.plans += new
-    for plan in new or team.plans[-1:]:
+    for plan in new or [plan for plan in team.plans if plan.round in rounds][-1:]:
         plan.raters = team.raters
         plan.chains = {who: [] for who in team.active} | plan.chains
 

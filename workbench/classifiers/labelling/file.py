@@ -22,8 +22,10 @@ from workbench.results.classifiers import Labelling
 from workbench.rows import Chain
 from workbench.study import cards
 from workbench.study.answers import own_cells
+from workbench.study.columns import CHAIN_COLUMNS
 from workbench.study.folder import StudyFolder
-from workbench.study.labels import CHAIN_COLUMNS, wide_schema, widen
+from workbench.study.labels import wide_schema, widen
+from workbench.study.outputs import require_harmless
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ def label_file_for(
 ) -> Labelling:
     """The study is only read."""
     folder = locate(study, which)
-    study.require_output(request.output)
+    require_harmless(request.output, study)
     result = label_file(folder, request, workers)
     outdated = trust.outdated_warnings(study, cards.read_card(folder))
     return result | {"warnings": outdated + result["warnings"]}
@@ -51,6 +53,7 @@ def label_file(folder: Path, request: FileRequest, workers: Workers) -> Labellin
     precision.require_known(request.dtype)
     card = cards.read_card(folder)
     require_writable(request.output)
+    require_harmless(request.output, None)
     source = locate_file(request.source)
     if request.output.resolve() == source.resolve():
         raise WorkbenchError(

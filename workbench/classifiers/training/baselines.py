@@ -1,7 +1,5 @@
 """What a classifier's scores are read against."""
 
-from itertools import combinations
-
 import numpy as np
 import pandas as pd
 from sklearn.dummy import DummyClassifier
@@ -9,10 +7,10 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 
 from workbench.classifiers.inputs import input_text
-from workbench.classifiers.training.metric import score
 from workbench.classifiers.training.training_set import TrainingSet
 from workbench.results.card import RaterScores
-from workbench.stats.kappa import mean_of_defined, pairwise_kappa
+from workbench.stats.kappa import Pairs, mean_of_defined
+from workbench.stats.scores import figures
 from workbench.study.ratings import KINDS, VOTE
 
 
@@ -47,14 +45,13 @@ def rater_agreement(ratings: pd.DataFrame, behaviour: str) -> RaterScores | None
     for kind in KINDS:
         own = votes[votes["kind"] == kind]
         table = own.pivot(index="chain_id", columns="annotator", values="value").astype(float)
-        if pairs := pairwise_kappa(table):
-            shared = (table[list(pair)].dropna().to_numpy() for pair in combinations(table, 2))
+        if len((pairs := Pairs(table)).sizes):
+            varied = pairs.cells[:, pairs.counted & ~np.isnan(pairs.kappas)]
             return {
                 "kind": kind,
-                "kappa": mean_of_defined(pair["kappa"] for pair in pairs),
-                "accuracy": mean_of_defined(pair["agreement"] for pair in pairs),
-                "macro_f1": mean_of_defined(
-                    score(*both.T)["macro_f1"] for both in shared if both.any() and not both.all()
-                ),
+                "kappa": pairs.kappa,
+                "chains": len(pairs.chain_ids),
+                "accuracy": pairs.agreement,
+                "macro_f1": mean_of_defined(figures(varied.T)["macro_f1"].tolist()),
             }
     return None

@@ -21,6 +21,7 @@ from workbench.classifiers.training.training_set import assign_folds, training_s
 from workbench.compute.checkpoint import find_checkpoint
 from workbench.compute.hardware import this_hardware
 from workbench.corpus import trust
+from workbench.corpus.stale import is_stale
 from workbench.files.atomic import PARTIAL_FILES, write_json
 from workbench.hashing import digest
 from workbench.progress import progress
@@ -55,7 +56,11 @@ def train(study: StudyFolder, settings: TrainSettings, only: Collection[str] = (
         }
         borrowed = [(part.behaviours, part.card["trained_at"], part.card["seed"]) for part in kept]
         key = digest(specification, data.scopes, borrowed, length=12)
-        same = [each for each in cards.all_cards(study) if each["specification"] == key]
+        same = [
+            each
+            for each in cards.all_cards(study)
+            if each["specification"] == key and not is_stale(study, each)
+        ]
         version = same[0]["version"] if same else cards.next_version(study)
         if not same:
             draft = cards.classifiers_path(study) / f".training-{key}"
@@ -63,7 +68,12 @@ def train(study: StudyFolder, settings: TrainSettings, only: Collection[str] = (
             plan = Plan(
                 encoder, tokenizer, recipe, settings.shared, seed, data, material, folds, draft
             )
-            heading = {"version": version, "specification": key, **specification}
+            heading = {
+                "version": version,
+                "specification": key,
+                "history": len(study.history.steps),
+                **specification,
+            }
             card = describe_training(study, plan, heading, _fit_all(plan, settings))
             RatedProfile.of(data.chains, data.groups).save(layout.rated_profile(draft))
             if kept:

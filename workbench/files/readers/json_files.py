@@ -29,7 +29,12 @@ def read_document(path: Path, reading: ReadSettings) -> Any:
 def read_json(path: Path, reading: ReadSettings, marks: Collection[str]) -> Iterator[Row]:
     document = read_document(path, reading)
     for number, value in enumerate(document if isinstance(document, list) else [document], 1):
-        yield as_row(value, f"{path}, entry {number}")
+        row = as_row(value, f"{path}, entry {number}")
+        # Inspect's log is one value, and its samples are its rows.
+        samples = row.get("samples") if "eval" in row else None
+        for each in samples if isinstance(samples, list) else [value]:
+            limits.require_row_size(row.where, each)
+        yield row
 
 
 def read_jsonl(path: Path, reading: ReadSettings, marks: Collection[str]) -> Iterator[Row]:
@@ -54,7 +59,9 @@ def read_inspect_archive(path: Path) -> Iterator[Row]:
             samples = (name for name in names if re.fullmatch(r"samples/.+\.json", name))
             for name in sorted(samples, key=lambda name: (len(name), name)):
                 log = {"eval": header["eval"], "status": header.get("status", "started")}
-                yield Row(log | {"samples": [_member(archive, path, name)]}, str(path))
+                sample = _member(archive, path, name)
+                limits.require_row_size(f"{path}, {name}", sample)
+                yield Row(log | {"samples": [sample]}, str(path))
         except WorkbenchError:
             raise
         except Exception as error:  # zipfile and its decompressors share no base class.

@@ -108,6 +108,7 @@ def _records(path: Path, sheet: Any, formulas: Any) -> Records:
     for each in filter(None, (sheet, formulas)):
         each.reset_dimensions()  # Some programs state them wrongly.
     as_typed = formulas.iter_rows() if formulas else iter(())
+    size = 0
     for number, row in enumerate(sheet.iter_rows(), 1):
         where = f"{path}, sheet {sheet.title}, row {number}"
         if number > MOST_ROWS:
@@ -118,6 +119,9 @@ def _records(path: Path, sheet: Any, formulas: Any) -> Records:
                     f"{where}: the formula in {typed.coordinate} was never calculated. Open the "
                     "workbook in a spreadsheet program, and save it again."
                 )
+        # A text that is stored once may stand in every cell.
+        size += limits.require_row_size(where, [cell.value for cell in row])
+        limits.require_unpackable(path, size)
         cells = list(map(_value, row))
         while cells and cells[-1] is None:
             cells.pop()

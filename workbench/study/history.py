@@ -1,0 +1,141 @@
+"""What came into the study, in order, and which of it is withdrawn.
+
+An entry is in the footer of the shard that it wrote, so one rename commits both. Nothing is ever
+erased: a shard is out of force while an entry that is itself in force withdraws it.
+"""
+
+import json
+import uuid
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+
+import pyarrow as pa
+
+from workbench.rows import Entry, InputFile
+from workbench.study.shards import open_shard, shards_in, values_of
+from workbench.study.unlogged import unlogged_entries
+
+LOGGED_TABLES = ("items", "chains", "frames", "ratings", "evidence", "undos")
+FOOTER_KEY = "workbench.entry"
+
+
+@dataclass(frozen=True)
+class Step:
+    number: int
+    shard: Path
+    entry: Entry
+
+    @property
+    def table(self) -> str:
+        return self.shard.parent.name
+
+    def __str__(self) -> str:
+        what = " ".join([self.entry["command"], *(file["name"] for file in self.entry["files"])])
+        return f"entry {self.number} ({what})"
+
+
+@dataclass(frozen=True)
+class History:
+    shards: list[Path]
+    """Of the logged tables. Those of generated chains belong to no step."""
+    steps: list[Step]
+
+    @cached_property
+    def withdrawn_by(self) -> dict[str, Step]:
+        """By the id of each entry that is out of force."""
+        found: dict[str, Step] = {}
+        for step in reversed(self.steps):
+            if step.entry["id"] not in found:
+                found |= dict.fromkeys(step.entry["withdraws"], step)
+        return found
+
+    def in_force(self, table: str | None = None) -> list[Step]:
+        return [
+            step
+            for step in self.steps
+            if table in (None, step.table) and step.entry["id"] not in self.withdrawn_by
+        ]
+
+    def withdrawn(self, table: str) -> list[Step]:
+        return [s for s in self.steps if s.table == table and s.entry["id"] in self.withdrawn_by]
+
+    def shards_in_force(self, table: str) -> list[Path]:
+        out = {step.shard for step in self.withdrawn(table)}
+        return [shard for shard in self.shards if shard.parent.name == table and shard not in out]
+
+    @cached_property
+    def withdrawn_chains(self) -> pa.Array:
+        """Their ratings, labels and places in draws are out of force with them."""
+        if gone := values_of((step.shard for step in self.withdrawn("chains")), "chain_id"):
+            gone -= values_of(self.shards_in_force("chains"), "chain_id")
+        return pa.array(gone, pa.string())
+
+    def as_it_was(self, steps: int | None) -> "History":
+        """With so many steps; at None, before any release recorded them."""
+        kept = (
+            [s for s in self.steps if s.entry["options"] is None]
+            if steps is None
+            else self.steps[:steps]
+        )
+        return History(self.shards, kept)
+
+    def supposing(self, withdrawn: Iterable[Step]) -> "History":
+        entry = self.new_entry("undo", {}, withdraws=withdrawn)
+        return History(self.shards, [*self.steps, Step(len(self.steps) + 1, Path(), entry)])
+
+    def new_entry(
+        self,
+        command: str,
+        options: Mapping[str, object],
+        files: Sequence[InputFile] = (),
+        withdraws: Iterable[Step] = (),
+    ) -> Entry:
+        return {
+            "id": uuid.uuid4().hex,
+            "sequence": max((step.entry["sequence"] for step in self.steps), default=0) + 1,
+            "command": command,
+            "at": datetime.now(UTC).isoformat(timespec="seconds"),
+            "files": list(files),
+            "options": given(options),
+            "added": 0,
+            "withdraws": [step.entry["id"] for step in withdraws],
+        }
+
+
+def given(options: Mapping[str, object]) -> dict[str, object]:
+    """Those that are set, as they will be read back."""
+    return json.loads(
+        json.dumps({name: value for name, value in options.items() if value}, default=int)
+    )
+
+
+class HistoryReader:
+    """Reads each footer once, and notices what other commands commit."""
+
+    def __init__(self, tables: Path) -> None:
+        self._tables = tables
+        self._footers: dict[Path, Entry | None] = {}
+        self._history = History([], [])
+
+    def __call__(self) -> History:
+        shards = [shard for name in LOGGED_TABLES for shard in shards_in(self._tables / name)]
+        if shards != self._history.shards:
+            self._footers |= {
+                shard: _footer(shard) for shard in shards if shard not in self._footers
+            }
+            logged = {shard: entry for shard in shards if (entry := self._footers[shard])}
+            earlier = unlogged_entries(self._tables, [s for s in shards if s not in logged])
+            ordered = [
+                *earlier.items(),
+                *sorted(logged.items(), key=lambda each: each[1]["sequence"]),
+            ]
+            self._history = History(shards, [Step(n, *each) for n, each in enumerate(ordered, 1)])
+        return self._history
+
+
+def _footer(shard: Path) -> Entry | None:
+    with open_shard(shard) as file:
+        return json.loads((file.metadata.metadata or {}).get(FOOTER_KEY.encode(), "null"))

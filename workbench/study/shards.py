@@ -1,0 +1,44 @@
+"""The Parquet files of a table, whether or not they are in force."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from workbench.errors import WorkbenchError, first_line
+
+
+def shards_in(folder: Path) -> list[Path]:
+    return sorted(folder.glob("[0-9]" * 8 + ".parquet"))
+
+
+def batches_of(
+    shards: Iterable[Path], columns: list[str] | None, size: int = 65_536
+) -> Iterator[pa.RecordBatch]:
+    for shard in shards:
+        with open_shard(shard) as file:
+            # Asked for the whole file, pyarrow would keep all that it has read.
+            for group in range(file.num_row_groups):
+                yield from file.iter_batches(size, [group], columns, use_threads=False)
+
+
+def values_of(shards: Iterable[Path], column: str) -> set:
+    return {
+        value
+        for batch in batches_of(shards, [column])
+        for value in batch[column].unique().to_pylist()
+    }
+
+
+@contextmanager
+def open_shard(shard: Path) -> Iterator[pq.ParquetFile]:
+    try:
+        with pq.ParquetFile(shard, page_checksum_verification=True) as file:
+            yield file
+    except (pa.ArrowException, OSError) as error:
+        raise WorkbenchError(
+            f"{shard} is damaged ({first_line(error)}). Restore it from a copy, or move it out "
+            "of the study and repeat the command that wrote it."
+        ) from None
