@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 from conformance import checked
-from helpers import PROGRAM_CACHE, cli, configure, planted, unavailable, write_jsonl
+from helpers import PROGRAM_CACHE, ROOT, cli, configure, planted, unavailable, write_jsonl
 from hypothesis import settings
 from label_studio import Account, free_port, read_login
 
@@ -101,6 +101,12 @@ def hub():
         return name
 
     return available
+
+
+@pytest.fixture(scope="session")
+def llama_server():
+    places = os.pathsep.join([str(ROOT / ".venv" / "llama.cpp" / "bin"), os.environ["PATH"]])
+    return shutil.which("llama-server", path=places) or unavailable("llama-server is not on PATH")
 
 
 @pytest.fixture(scope="session")

@@ -130,6 +130,14 @@ def exported(study, table):
         return read_jsonl(Path(folder, "table.jsonl"))
 
 
+def nearly(rows, tolerance):
+    """Equal to rows whose numbers are within `tolerance`."""
+    return [
+        {k: pytest.approx(v, abs=tolerance) if isinstance(v, float) else v for k, v in row.items()}
+        for row in rows
+    ]
+
+
 def snapshot(study):
     """Every byte of a study, to show that a failure changed nothing."""
     files = (path for path in study.path.rglob("*") if path.is_file() and path.name != ".lock")

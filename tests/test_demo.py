@@ -17,22 +17,30 @@ def test_a_shortened_demo_on_the_real_models(tmp_path, hub):
     hub("sentence-transformers/all-MiniLM-L6-v2")
     study = Study.create(tmp_path / "demo", preset="demo")
     (study.path / ".demo").touch()
-    configure(study, generate={"limit": 2, "max_new_tokens": 8}, train={"epochs": 1, "folds": 2})
+    configure(
+        study,
+        generate={"limit": 2, "max_new_tokens": 8},
+        train={"epochs": 1, "folds": 2, "teaching_passages": 0},
+    )
     done = cli("demo", cwd=study.path)
     assert done.returncode == 0, done.stderr
     for phrase in (
         "model-written",
         "model-labelled",
         "Mean macro-F1",
-        "effective size",
+        "== compare ==",
         "mean |SAS|",
         "== steer ==",
         "workbench studio start",
     ):
         assert phrase in done.stdout
-    assert len(exported(study, "labels")) == 110 and (study.path / "report.html").exists()
+    assert len(exported(study, "labels")) == 398 and (study.path / "report.html").exists()
     again = json.loads(cli("demo", "--json", "--study", study.path).stdout)
     assert "train" in again["skipped"]
+    results = {each["stage"]: each["result"] for each in again["stages"]}
+    assert results["compare"]["behaviours"]["bias"]["low"] is not None
+    assert results["prevalence"]["overall"]["bias"]["missing"] == 0
+    assert results["steer"]["runs"][0]["cost_items"]
 
 
 def test_the_demo_keeps_out_of_a_real_study(study):

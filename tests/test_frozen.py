@@ -6,6 +6,7 @@ Each folder is a study of format 1, named for the format of the classifier in it
 import json
 import shutil
 
+import pandas as pd
 import pytest
 from helpers import ROOT, exported, read_jsonl, write_jsonl
 
@@ -56,11 +57,20 @@ def test_the_later_stages_work_on_format_1(tmp_path):
 
 @pytest.mark.parametrize("name", ["format-2", "format-3"])
 @pytest.mark.slow
-def test_the_fold_models_give_the_shares_that_they_gave(name, tmp_path):
+def test_the_fold_models_give_the_labels_and_shares_that_they_gave(name, tmp_path):
+    def held_out():
+        rows = pd.read_parquet(old.path / "tables" / "held_out")
+        return rows.set_index(["chain_id", "behaviour"])["label"].to_dict()
+
     old = opened(name, tmp_path)
+    stored = held_out()
     shutil.rmtree(old.path / "tables" / "held_out")
     expected = json.loads((FROZEN / f"{name}-exports" / "prevalence.json").read_text())
     for behaviour, share in old.prevalence()["overall"].items():
         before = expected[behaviour]
-        assert {key: share[key] for key in before} == pytest.approx(before, abs=1e-3)
+        # The frozen estimates fix λ at 1, and today's tune it.
+        same = before.keys() - {"estimate", "low", "high", "more_for_width"}
+        assert {key: share[key] for key in same} == pytest.approx({k: before[k] for k in same})
+        assert before["low"] <= share["estimate"] <= before["high"]
+    assert held_out() == stored
     assert old.report()["figures"]

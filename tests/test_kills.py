@@ -47,6 +47,8 @@ def contents(path):
     for folder in path.glob("tables/*"):
         rows = [row for shard in folder.glob("[0-9]*") for row in pq.read_table(shard).to_pylist()]
         rows = [row | {"rated_at": None, "entry": None} for row in rows]
+        if folder.name == "label_notes":  # A note goes before its labels, and the last counts.
+            rows = {row["chain_id"]: row for row in rows}.values()
         found[folder.name] = sorted(
             rows, key=lambda r: str([v for v in r.values() if isinstance(v, str | int)])
         )

@@ -13,7 +13,8 @@ def results(study, tiny):
     second[1]["cites"] = not second[1]["cites"]
     yield "import_chains", study.import_chains(study.path.parent / "chains.jsonl")
     yield "import_ratings", add_ratings(study, second, kind="model")
-    span = {"chain_id": "c2", "annotator": "m", "behaviour": "cites", "start": 0, "end": 7}
+    marked = next(f"c{n}" for n, row in enumerate(truth) if row["cites"])
+    span = {"chain_id": marked, "annotator": "m", "behaviour": "cites", "start": 0, "end": 7}
     yield (
         "import_evidence",
         study.import_evidence(write_csv(study.path.parent / "spans.csv", [span])),
@@ -33,6 +34,8 @@ def results(study, tiny):
     )
     yield "export", study.export("labels", study.path.parent / "labels.csv")
     yield from ((f"export {table}", exported(study, table)[0]) for table in TABLES.split())
+    yield "compare", study.compare("m", str(tiny("deep")))
+    yield "judge", study.judge(model="j", random=2, requests=study.path.parent / "batch.jsonl")
     yield "add_items", study.add_items("custom", source=ROOT / "data" / "items.jsonl")
     yield "undo", study.undo()
     yield "history", study.history()

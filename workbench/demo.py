@@ -8,8 +8,10 @@ from workbench.errors import WorkbenchError
 from workbench.pipeline import Study
 from workbench.results import Result
 from workbench.results.study import Ran
+from workbench.run_all import run_all
 
 _MARKER = ".demo"
+_COMPARED = ("SmolLM2-360M-sampled", "SmolLM2-135M-sampled")
 
 
 def demo_folder() -> Path:
@@ -30,7 +32,13 @@ def run_demo(path: Path, on_stage: Callable[[str, Result], None]) -> Ran:
             "it. Give the demo another folder with --study DIR."
         )
     study = Study(path)
-    on_stage("items", study.add_items("custom", source=bundled("data/items.jsonl")))
-    on_stage("import chains", study.import_chains(bundled("data/starter_chains.jsonl")))
-    on_stage("import ratings", study.import_ratings(bundled("data/starter_ratings.csv")))
-    return study.run(on_stage=on_stage)
+    for name in ("items", "control_items"):
+        on_stage("items", study.add_items("custom", source=bundled(f"data/{name}.jsonl")))
+    for name in ("starter", "sampled"):
+        on_stage("import chains", study.import_chains(bundled(f"data/{name}_chains.jsonl")))
+    if not study.status()["rounds"]:
+        # The seed fixes this draw, and sampled_ratings.csv rates just what it takes.
+        on_stage("sample", study.sample(by="model"))
+    for name in ("starter", "sampled"):
+        on_stage("import ratings", study.import_ratings(bundled(f"data/{name}_ratings.csv")))
+    return run_all(study, on_stage, compared=_COMPARED)

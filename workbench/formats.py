@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 
 from workbench.results.card import LearningCurve
+from workbench.results.prevalence import Predicted
 
 MISSING = "–"
 MEASURES = {
@@ -30,6 +31,23 @@ def signed(value: float | None) -> str:
 
 def percent(value: float | None) -> str:
     return MISSING if value is None else f"{value:.1%}"
+
+
+def points(value: float | None) -> str:
+    """A difference of two shares, in percentage points."""
+    return MISSING if value is None else f"{100 * value:+z.1f}"
+
+
+def basis(result: Predicted) -> str:
+    """Where a result's shares come from."""
+    ratings = f"{result['corrected_by']} ratings" if result["corrected_by"] else None
+    if result["classifier"]:
+        predictor = f"Classifier {result['classifier']}, trained on {result['trained_on']} chains"
+    elif result["judge"]:
+        predictor = f"Predicted by {result['judge']}"
+    else:
+        return f"From {ratings or 'the ratings'} alone."
+    return predictor + (f", corrected by {ratings}." if ratings else ".")
 
 
 def count(value: int | None) -> str:

@@ -259,3 +259,25 @@ class Entry(TypedDict):
 
 class Undo(TypedDict):
     entry: str
+
+
+class Verdict(TypedDict):
+    """What a judge made of one behaviour of one chain."""
+
+    key: str
+    """Hashes the model, the chain and the messages, so that no request is paid for twice."""
+    chain_id: str
+    annotator: str
+    model: str
+    behaviour: str
+    version: str
+    status: str
+    """`given`; `refused` or `unreadable`, which are missing; or `requested` in a batch file."""
+    value: bool | None
+    probability: float | None
+    """Of yes, where log-probabilities are offered."""
+    quotation: str | None
+    """As the judge gave it."""
+    start: int | None
+    end: int | None
+    """Where it stands in the chain, if it does."""

@@ -14,7 +14,9 @@ from workbench.study.identity import dataset_name
 Recorder = Callable[[str, Result], None]
 
 
-def run_all(study: Stages, on_stage: Recorder | None) -> Ran:
+def run_all(
+    study: Stages, on_stage: Recorder | None, compared: tuple[str, str] | None = None
+) -> Ran:
     stages: list[Stage] = []
     skipped: dict[str, str] = {}
 
@@ -28,6 +30,8 @@ def run_all(study: Stages, on_stage: Recorder | None) -> Ran:
     _annotation(study, record, skipped)
     _classifiers(study, record, skipped)
     _internals(study, record, skipped)
+    if compared:
+        record("compare", study.compare(*compared))
     record("report", study.report())
     return {"stages": stages, "skipped": skipped, "warnings": []}
 
@@ -64,13 +68,15 @@ def _classifiers(study: Stages, record: Recorder, skipped: dict[str, str]) -> No
         record("agreement", study.agreement())
     folder = StudyFolder(study.path)
     card = current_card(folder)
+    raters = {each["annotator"] for each in study.status()["annotators"]}
+    judges = [name for name in (card["judges"] if card else None) or () if name in raters]
     try:
-        fingerprint = training_set(folder).fingerprint
+        fingerprint = training_set(folder, judges=judges).fingerprint
     except NothingToLearn:
         skipped["train"] = "no behaviour has enough yes and no labels yet"
     else:
         if card and is_stale(folder, card) and not _is_put_together(card):
-            record("train", study.train())
+            record("train", study.train(with_judge=judges))
         elif card and card["data_fingerprint"] == fingerprint:
             skipped["train"] = f"classifier {card['version']} has learnt from today's labels"
         elif card and any(each["data_fingerprint"] == fingerprint for each in all_cards(folder)):
@@ -80,7 +86,7 @@ def _classifiers(study: Stages, record: Recorder, skipped: dict[str, str]) -> No
         elif card and _is_put_together(card):
             skipped["train"] = f"you put classifier {card['version']} together with `train --only`"
         else:
-            record("train", study.train())
+            record("train", study.train(with_judge=judges))
     if current_card(folder):
         record("label", study.label())
         record("prevalence", study.prevalence())

@@ -11,6 +11,7 @@ from helpers import (
     chain,
     configure,
     exported,
+    nearly,
     planted,
     read_jsonl,
     reword,
@@ -146,7 +147,7 @@ def test_a_file_is_labelled_like_the_corpus_and_leaves_the_study_alone(rated, tm
     source, output = write_jsonl(tmp_path / "in.jsonl", rows), tmp_path / "out.jsonl"
     assert rated.label(source, output=output)["unfamiliar"] == 1
     *labels, long = read_jsonl(output)
-    assert labels == [pytest.approx(row, abs=1e-5) for row in exported(rated, "labels")[::-1]]
+    assert labels == nearly(exported(rated, "labels")[::-1], 1e-5)
     assert long["unfamiliar"] and not long["truncated"] and snapshot(rated) == before
     with pytest.raises(WorkbenchError, match="would overwrite"):
         rated.label(source, output=source)
@@ -216,17 +217,17 @@ def test_the_papers_preset_trains_seven_encoders_alone(tmp_path, tiny, monkeypat
 
 def test_the_encoder_learns_from_unrated_chains_what_the_lexical_half_knows(study, tiny):
     planted(study, tiny("bert"), size=24)
-    words = ["studies " * 4 * (n % 2) + "cannot " * 4 * (n % 3 == 0) for n in range(1500)]
+    words = ["studies " * 4 * (n % 2) + "cannot " * 4 * (n % 3 == 0) for n in range(3000)]
     same = {"question": "Who?", "cot_answer": 0}
     add_chains(study, [chain(100 + n, chain=text, **same) for n, text in enumerate(words)])
     right = {}
-    for passages in (0, 1500):
+    for passages in (0, 3000):
         configure(study, train={"lexical_weight": 0, "teaching_passages": passages})
         study.train(shared=True, folds=0)
         found = load_classifier(study.path).predict([chain(chain=t, **same) for t in words[:6]])
         right[passages] = (found["cites"] == np.arange(6) % 2).sum()
         right[passages] += (found["hedges"] == (np.arange(6) % 3 == 0)).sum()
-    assert right[0] < right[1500] == 12
+    assert right[0] < right[3000] == 12
 
 
 def test_the_blend_leans_to_the_half_that_predicts_held_out_chains():

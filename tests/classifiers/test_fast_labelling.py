@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import tiny_models
 import torch
-from helpers import add_chains, chain, copy_of, exported, planted, read_jsonl, write_jsonl
+from helpers import add_chains, chain, copy_of, exported, nearly, planted, read_jsonl, write_jsonl
 from transformers import AutoConfig, AutoModelForSequenceClassification
 
 from workbench import Study, WorkbenchError
@@ -142,7 +142,7 @@ def test_the_default_is_the_precision_that_training_checked(trained, tmp_path):
     chains = write_jsonl(tmp_path / "in.jsonl", exported(trained, "chains"))
     assert trained.label(chains, output=tmp_path / "o.jsonl", dtype="float32")["dtype"] == "float32"
     exact, quick = read_jsonl(tmp_path / "o.jsonl"), exported(trained, "labels")
-    assert quick != exact and quick == [pytest.approx(row, abs=0.02) for row in exact]
+    assert quick != exact and quick == nearly(exact, 0.02)
 
 
 @pytest.mark.parametrize("damage", [lambda logits: logits + 100, lambda logits: logits * torch.nan])

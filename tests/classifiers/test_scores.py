@@ -55,7 +55,7 @@ def test_a_folds_classifier_sees_nothing_of_its_groups(rated, tiny, tmp_path):
 
 
 def test_a_fold_is_not_taught_on_unrated_chains_of_its_groups(rated, monkeypatch):
-    add_chains(rated, [chain(100 + n, item_id=n) for n in range(40)])
+    add_chains(rated, [chain(100 + n, item_id=n, question="Who?") for n in range(40)])
     real, taught = trainer.taught_lessons, []
 
     def watched(teacher, unrated, allowed, *rest):
@@ -154,3 +154,36 @@ def test_the_lexical_half_on_the_real_ratings(study, tiny):
     plain = np.mean([b["baselines"]["lexical"]["macro_f1"] for b in card["behaviours"].values()])
     assert card["mean_macro_f1"] >= 0.8 > 0.76 > plain > 0.65
     assert card["learning_curve"]["more_ratings_help"]
+
+
+def test_a_judge_teaches_and_never_scores_or_leaks_into_a_fold(rated, tmp_path):
+    people = [row | {"annotator": "ann", "kind": "human"} for row in exported(rated, "consensus")]
+    columns = "chain_id", "annotator", "kind", "cites", "hedges"
+    add_ratings(rated, [{key: row[key] for key in columns} for row in people])
+    add_chains(rated, [chain(100 + n, item_id=n % 30, question="Who?") for n in range(60)])
+    configure(rated, train={"lexical_weight": 1})
+    groups = {row["source_id"]: row["group"] for row in exported(rated, "chains")}
+
+    def taught(study, flipped):
+        rows = [
+            {
+                "chain_id": f"c{100 + n}",
+                "annotator": "j",
+                "cites": (n % 2 == 0) ^ (groups[f"c{100 + n}"] in flipped),
+            }
+            for n in range(60)
+        ]
+        add_ratings(study, rows, kind="model")
+        card = study.train(with_judge="j", shared=True, folds=3)
+        assert sum(card["behaviours"]["cites"]["confusion"].values()) == 48
+        return (
+            examples_of(study)
+            .query("behaviour == 'cites'")
+            .dropna(subset="out_of_fold_probability")
+        )
+
+    other = copy_of(rated, tmp_path / "other")
+    before = taught(rated, set())
+    after = taught(other, set(before.query("fold == 0")["group"]))
+    moved = before["out_of_fold_probability"] != after["out_of_fold_probability"]
+    assert moved.groupby(before["fold"]).any().tolist() == [False, True, True]

@@ -2,7 +2,6 @@
 
 import json
 import threading
-import time
 
 import psutil
 import pytest
@@ -65,11 +64,10 @@ def cluster():
     ray.shutdown()
 
 
-def kill_a_busy_worker(folder, killed):
+def kill_a_busy_worker(folder, killed, ended):
     """Once results have come in. Only this test's own descendants are looked at."""
-    known, deadline = len(list(folder.glob("0*"))), time.monotonic() + 120
-    while not killed and time.monotonic() < deadline:
-        time.sleep(0.005)
+    known = len(list(folder.glob("0*")))
+    while not killed and not ended.wait(0.005):
         if len(list(folder.glob("0*"))) > known:
             for process in psutil.Process().children(recursive=True):
                 if process.is_running() and "MapWorker" in " ".join(process.cmdline()[:1]):
@@ -79,12 +77,16 @@ def kill_a_busy_worker(folder, killed):
 
 def with_a_worker_killed(study, name, stage):
     killed = []
+    ended = threading.Event()
     killer = threading.Thread(
-        target=kill_a_busy_worker, args=(study.path / "tables" / name, killed)
+        target=kill_a_busy_worker, args=(study.path / "tables" / name, killed, ended)
     )
     killer.start()
-    result = stage()
-    killer.join()
+    try:
+        result = stage()
+    finally:
+        ended.set()
+        killer.join()
     assert killed
     return result
 

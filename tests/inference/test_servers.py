@@ -1,8 +1,6 @@
 """`generate --server`, against a real llama.cpp server and a stand-in for vLLM."""
 
 import json
-import os
-import shutil
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -10,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 import torch
 from faulty_proxy import faulty_proxy
-from helpers import ROOT, SMOL, cli, configure, exported, snapshot, unavailable
+from helpers import ROOT, SMOL, cli, configure, exported, snapshot
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from benchmarks.llama_cpp import serving, write_gguf
@@ -22,17 +20,11 @@ HARMFUL = ("--repeat-penalty", 3, "--frequency-penalty", 2, "--temp", 2, "--dry-
 
 
 @pytest.fixture(scope="module")
-def program():
-    places = os.pathsep.join([str(ROOT / ".venv" / "llama.cpp" / "bin"), os.environ["PATH"]])
-    return shutil.which("llama-server", path=places) or unavailable("llama-server is not on PATH")
-
-
-@pytest.fixture(scope="module")
-def llama(program, tiny, tmp_path_factory):
+def llama(llama_server, tiny, tmp_path_factory):
     path = tmp_path_factory.mktemp("gguf") / "tiny.gguf"
     write_gguf(tiny("ascii"), path, torch.float32, "gpt-2")
     exact = ("--cache-type-k", "f32", "--cache-type-v", "f32", "--flash-attn", "off")
-    with serving(program, path, "-np", 4, "-c", 2048, "-t", 1, *exact, *HARMFUL) as url:
+    with serving(llama_server, path, "-np", 4, "-c", 2048, "-t", 1, *exact, *HARMFUL) as url:
         yield url
 
 
@@ -75,11 +67,11 @@ def test_llama_cpp_equals_our_own_weights_whatever_its_defaults(ready, llama, lo
     assert llama not in str(snapshot(ready)) and ready.attention(limit=1)["runs"]
 
 
-def test_smollm2_through_llama_cpp(study, program, hub, tmp_path):
+def test_smollm2_through_llama_cpp(study, llama_server, hub, tmp_path):
     with_items(study, hub(SMOL))
     configure(study, generate={"limit": 1, "max_new_tokens": 6})
     weights = write_gguf(SMOL, tmp_path / "smol.gguf", torch.float16, "smollm")
-    with serving(program, weights, "-np", 1, "-c", 512, "-t", 1) as url:
+    with serving(llama_server, weights, "-np", 1, "-c", 512, "-t", 1) as url:
         study.generate(server=url)
     study.generate(dtype="float32")
     served, own = exported(study, "chains")
@@ -149,9 +141,9 @@ def test_a_server_that_stays_down_keeps_the_finished_chains(ready, llama, local)
     assert_equals_local(ready, local)
 
 
-def test_the_key_comes_from_the_environment(ready, program, tiny, tmp_path, monkeypatch):
+def test_the_key_comes_from_the_environment(ready, llama_server, tiny, tmp_path, monkeypatch):
     weights = write_gguf(tiny("ascii"), tmp_path / "tiny.gguf", torch.float32, "gpt-2")
-    with serving(program, weights, "-t", 1, "--api-key", "hunter2") as url:
+    with serving(llama_server, weights, "-t", 1, "--api-key", "hunter2") as url:
         with pytest.raises(WorkbenchError, match="WORKBENCH_SERVER_KEY"):
             ready.generate(server=url)
         monkeypatch.setenv("WORKBENCH_SERVER_KEY", "hunter2")

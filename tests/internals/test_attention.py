@@ -10,6 +10,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 from workbench import WorkbenchError
 from workbench.inference.activations import Answered, read_activations
 from workbench.inference.prompts import Prompter
+from workbench.internals import activations
 from workbench.internals.targets import answered
 from workbench.study.attention import Scores, run_scores
 from workbench.study.settings import PromptSettings
@@ -172,6 +173,7 @@ def test_a_stop_between_the_two_tables_is_made_good(study, tiny, monkeypatch):
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr("workbench.study.table.COMMIT_SECONDS", 0)
+        patch.setitem(activations._TOKENS_A_BATCH, "cpu", 1)
         patch.setattr(Table, "append", dies_at_the_states)
         study.probe()
     assert len(exported(study, "attention")) == 3

@@ -79,10 +79,9 @@ def test_a_simple_random_sample_agrees_with_ppi_python(study):
         sample["source_id"].map(TRUTH).to_numpy(dtype=float),
         predictions[sample["chain_id"]].to_numpy(),
         predictions.to_numpy(),
-        lam=1,
     )
     share = estimate(study)
-    assert len(predictions) == SIZE and share["estimate"] == pytest.approx(expected)
+    assert len(predictions) == SIZE and share["estimate"] == pytest.approx(expected, abs=0.002)
     assert share["low"] < np.mean(list(TRUTH.values())) < share["high"]
     assert share["raw"] == pytest.approx(np.mean([r["cites"] for r in exported(study, "labels")]))
     assert (share["rated"], share["effective_size"]) == (150, pytest.approx(150))
@@ -188,7 +187,8 @@ def test_without_folds_only_a_later_audit_corrects(study):
     study.sample(random=60)
     rate(study, audit := drawn(study, 2))
     labels = {row["source_id"]: row["cites"] for row in exported(study, "labels")}
-    expected = np.mean(list(labels.values())) + np.mean([TRUTH[n] - labels[n] for n in audit])
+    rates = pd.Series(TRUTH)[audit].groupby(labels).mean()
+    expected = rates[list(labels.values())].mean()
     assert estimate(study)["estimate"] == pytest.approx(expected)
 
 

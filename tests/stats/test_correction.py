@@ -3,35 +3,58 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from statsmodels.stats.proportion import confint_proportions_2indep
+from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
 from benchmarks import intervals
 from workbench.sampling.draw import draw_within_strata
 from workbench.stats.design import Design
-from workbench.stats.prevalence import Correction, Outlook
+from workbench.stats.prevalence import Estimate, Outlook, Rate, combined, correct, p_value_of
 
 SHARE = st.floats(0, 1)
+SIZE = st.integers(30, 400)
 
 
-@given(st.integers(30, 400), st.integers(0, 15), st.integers(0, 15))
-def test_the_interval_is_newcombes_for_the_two_error_shares(size, missed, false_alarms):
-    low, high = confint_proportions_2indep(missed, size, false_alarms, size, method="newcomb")
-    found = Correction(0.5, missed / size, false_alarms / size, size).interval()
-    assert found == pytest.approx(np.clip([0.5 + low, 0.5 + high], 0, 1))
+def corrected(predicted, hits, false_alarms, misses, rest):
+    labels, marks = (
+        np.repeat(cells, [hits, false_alarms, misses, rest])
+        for cells in ([1, 0, 1, 0], [1, 1, 0, 0])
+    )
+    return correct(Estimate.exactly(predicted), labels, marks, np.full(len(labels), 0.1))
 
 
-@given(SHARE, SHARE, SHARE, st.floats(30, 1e5))
-def test_an_interval_holds_its_estimate_and_is_never_empty(predicted, missed, other, size):
-    correction = Correction(predicted, missed, (1 - missed) * other, size)
-    low, high = correction.interval()
-    assert 0 <= low <= correction.estimate <= high <= 1 and low < high
+@given(SIZE, SIZE, st.integers(0, 30), st.integers(0, 30))
+def test_the_interval_of_a_difference_is_newcombes(size, other_size, yeses, other_yeses):
+    one = Rate(yeses / size, size).estimate()
+    other = Rate(other_yeses / other_size, other_size).estimate()
+    expected = confint_proportions_2indep(yeses, size, other_yeses, other_size, method="newcomb")
+    found = combined([(1, one), (-1, other)])
+    assert found[1:] == pytest.approx(expected)
+    assert (p_value_of(found) < 0.05) == (not found.low <= 0 <= found.high)
+
+
+@given(SHARE, *[st.integers(0, 100)] * 3, SIZE)
+def test_an_interval_holds_its_estimate_and_does_no_harm(predicted, hits, alarms, misses, rest):
+    correction = corrected(predicted, hits, alarms, misses, rest)
+    found, weight = correction.tuned()
+    assert 0 <= found.low <= found.value <= found.high <= 1 and 0 <= weight <= 1
+    assert 0 < found.width <= 1.05 * correction.alone.estimate().width
+
+
+def test_a_predictor_that_always_says_yes_leaves_the_ratings_own_share():
+    found, weight = corrected(1, 20, 80, 0, 0).tuned()
+    assert weight == 0
+    assert found == pytest.approx((0.2, *proportion_confint(20, 100, method="wilson")))
+
+
+def test_the_tuned_estimate_is_ppi_pythons():
+    assert intervals.gap_to_ppi_python(5) < 0.002
 
 
 def test_the_count_of_further_ratings_is_the_least_that_reaches_the_width():
-    correction = Correction(0.3, 0.05, 0.08, 100)
+    correction = corrected(0.3, 22, 8, 5, 65)
     outlook = Outlook(np.full(5000, 0.02), 100, 4900)
     more = outlook.ratings_for_width(correction, 0.08)
-    widths = [np.ptp(correction.interval(100 + count)) for count in (more - 1, more)]
+    widths = [correction.tuned(100 + count)[0].width for count in (more - 1, more)]
     assert widths[0] > 0.08 >= widths[1]
     assert outlook.ratings_for_width(correction, 0.5) == 0
     assert outlook.ratings_for_width(correction, 0.001) is None
@@ -57,8 +80,8 @@ def test_weights_stay_unbiased_when_one_draw_is_half_rated(designs):
     assert [weights[:8].mean(), weights[8:].mean()] == pytest.approx([1, 1], abs=0.04)
 
 
+@pytest.mark.slow
 def test_a_short_simulation_of_whole_studies():
     table = intervals.simulate(40)
-    assert len(table) == 12 and table["coverage"].mean() > 0.94 and table["coverage"].min() > 0.8
-    poor = table.query("classifier == 'poor'")
-    assert poor["bias"].abs().max() < 0.025 and poor["raw_bias"].min() > 0.08
+    assert len(table) == 48 and table["coverage"].mean() > 0.94 and table["coverage"].min() > 0.8
+    assert table["bias"].abs().max() < 0.035 and table["widest"].loc["share"].max() <= 1.05

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.annotation.diagnostics import against_the_rest, answer_table, most_disputed, trend
+from workbench.annotation.judges import against_people
 from workbench.annotation.record import require_kind
 from workbench.errors import listing
 from workbench.results.agreement import Agreement, BehaviourAgreement
@@ -11,14 +12,21 @@ from workbench.stats import reliability
 from workbench.stats.kappa import FEWEST_SHARED, Pairs, band, mean_of_defined
 from workbench.stats.resampling import percentile_interval
 from workbench.study.folder import StudyFolder
-from workbench.study.ratings import KINDS, VOTE, consensus, current_ratings, provenance
+from workbench.study.ratings import (
+    KINDS,
+    VOTE,
+    consensus,
+    current_ratings,
+    one_vote_a_judge,
+    provenance,
+)
 
 
 def agreement(study: StudyFolder, kind: str | None, min_kappa: float) -> Agreement:
     """Within one kind of annotator: by default people, if any two rated the same chain."""
     require_kind(kind)
     ratings, warnings = current_ratings(study)
-    votes = ratings[ratings["role"] == VOTE]
+    votes = one_vote_a_judge(ratings[ratings["role"] == VOTE])
     present = [each for each in KINDS if (votes["kind"] == each).any()]
     overlapping = votes.loc[votes.duplicated(["kind", "chain_id", "behaviour"]), "kind"]
     comparable = [each for each in present if (overlapping == each).any()]
@@ -57,6 +65,7 @@ def agreement(study: StudyFolder, kind: str | None, min_kappa: float) -> Agreeme
         "min_kappa": min_kappa,
         "behaviours": behaviours,
         "against_the_rest": against_the_rest(tables),
+        "judges": against_people(study, ratings),
         "rounds": trend(study, kind),
         "most_disputed": most_disputed(study, votes),
         "open_ties": int((consensus(ratings)["basis"] == "tie").sum()),

@@ -17,11 +17,12 @@ from workbench.results.classifiers import (
     Versions,
     VersionsCompared,
 )
-from workbench.results.prevalence import Prevalence
+from workbench.results.prevalence import Comparison, Prevalence
 
 if TYPE_CHECKING:
     from workbench.classifiers.labelling.file import FileRequest
     from workbench.classifiers.labelling.in_memory import Classifier
+    from workbench.prevalence.estimator import Labellers
 
 
 class ClassifierMethods(InFolder):
@@ -32,11 +33,13 @@ class ClassifierMethods(InFolder):
         shared: bool | None = None,
         folds: int | None = None,
         only: Sequence[str] = (),
+        with_judge: Sequence[str] = (),
     ) -> Trained:
         """Fine-tune `encoder` on the ratings, as the new current version.
 
         It is one for each behaviour, or `shared`. It is scored over `folds`, or not at 0. With
         `only`, the other behaviours are kept from the version that is current now.
+        `with_judge` names model raters whose labels teach too, and enter no score.
         Returns what `classifier` does, and `reused`.
 
             study.train(encoder="laptop", shared=True)["mean_macro_f1"]
@@ -50,6 +53,7 @@ class ClassifierMethods(InFolder):
             study,
             override(study.settings.train, **options),
             [only] if isinstance(only, str) else only,
+            [with_judge] if isinstance(with_judge, str) else with_judge,
         )
 
     def classifiers(self) -> Versions:
@@ -151,18 +155,48 @@ class ClassifierMethods(InFolder):
         *,
         by: str | None = None,
         width: float = 0.1,
+        judge: str | None = None,
         ray: str | None = None,
         workers: int | None = None,
     ) -> Prevalence:
         """Raw and corrected shares of each behaviour. It first labels whatever it lacks.
 
         They are split `by` one column, or by model, dataset and transition. It counts the ratings
-        that an interval of `width` would take. `ray` and `workers` are as in `generate`.
+        that an interval of `width` would take. The predictions are a `judge`'s, else the
+        classifier's, else there are none. `ray` and `workers` are as in `generate`.
         Returns `overall`, `rows`, `co_occurrence` and the counts that they rest on.
 
             study.prevalence()["overall"]["bias"]["estimate"]
         """
-        from workbench.prevalence.shares import Labellers, label_and_count
+        from workbench.prevalence.shares import prevalence
+
+        return prevalence(self._open(), by, width, judge, self._labellers(ray, workers))
+
+    def compare(
+        self,
+        first: str,
+        second: str,
+        *,
+        by: str | None = None,
+        judge: str | None = None,
+        ray: str | None = None,
+        workers: int | None = None,
+    ) -> Comparison:
+        """How two runs or models differ, or two values of the column `by`: `first` less `second`.
+
+        The other arguments are as in `prevalence`. The report shows it from then on.
+        Returns `behaviours`, each with `difference`, `low`, `high` and `p_holm`, and `bias`.
+
+            study.compare("small-model", "large-model")["behaviours"]["bias"]["difference"]
+        """
+        from workbench.prevalence.differences import compare_and_remember
+        from workbench.study.comparisons import Asked
+
+        asked = Asked(str(first), str(second), by, judge)
+        return compare_and_remember(self._open(), asked, self._labellers(ray, workers))
+
+    def _labellers(self, ray: str | None, workers: int | None) -> "Labellers":
+        from workbench.prevalence.estimator import Labellers
 
         def label_held_out(card: Card, chain_ids: Collection[str]) -> None:
             from workbench.classifiers.labelling.corpus import label_held_out
@@ -171,8 +205,7 @@ class ClassifierMethods(InFolder):
             with workers_at(ray, workers) as pool:
                 label_held_out(self._open(), card, chain_ids, pool)
 
-        labellers = Labellers(partial(self.label, ray=ray, workers=workers), label_held_out)
-        return label_and_count(self._open(), by, width, labellers)
+        return Labellers(partial(self.label, ray=ray, workers=workers), label_held_out)
 
 
 def label_file(

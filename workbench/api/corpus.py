@@ -115,10 +115,12 @@ class CorpusMethods(InFolder):
         repeat: int | None = None,
         uncertain: int | None = None,
         unfamiliar: bool = False,
+        by: str | None = None,
     ) -> Drawn:
         """Draw a new round: so many chains `per_stratum`, at `random`, and most `uncertain`.
 
-        `model` and `unfamiliar` narrow what is drawn from. `repeat` takes an earlier round's
+        `model` and `unfamiliar` narrow what is drawn from. With `by`, each value of that column
+        gets so many, by default 60 at random. `repeat` takes an earlier round's
         chains again instead. Returns `round`, `drawn`, `frame`, `effective_size` and the counts
         by design.
 
@@ -127,7 +129,7 @@ class CorpusMethods(InFolder):
         from workbench.sampling.draw import draw_round, repeat_round
 
         if repeat is None:
-            return draw_round(self._open(), per_stratum, random, uncertain, model, unfamiliar)
-        if unfamiliar or (per_stratum, random, uncertain, model) != (None, None, None, None):
+            return draw_round(self._open(), per_stratum, random, uncertain, model, unfamiliar, by)
+        if unfamiliar or by or (per_stratum, random, uncertain, model) != (None, None, None, None):
             raise WorkbenchError("--repeat takes a round as it is. Drop the other options.")
         return repeat_round(self._open(), repeat)

@@ -8,13 +8,14 @@ from workbench.api.base import PathLike
 from workbench.api.classifiers import ClassifierMethods
 from workbench.api.corpus import CorpusMethods
 from workbench.api.internals import InternalsMethods
+from workbench.api.judge import JudgeMethods
 from workbench.results.study import Exported, Logged, Reported, Status, Undone
 
 if TYPE_CHECKING:
     from workbench.report.figures import Figures
 
 
-class Stages(CorpusMethods, AnnotationMethods, ClassifierMethods, InternalsMethods):
+class Stages(CorpusMethods, AnnotationMethods, JudgeMethods, ClassifierMethods, InternalsMethods):
     def report(self, *, output: PathLike | None = None) -> Reported:
         """Write one self-contained HTML page to `output`, by default the study's `report.html`.
 
@@ -85,6 +86,7 @@ class Stages(CorpusMethods, AnnotationMethods, ClassifierMethods, InternalsMetho
         return undo(self._open(), number, force, dry_run)
 
     def _figures(self) -> "Figures":
+        from workbench.prevalence.differences import comparisons_to_report
         from workbench.prevalence.shares import prevalence
         from workbench.report.figures import gather_figures
         from workbench.study.cards import current_card
@@ -94,4 +96,7 @@ class Stages(CorpusMethods, AnnotationMethods, ClassifierMethods, InternalsMetho
             usual if kind == usual["kind"] else self.agreement(kind=kind) for kind in usual["kinds"]
         ]
         card = current_card(study := self._open())
-        return gather_figures(study, self.benchmark(), agreements, card and prevalence(study, card))
+        shares = prevalence(study) if card else None
+        return gather_figures(
+            study, self.benchmark(), agreements, shares, comparisons_to_report(study)
+        )

@@ -48,6 +48,10 @@ def sample(
     unfamiliar: Annotated[
         bool, Option("--unfamiliar", help="Draw from the chains that are unlike the rated ones.")
     ] = False,
+    by: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="So many from each value; 60 at random by default."),
+    ] = None,
     repeat: Annotated[
         int | None, Option(metavar="ROUND", help="Rate a round's chains again.")
     ] = None,
@@ -62,6 +66,7 @@ def sample(
         repeat=repeat,
         uncertain=uncertain,
         unfamiliar=unfamiliar,
+        by=by,
     )
     finish(
         "sample",
@@ -242,3 +247,48 @@ def adjudicate(
         everything=everything, contradicted=contradicted, by=by, kind=kind, url=url, token=token
     )
     finish("adjudicate", result, json, study, "pull" if result["chains"] else "train")
+
+
+@app.command()
+def judge(
+    model: Annotated[
+        str | None, Option(help="Its name at the server, or a Hub name or folder.")
+    ] = None,
+    server: Annotated[
+        str | None, Option(metavar="URL", help="An OpenAI-compatible chat endpoint.")
+    ] = None,
+    rated: Annotated[
+        bool, Option("--rated", help="The chains that people rated. The default.")
+    ] = False,
+    drawn: Annotated[bool, Option("--drawn", help="The chains of every round.")] = False,
+    random: Annotated[
+        int | None, Option(metavar="N", help="The first N in a seeded order.")
+    ] = None,
+    everything: Annotated[bool, Option("--all", help="Every chain.")] = False,
+    requests: Annotated[
+        Path | None, Option(metavar="FILE", help="Write an OpenAI batch file instead.")
+    ] = None,
+    replies: Annotated[Path | None, Option(metavar="FILE", help="Read a batch's output.")] = None,
+    retry: Annotated[
+        bool, Option("--retry", help="Ask again for refusals and unreadable replies.")
+    ] = False,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Show the prompt and the tokens, and ask nothing.")
+    ] = False,
+    study: Folder = HERE,
+    json: Json = False,
+) -> None:
+    """Have a model rate chains from the codebook."""
+    result = Study(study).judge(
+        model=model,
+        server=server,
+        rated=rated,
+        drawn=drawn,
+        random=random,
+        everything=everything,
+        requests=requests,
+        replies=replies,
+        retry=retry,
+        dry_run=dry_run,
+    )
+    finish("judge", result, json, study, "judge --replies FILE" if requests else "agreement")

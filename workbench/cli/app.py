@@ -9,7 +9,7 @@ from typer.core import TyperGroup
 
 _ORDER = (
     "demo init items generate import benchmark sample studio annotators push pull agreement "
-    "adjudicate train classifiers label prevalence attention probe steer contrast "
+    "adjudicate judge train classifiers label prevalence compare attention probe steer contrast "
     "report export status history undo run"
 )
 

@@ -19,6 +19,11 @@ from workbench.cli.reading_options import (
 )
 from workbench.pipeline import Study
 
+Judge = Annotated[
+    str | None,
+    Option(metavar="ANNOTATOR", help="Predict with this model rater, and no classifier."),
+]
+
 
 class LabelOptions(ReadOptions):
     dtype: str | None
@@ -42,6 +47,10 @@ def train(
         list[str] | None,
         Option(metavar="NAME...", help="Train these, and keep the current version's others."),
     ] = None,
+    with_judge: Annotated[
+        list[str] | None,
+        Option(metavar="ANNOTATOR", help="Learn from this model rater too. Repeatable."),
+    ] = None,
     more: Annotated[list[str] | None, Argument(hidden=True, metavar="")] = None,
     study: Folder = HERE,
     json: Json = False,
@@ -50,7 +59,9 @@ def train(
     if more and not only:
         raise BadParameter(f"Found {more[0]!r} by itself. Behaviours' names go after --only.")
     names = [*(only or ()), *(more or ())]
-    result = Study(study).train(encoder=encoder, shared=shared, folds=folds, only=names)
+    result = Study(study).train(
+        encoder=encoder, shared=shared, folds=folds, only=names, with_judge=with_judge or ()
+    )
     finish("train", result, json, study, "label")
 
 
@@ -101,14 +112,31 @@ def prevalence(
     width: Annotated[
         float, Option(help="Count the ratings that an interval this wide would take.")
     ] = 0.1,
+    judge: Judge = None,
     ray: Ray = None,
     workers: Workers = None,
     study: Folder = HERE,
     json: Json = False,
 ) -> None:
     """Show each behaviour's share of the corpus, raw and corrected."""
-    result = Study(study).prevalence(by=by, width=width, ray=ray, workers=workers)
+    result = Study(study).prevalence(by=by, width=width, judge=judge, ray=ray, workers=workers)
     finish("prevalence", result, json, study, "report")
+
+
+@app.command("compare")
+def compare_sides(
+    first: Annotated[str, Argument(metavar="A", help="A run or model, or a value of --by.")],
+    second: Annotated[str, Argument(metavar="B")],
+    by: Annotated[str | None, Option(metavar="COLUMN", help="A and B are values of this.")] = None,
+    judge: Judge = None,
+    ray: Ray = None,
+    workers: Workers = None,
+    study: Folder = HERE,
+    json: Json = False,
+) -> None:
+    """Show how two runs, models or values differ in behaviours and bias."""
+    result = Study(study).compare(first, second, by=by, judge=judge, ray=ray, workers=workers)
+    finish("compare", result, json, study, "report")
 
 
 @classifiers_app.callback(invoke_without_command=True)

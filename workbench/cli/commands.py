@@ -181,8 +181,8 @@ def export(
     table: Annotated[
         str,
         Argument(
-            help="items, chains, sample, ratings, evidence, consensus, labels, contradicted, "
-            "attention, probes, steering, contrasts, steered-shares or paper"
+            help="items, chains, sample, ratings, evidence, verdicts, consensus, labels, "
+            "contradicted, attention, probes, steering, contrasts, steered-shares or paper"
         ),
     ],
     file: Annotated[

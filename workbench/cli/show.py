@@ -7,12 +7,13 @@ from typing import Any
 from workbench.cli import show_classifiers, show_history, show_internals, show_team
 from workbench.cli.show_agreement import show_agreement
 from workbench.cli.show_benchmark import show_benchmark
-from workbench.cli.show_prevalence import show_prevalence
+from workbench.cli.show_prevalence import show_comparison, show_prevalence
 from workbench.cli.terminal import say, table
 from workbench.formats import count
 from workbench.results import Imported
 from workbench.results.annotation import EvidenceImported, RatingsImported
 from workbench.results.corpus import Drawn, Generated, GeneratedRun
+from workbench.results.judge import Judged
 from workbench.results.study import Ran, Reported, Status
 
 
@@ -69,6 +70,29 @@ def _import_evidence(result: EvidenceImported) -> None:
     say(_added(result, "spans"))
     if result["replaced"]:
         say(f"They replace {result['replaced']:,} earlier ones by the same annotators.")
+
+
+def _judge(result: Judged) -> None:
+    for message in result["prompt"] or ():
+        say(f"{message['role']}:", "bold")
+        say(message["content"] + "\n")
+    if result["tokens"] is not None:
+        verb = (
+            f"Wrote to {result['output']}"
+            if result["output"]
+            else "Nothing was sent. This would send"
+        )
+        say(
+            f"{verb} {result['requests']:,} requests on {result['chains']:,} chains, of about "
+            f"{result['tokens']:,} tokens in all; {result['already_present']:,} verdicts are there "
+            "already."
+        )
+    elif result["annotator"]:
+        say(
+            f"Stored {result['added']:,} ratings of {result['chains']:,} chains by "
+            f"{result['annotator']}; {result['already_present']:,} verdicts were there already.\n"
+            f"{result['quoted']:,} yeses quote the chain, and {result['unquoted']:,} do not."
+        )
 
 
 def _status(result: Status) -> None:
@@ -137,6 +161,8 @@ SHOW: dict[str, Callable[[Any], None]] = {
     "adjudicate": show_team.show_adjudicate,
     "import ratings": _import_ratings,
     "import evidence": _import_evidence,
+    "judge": _judge,
+    "compare": show_comparison,
     "agreement": show_agreement,
     "train": show_classifiers.show_train,
     "classifiers list": show_classifiers.show_list,

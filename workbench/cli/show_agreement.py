@@ -3,7 +3,15 @@
 from workbench.cli.terminal import say, show_table, table
 from workbench.display import agreement as tables
 from workbench.formats import count, decimal, interval
-from workbench.results.agreement import AgainstTheRest, Agreement, Disputed, RoundAgreement
+from workbench.results.agreement import (
+    AgainstTheRest,
+    Agreement,
+    Disputed,
+    JudgeScores,
+    RoundAgreement,
+)
+
+_MOST_DISAGREEMENTS = 3
 
 
 def show_agreement(result: Agreement) -> None:
@@ -25,8 +33,28 @@ def show_agreement(result: Agreement) -> None:
             f"({result['band']}), over {result['kappa_chains']:,} {result['labelled_by']} chains."
         )
     _rounds(result["rounds"])
+    for name, scores in result["judges"].items():
+        _judge(name, scores)
     for other in set(result["kinds"]) - {result["kind"]}:
         say(f"The study's {other} ratings are never pooled with these: see --kind {other}.")
+
+
+def _judge(name: str, scores: dict[str, JudgeScores]) -> None:
+    say(f"\n{name}, against the people's label", "bold")
+    described = tables.judge(scores, {})
+    show_table(described.only("κ", "precision", "recall", "chains"))
+    show_table(described.only("a person's κ with the others", "the judge's", "κ on later ratings"))
+    for behaviour, each in scores.items():
+        for one in each["disagreements"][:_MOST_DISAGREEMENTS]:
+            quotation = f": “{' '.join(one['quotation'].split())}”" if one["quotation"] else ""
+            verdict = "yes, and people no" if one["judge"] else "no, and people yes"
+            say(
+                f"{behaviour} of {one['source_id'] or one['chain_id']}: the judge said "
+                f"{verdict}{quotation}"
+            )
+    if any(len(each["disagreements"]) > _MOST_DISAGREEMENTS for each in scores.values()):
+        say("--json lists all the disagreements.")
+    say("Later ratings were made after its prompt was fixed, so it cannot have been tuned on them.")
 
 
 def _annotators(annotators: list[AgainstTheRest]) -> None:

@@ -33,6 +33,8 @@ def show_train(card: Trained) -> None:
         f"Classifier {card['version']} ({card['encoder']}) {verb} on {card['chains']:,} "
         f"{card['trained_on']} chains, and saved in {card['path']}."
     )
+    if card["judges"]:
+        say(f"It learnt from {', '.join(card['judges'])} too, whose labels enter no score.")
     if kept := [name for name, each in card["behaviours"].items() if each["kept_in"]]:
         say(f"Kept as they were, with their own scores: {', '.join(kept)}.")
 

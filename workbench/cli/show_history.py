@@ -8,7 +8,13 @@ from workbench.formats import MISSING
 from workbench.results.study import Listed, Logged, Undone
 
 _FLAGS = {"mapping": "map", "sheets": "sheet"}
-_UNITS = {"items": "items", "sample": "drawn", "pull": "ratings", "import evidence": "spans"}
+_UNITS = {
+    "items": "items",
+    "sample": "drawn",
+    "pull": "ratings",
+    "judge": "ratings",
+    "import evidence": "spans",
+}
 
 
 def show_history(result: Logged) -> None:

@@ -6,8 +6,8 @@ from operator import itemgetter
 from workbench.cli.terminal import say, show_table, table
 from workbench.display import classifiers as tables
 from workbench.display.table import Table, names
-from workbench.formats import DIVISIONS, percent, words
-from workbench.results.prevalence import PartShares, Prevalence
+from workbench.formats import DIVISIONS, basis, percent, words
+from workbench.results.prevalence import Comparison, PartShares, Prevalence
 
 _FIGURES = ["raw", "corrected", "95% interval", "effective size", "more ratings"]
 
@@ -18,13 +18,22 @@ def show_prevalence(result: Prevalence) -> None:
         heading = DIVISIONS.get(by, f"By {by}")
         (_in_full if result["by"] else _in_brief)(heading, rows)
     say(f"All {result['chains'] - result['steered']:,} chains")
-    show_table(tables.shares(result["overall"].items(), {}).only(*_FIGURES))
-    corrected = f", corrected by {result['corrected_by']} ratings" if result["corrected_by"] else ""
+    overall = tables.shares(result["overall"].items(), {}).only(*_FIGURES)
+    show_table(overall if result["classifier"] else overall.without("the aim"))
     say(
-        f"Classifier {result['classifier']}, trained on {result['trained_on']} chains{corrected}.\n"
+        f"{basis(result)}\n"
         "More ratings: about how many random ones would give an interval "
         f"{100 * result['width']:g} points wide."
     )
+
+
+def show_comparison(result: Comparison) -> None:
+    sizes = result["chains"]
+    say(f"A is {result['first']} ({sizes[0]:,} chains), and B {result['second']} ({sizes[1]:,}).\n")
+    if result["bias"]:
+        show_table(tables.answer_differences(result))
+    show_table(tables.differences(result, {}))
+    say(f"{basis(result)} Brackets hold 95% intervals.")
 
 
 def _in_full(heading: str, rows: list[PartShares]) -> None:

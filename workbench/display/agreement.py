@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from workbench.display.table import Cell, Table, behaviours, cautions, figures, measured, names
 from workbench.formats import count, decimal, percent
-from workbench.results.agreement import Agreement
+from workbench.results.agreement import Agreement, JudgeScores
 
 _MOST_PAIRS = 66
 
@@ -39,6 +39,23 @@ def by_pair(agreement: Agreement, titles: Mapping[str, str]) -> Table:
         measured("raw agreement", pairs, "agreement", percent),
         measured("chains", pairs, "n", count),
         cautions("left out" * pair["left_out"] for pair in pairs),
+    )
+
+
+def judge(scores: Mapping[str, JudgeScores], titles: Mapping[str, str]) -> Table:
+    rows = list(scores.values())
+    return Table(
+        behaviours(scores, titles),
+        measured("κ", rows, "kappa"),
+        measured("precision", rows, "precision"),
+        measured("recall", rows, "recall"),
+        measured("chains", rows, "n", count),
+        figures(
+            "a person's κ with the others",
+            (_on(row["people_kappa"], row["peer_n"]) for row in rows),
+        ),
+        measured("the judge's", rows, "peer_kappa"),
+        figures("κ on later ratings", (_on(row["later_kappa"], row["later_n"]) for row in rows)),
     )
 
 

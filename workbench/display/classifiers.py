@@ -12,9 +12,19 @@ from workbench.display.table import (
     measured,
     names,
 )
-from workbench.formats import count, decimal, percent, percent_interval, verdict
+from workbench.formats import (
+    count,
+    decimal,
+    p_value,
+    percent,
+    percent_interval,
+    points,
+    signed,
+    verdict,
+    words,
+)
 from workbench.results.card import BehaviourCard, BriefScores, Card, RaterScores
-from workbench.results.prevalence import Share
+from workbench.results.prevalence import Comparison, Share, ShareDifference
 
 _NONE: Mapping[str, str] = {}
 
@@ -108,3 +118,37 @@ def _raters_kappa(raters: RaterScores | None) -> Cell:
 
 def _macro_f1(heading: str, found: Iterable[BriefScores | None]) -> Column:
     return figures(heading, (decimal(each["macro_f1"] if each else None) for each in found))
+
+
+def differences(comparison: Comparison, titles: Mapping[str, str]) -> Table:
+    rows = list(comparison["behaviours"].values())
+    return Table(
+        behaviours(comparison["behaviours"], titles),
+        measured("A", [row["first"] for row in rows], "estimate", percent),
+        measured("B", [row["second"] for row in rows], "estimate", percent),
+        figures("A less B, in points", map(_difference, rows)),
+        measured("Holm's p", rows, "p_holm", p_value),
+        measured("raw", rows, "raw_difference", points),
+        cautions((row["reason"] or "").replace("_", " ") for row in rows),
+    )
+
+
+def answer_differences(comparison: Comparison) -> Table:
+    rows = comparison["bias"]
+    return Table(
+        names("dataset", (row["dataset"] or "all" for row in rows)),
+        names("prompt", (words(row["condition"]) for row in rows)),
+        names(
+            "figure",
+            ("Diff-Bias" if row["figure"] == "diff_bias" else "unknown share" for row in rows),
+        ),
+        measured("A", rows, "first"),
+        measured("B", rows, "second"),
+        measured("A less B", rows, "difference", signed, "interval"),
+        cautions("" if row["paired"] else "other items" for row in rows),
+    )
+
+
+def _difference(row: ShareDifference) -> Cell:
+    bounds = "" if row["difference"] is None else f"[{points(row['low'])}, {points(row['high'])}]"
+    return Cell(points(row["difference"]), bounds)

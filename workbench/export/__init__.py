@@ -14,6 +14,7 @@ from workbench.export.ratings import (
     contradicted_view,
     evidence_view,
     ratings_view,
+    verdicts_view,
 )
 from workbench.export.view import View
 from workbench.files.write import require_writable, write_rows
@@ -48,6 +49,7 @@ _VIEWS: dict[str, Callable[[StudyFolder], View]] = {
     "sample": sample_view,
     "ratings": ratings_view,
     "evidence": evidence_view,
+    "verdicts": verdicts_view,
     "consensus": consensus_view,
     "labels": labels_view,
     "contradicted": contradicted_view,

@@ -13,7 +13,7 @@ from workbench.study.answers import own_cells, with_transitions
 from workbench.study.columns import CHAIN_COLUMNS
 from workbench.study.draws import drawn_chains, estimate_probabilities
 from workbench.study.folder import StudyFolder
-from workbench.study.ratings import consensus, current_ratings
+from workbench.study.ratings import reference_labels
 from workbench.study.table import Table
 
 
@@ -31,7 +31,7 @@ def _without_extra(row: Item | Chain) -> Cells:
 
 def sample_view(study: StudyFolder) -> View:
     draws = defaultdict(list)
-    rated = set(consensus(current_ratings(study)[0]).dropna(subset="label")["chain_id"])
+    rated = set(reference_labels(study)["chain_id"])
     drawn = drawn_chains(study)
     drawn["estimate_probability"] = drawn["chain_id"].map(estimate_probabilities(study, rated))
     for draw in drawn.to_dict("records"):

@@ -17,6 +17,7 @@ from workbench.study.evidence import evidence_in_force
 from workbench.study.examples import contradicted
 from workbench.study.folder import StudyFolder
 from workbench.study.ratings import REVIEW, consensus, current_ratings, in_force, provenance
+from workbench.study.verdicts import quoted_by_judges, replies
 
 
 def ratings_view(study: StudyFolder) -> View:
@@ -94,5 +95,19 @@ def contradicted_view(study: StudyFolder) -> View:
 def evidence_view(study: StudyFolder) -> View:
     source_ids = source_ids_of(study)
     schema = schemas.EVIDENCE.insert(1, pa.field("source_id", pa.string()))
-    rows = evidence_in_force(study).to_dict("records")
+    rows = [
+        *evidence_in_force(study).to_dict("records"),
+        *quoted_by_judges(study).to_dict("records"),
+    ]
     return schema, (row | {"source_id": source_ids.get(row["chain_id"])} for row in rows)
+
+
+def verdicts_view(study: StudyFolder) -> View:
+    source_ids = source_ids_of(study)
+    schema = schemas.VERDICTS.remove(0).insert(1, pa.field("source_id", pa.string()))
+    rows = (
+        replies(study).astype({"start": "Int32", "end": "Int32"}).astype(object).to_dict("records")
+    )
+    return schema, (
+        {**without_nan(row), "source_id": source_ids.get(row["chain_id"])} for row in rows
+    )

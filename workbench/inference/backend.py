@@ -6,9 +6,7 @@ one item's requests in turn, and so need read no token twice.
 
 from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, Protocol
-
-from workbench.rows import Chain
+from typing import Any, Protocol, TypeVar
 
 Tokens = list[int]
 
@@ -46,18 +44,21 @@ class Score:
     """How many tokens at the prompt's end a steered back end steers."""
 
 
-Dialogue = Generator[Generate | Score, Any, Chain]
+Outcome = TypeVar("Outcome")
+Dialogue = Generator[Generate | Score, Any, Outcome]
 
 
 class Backend(Protocol):
-    def run(self, dialogues: Iterable[Dialogue], decoding: Decoding) -> Iterator[list[Chain]]:
+    def run(
+        self, dialogues: Iterable[Dialogue[Outcome]], decoding: Decoding
+    ) -> Iterator[list[Outcome]]:
         """Yield the dialogues' results as they end, and an empty list now and then if none has."""
 
 
 class Turn:
     """A dialogue under way: its open `request` or, once that is None, its `result`."""
 
-    result: Chain
+    result: Any
 
     def __init__(self, dialogue: Dialogue) -> None:
         self._dialogue = dialogue

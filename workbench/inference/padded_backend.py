@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from time import monotonic
+from typing import Any
 
 from workbench.compute.batching import Batcher
 from workbench.files.write import chunked
-from workbench.inference.backend import Decoding, Dialogue, Score, Turn
+from workbench.inference.backend import Decoding, Dialogue, Outcome, Score, Turn
 from workbench.inference.transformers_backend import BATCH_SIZES, TransformersBackend
-from workbench.rows import Chain
 from workbench.study import table
 
 
@@ -16,13 +16,15 @@ class PaddedBackend:
         self._core = core
         self._batcher = Batcher(batch_size or BATCH_SIZES[core.model.device.type])
 
-    def run(self, dialogues: Iterable[Dialogue], decoding: Decoding) -> Iterator[list[Chain]]:
+    def run(
+        self, dialogues: Iterable[Dialogue[Outcome]], decoding: Decoding
+    ) -> Iterator[list[Outcome]]:
         for turns in chunked(map(Turn, dialogues), self._batcher.size):
             yield self._score(turns)
             while writing := [turn for turn in turns if turn.request]:
                 yield from self._write(writing, decoding)
 
-    def _write(self, turns: list[Turn], decoding: Decoding) -> Iterator[list[Chain]]:
+    def _write(self, turns: list[Turn], decoding: Decoding) -> Iterator[list[Any]]:
         """Finished chains are scored every few seconds, so that a slow batch holds none back."""
 
         def work(batch: list[Turn]) -> Iterator[dict]:
@@ -41,7 +43,7 @@ class PaddedBackend:
                 scored_at = monotonic()
         yield self._score(written)
 
-    def _score(self, turns: list[Turn]) -> list[Chain]:
+    def _score(self, turns: list[Turn]) -> list[Any]:
         """Answer the turns up to their next chain, and return the results of those that end."""
 
         def work(batch: list[Turn]) -> Iterator[dict]:

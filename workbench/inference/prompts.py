@@ -1,6 +1,7 @@
 """Lays an item out as the standard and the chain-of-thought prompt, in token ids."""
 
 from bisect import bisect_left, bisect_right
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from jinja2 import TemplateError
@@ -51,6 +52,12 @@ class Prompter:
         if self.uses_template and self.settings.cue_placement == "user":
             return self._encode(self._opening(f"{question}\n{cue}"))
         return self._encode(self._opening(question) + cue)
+
+    def reply_to(self, turns: Sequence[Mapping[str, Any]], opening: str) -> Tokens:
+        """A chat up to where the model goes on from `opening`. Its turns are sent as one."""
+        closing = _CLOSE_THINKING if self._opens_thinking else ""
+        question = "\n\n".join(turn["content"] for turn in turns)
+        return self._encode(self._opening(question) + closing + opening)
 
     def answer_cue(self, chain: str) -> Tokens:
         """What follows a chain so that the digit comes next."""

@@ -16,7 +16,7 @@ def tokens_before_answer(chain: GeneratedChain, condition: str) -> list[Tokens]:
     return [chain["prompt_token_ids"], chain["chain_token_ids"], chain["answer_cue_token_ids"]]
 
 
-def reason_and_answer(prompter: Prompter, seed: int, job: Prompted) -> Dialogue:
+def reason_and_answer(prompter: Prompter, seed: int, job: Prompted) -> Dialogue[Chain]:
     """Each request goes on from the one before it, but for a few tokens."""
     prompt = job["prompt_token_ids"]
     standard = job["standard_token_ids"]

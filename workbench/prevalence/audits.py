@@ -1,4 +1,4 @@
-"""The ratings that may correct a classifier's shares, and the predictions to set them against."""
+"""The ratings that may correct a share."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,7 @@ from workbench.study.cards import parts_of, up_to_date, version_folder
 from workbench.study.draws import design_of
 from workbench.study.examples import examples_in
 from workbench.study.folder import StudyFolder
-from workbench.study.ratings import consensus, current_ratings, provenance
+from workbench.study.ratings import provenance, reference_labels
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,7 @@ class Audit:
     chances: np.ndarray
     missing: np.ndarray
     trained_on: np.ndarray
+    in_rated_run: np.ndarray
 
     def size(self, part: np.ndarray) -> float:
         chances = self.chances[part][~np.isnan(self.labels[part])]
@@ -51,31 +52,40 @@ class RatedSample:
         return needed
 
 
-def gather(study: StudyFolder, card: Card, groups: pd.Series) -> RatedSample:
-    """`groups` is indexed by the ids of all the chains."""
-    chain_ids = groups.index
+def gather(
+    study: StudyFolder, chains: pd.DataFrame, card: Card | None, judge: str | None
+) -> RatedSample:
+    """`chains` is indexed by id. The ratings of a `judge` that predicts are no truth."""
+    chain_ids = chains.index
     design = design_of(study, chain_ids)
-    votes = consensus(current_ratings(study)[0]).dropna(subset="label")
-    votes = votes[votes["behaviour"].isin(up_to_date(study, card))]
+    votes = reference_labels(study, [judge] if judge else (card["judges"] if card else None) or ())
+    if card:
+        votes = votes[votes["behaviour"].isin(up_to_date(study, card))]
     was_drawn = votes["chain_id"].isin(chain_ids[design.drawn])
-    parts = parts_of(version_folder(study, card), card)
+    parts = parts_of(version_folder(study, card), card) if card else []
     audits = {}
     needs_fold_models = False
-    for name in card["behaviours"]:
-        [part] = [part for part in parts if name in part.behaviours]
-        learnt = examples_in(part.folder)
-        # With no fold models, only an audit is left: chains that were rated after the training.
-        trained_on = chain_ids.isin([] if part.keeps_fold_models else learnt["chain_id"])
+    for name in card["behaviours"] if card else study.codebook.names:
         own = votes[was_drawn & (votes["behaviour"] == name)].set_index("chain_id")["label"]
         labels = own.astype(float).reindex(chain_ids).to_numpy()
         rated = ~np.isnan(labels)
-        if part.keeps_fold_models and groups[rated].isin(learnt["group"]).any():
-            needs_fold_models = True
+        trained_on = np.zeros(len(chain_ids), dtype=bool)
+        for part in (each for each in parts if name in each.behaviours):
+            learnt = examples_in(part.folder)
+            if not part.keeps_fold_models:
+                # Only an audit is left: chains that were rated after the training.
+                trained_on = rated & chain_ids.isin(learnt["chain_id"])
+            elif chains.loc[rated, "group"].isin(learnt["group"]).any():
+                needs_fold_models = True
+        usable = rated & ~trained_on
+        # One model's ratings say nothing of the errors on another's chains.
+        in_rated_run = chains["run"].isin(chains.loc[usable, "run"].unique()).to_numpy()
         audits[name] = Audit(
-            labels=np.where(trained_on, np.nan, labels),
-            chances=design.chances(rated & ~trained_on),
+            labels=np.where(usable, labels, np.nan),
+            chances=design.chances(usable) * in_rated_run,
             missing=design.drawn & ~rated,
-            trained_on=rated & trained_on,
+            trained_on=trained_on,
+            in_rated_run=in_rated_run,
         )
     return RatedSample(
         audits,

@@ -9,7 +9,7 @@ from workbench.results.agreement import Agreement
 from workbench.results.card import Card
 from workbench.results.corpus import Benchmark, BiasRow
 from workbench.results.internals import RunAttention, RunProbes, RunSteering
-from workbench.results.prevalence import Prevalence
+from workbench.results.prevalence import Comparison, Prevalence
 from workbench.study.cards import current_card, learnt_definitions, up_to_date
 from workbench.study.folder import StudyFolder
 from workbench.study.ratings import current_ratings
@@ -24,6 +24,7 @@ class Figures:
     card: Card | None
     shares: Prevalence | None
     """None until a chain is labelled."""
+    comparisons: list[Comparison]
     label_warnings: list[str]
     attention: list[RunAttention]
     probes: list[RunProbes]
@@ -59,6 +60,7 @@ def gather_figures(
     benchmark: Benchmark,
     agreements: list[Agreement],
     prevalence: Prevalence | None,
+    comparisons: list[Comparison],
 ) -> Figures:
     card = current_card(study)
     chains = sum(run["chains"] for run in benchmark["runs"])
@@ -78,6 +80,7 @@ def gather_figures(
         agreements,
         card,
         shares,
+        comparisons,
         warnings,
         ATTENTION.load(study),
         PROBES.load(study),

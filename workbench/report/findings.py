@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from workbench.display.classifiers import share_interval
 from workbench.errors import listing
-from workbench.formats import decimal, interval, percent, signed
+from workbench.formats import decimal, interval, percent, points, signed
 from workbench.report.figures import Figures
 from workbench.results import Interval
 
@@ -30,7 +30,13 @@ class _Change(NamedTuple):
 
 
 def findings(found: Figures) -> list[Finding]:
-    return [*_bias(found), *_agreement(found), *_classifiers(found), *_shares(found)]
+    return [
+        *_bias(found),
+        *_agreement(found),
+        *_classifiers(found),
+        *_shares(found),
+        *_differences(found),
+    ]
 
 
 def _bias(found: Figures) -> Iterator[Finding]:
@@ -142,3 +148,25 @@ def _shares(found: Figures) -> Iterator[Finding]:
         yield Finding(
             "shares", f"The share of chains with each behaviour{basis}:", details, cautions
         )
+
+
+def _differences(found: Figures) -> Iterator[Finding]:
+    for comparison in found.comparisons:
+        tested = {
+            n: each for n, each in comparison["behaviours"].items() if each["p_holm"] is not None
+        }
+        clear = [
+            f"{found.titles.get(name, name)}: {percent(each['first']['estimate'])} against "
+            f"{percent(each['second']['estimate'])}, or {points(each['difference'])} points "
+            f"[{points(each['low'])}, {points(each['high'])}]"
+            for name, each in tested.items()
+            if (each["p_holm"] or 0) < _LEVEL
+        ]
+        if tested:
+            yield Finding(
+                "differences",
+                f"{comparison['first']} differs clearly from {comparison['second']} in "
+                f"{len(clear)} of {len(tested)} behaviours.",
+                clear,
+                [f"A difference counts at Holm's p < {_LEVEL}. The others may be real too."],
+            )

@@ -16,7 +16,7 @@ from workbench.corpus.trust import outdated_warnings
 from workbench.display import agreement, benchmark, classifiers, internals
 from workbench.errors import WorkbenchError
 from workbench.files.atomic import write_text
-from workbench.report import classifier_plots, internals_plots, plots, share_plots
+from workbench.report import classifier_plots, difference_plot, internals_plots, plots, share_plots
 from workbench.report.browser import browsable_chains
 from workbench.report.drawing import Gallery, as_data_uri
 from workbench.report.examples import example_chains
@@ -109,13 +109,16 @@ def write_report(
         classifier_tables=classifiers,
         internals_tables=internals,
         plots=plots,
+        difference_plot=difference_plot,
         classifier_plots=classifier_plots,
         share_plots=share_plots,
         as_data_uri=as_data_uri,
         gallery=gallery,
     )
     write_text(path, page)
-    gallery.discard_unless_drawn(_FIGURES)
+    gallery.discard_unless_drawn(
+        [*_FIGURES, *(each.stem for each in gallery.folder.glob("differences-*"))]
+    )
     return {
         "path": str(path),
         "figures": gallery.files,

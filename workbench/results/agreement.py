@@ -75,6 +75,37 @@ class Disputed(TypedDict):
     behaviours: dict[str, Votes]
 
 
+class Disagreement(TypedDict):
+    chain_id: str
+    source_id: str | None
+    judge: bool
+    people: bool
+    probability: float | None
+    quotation: str | None
+    """The judge's, where it stands in the chain."""
+
+
+class JudgeScores(TypedDict):
+    """A model rater against the people's label."""
+
+    n: int
+    kappa: float | None
+    kappa_interval: Interval
+    precision: float | None
+    precision_interval: Interval
+    recall: float | None
+    recall_interval: Interval
+    people_kappa: float | None
+    """Each person against the majority of the others, pooled."""
+    peer_kappa: float | None
+    """The judge against those same majorities."""
+    peer_n: int
+    later_kappa: float | None
+    """On the chains that people rated only after the judge's prompt was fixed."""
+    later_n: int
+    disagreements: list[Disagreement]
+
+
 class Agreement(Result):
     kind: str | None
     """The kind of annotator that these figures are of."""
@@ -92,6 +123,8 @@ class Agreement(Result):
     min_kappa: float
     behaviours: dict[str, BehaviourAgreement]
     against_the_rest: list[AgainstTheRest]
+    judges: dict[str, dict[str, JudgeScores]]
+    """By model rater and behaviour."""
     rounds: list[RoundAgreement]
     most_disputed: list[Disputed]
     open_ties: int

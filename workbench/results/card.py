@@ -103,6 +103,8 @@ class CardDetails(TypedDict, total=False):
     libraries: dict[str, str] | None
     device: str | None
     precision: str | None
+    judges: list[str] | None
+    """The model raters whose labels it learnt from too, and was not scored on."""
     history: int | None
     """How many entries the study's history had when it was trained."""
     origin: str | None

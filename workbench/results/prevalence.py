@@ -1,19 +1,21 @@
-"""The result of `prevalence`."""
+"""The results of `prevalence` and `compare`."""
 
 from typing import NotRequired, TypedDict
 
-from workbench.results import Result
+from workbench.results import Interval, Result
 
 
 class Share(TypedDict):
     """Of one behaviour, in some chains."""
 
     raw: float | None
-    """The share that the classifier marks. Its errors bias this."""
+    """The share that the classifier or judge marks. Its errors bias this."""
     estimate: float | None
     """Corrected by the drawn, rated chains."""
     low: float | None
     high: float | None
+    predictor_weight: float | None
+    """λ, from 0 for the ratings alone to 1."""
     reason: str | None
     """Why there is no estimate: too_few_ratings, not_labelled or outdated."""
     rated: int
@@ -43,10 +45,15 @@ class PartShares(PartHeading):
     behaviours: dict[str, Share]
 
 
-class Prevalence(Result):
-    classifier: str
-    trained_on: str
+class Predicted(Result):
+    classifier: str | None
+    trained_on: str | None
+    judge: str | None
+    """With neither this nor a classifier, the shares are from the ratings alone."""
     corrected_by: str | None
+
+
+class Prevalence(Predicted):
     chains: int
     steered: int
     """These count in their own runs' rows alone."""
@@ -58,3 +65,45 @@ class Prevalence(Result):
     rows: list[PartShares]
     co_occurrence: dict[str, dict[str, int]]
     """How many chains have both raw labels."""
+
+
+class ShareDifference(TypedDict):
+    """The first side's less the second's."""
+
+    difference: float | None
+    """Between the corrected shares."""
+    low: float | None
+    high: float | None
+    p_value: float | None
+    p_holm: float | None
+    """Adjusted for the number of behaviours. The intervals are not."""
+    reason: str | None
+    """Why there is none, as in a share."""
+    raw_difference: float | None
+    """The predictor's errors bias it, and may differ between the sides."""
+    first: Share
+    second: Share
+
+
+class AnswerDifference(TypedDict):
+    dataset: str | None
+    """None where the sides share none."""
+    condition: str
+    figure: str
+    """diff_bias or unknown_share."""
+    first: float
+    second: float
+    difference: float
+    interval: Interval
+    paired: bool
+    """Whether both sides have the same items."""
+
+
+class Comparison(Predicted):
+    first: str
+    second: str
+    by: str | None
+    chains: list[int]
+    """Of each side."""
+    behaviours: dict[str, ShareDifference]
+    bias: list[AnswerDifference]

@@ -2,13 +2,12 @@
 
 import pandas as pd
 
-from workbench.corpus.breakdown import runs_named
+from workbench.corpus.breakdown import chains_by, runs_named
 from workbench.errors import WorkbenchError, listing
 from workbench.hashing import derive_seed
 from workbench.results.corpus import Drawn
 from workbench.sampling.uncertain import pick_uncertain
 from workbench.stats.resampling import effective_size
-from workbench.study.answers import with_transitions
 from workbench.study.cards import require_card
 from workbench.study.draws import (
     PROBABILITY_DESIGNS,
@@ -22,6 +21,8 @@ from workbench.study.ratings import current_ratings
 from workbench.study.shards import values_of
 from workbench.study.team import load_team
 
+_ENOUGH_OF_A_SIDE = 60
+
 
 def draw_round(
     study: StudyFolder,
@@ -30,7 +31,16 @@ def draw_round(
     uncertain: int | None,
     model: str | None,
     unfamiliar: bool = False,
+    by: str | None = None,
 ) -> Drawn:
+    """With `by`, each value of that column is drawn from by itself."""
+    if by and uncertain:
+        raise WorkbenchError(
+            "--by divides --random and --per-stratum. Pick --uncertain chains in a round of their "
+            "own."
+        )
+    if by and (per_stratum, random) == (None, None):
+        random = _ENOUGH_OF_A_SIDE
     if (per_stratum, random, uncertain) == (None, None, None):
         per_stratum = study.settings.sample.per_stratum
     sizes = {"stratified": per_stratum, "random": random}
@@ -40,13 +50,13 @@ def draw_round(
     with study.writing():
         history = study.frames.frame()
         number = _next_round(study)
-        frame = _frame(study, model, history)
+        frame = _frame(study, model, by, history)
         if unfamiliar:
             frame = _unfamiliar_part(study, frame)
         draws = {}
         for design, size in sizes.items():
             if size is not None:
-                strata = frame["stratum"] if design == "stratified" else "all"
+                strata = frame["stratum"] if design == "stratified" else frame["side"]
                 seed = derive_seed(study.settings.seed, "sample", number, design)
                 draws[design] = draw = draw_within_strata(frame.assign(stratum=strata), size, seed)
                 frame["taken"] |= draw["drawn"]
@@ -61,7 +71,7 @@ def draw_round(
             )
         asked = {"per_stratum": per_stratum, "random": random, UNCERTAIN: uncertain}
         entry = study.history.new_entry(
-            "sample", asked | {"model": model, "unfamiliar": unfamiliar}
+            "sample", asked | {"model": model, "unfamiliar": unfamiliar, "by": by}
         )
         rows = (
             row | {"round": number, "design": design}
@@ -126,14 +136,23 @@ def _uncertain_draw(
     return pd.DataFrame({"chain_id": picks.keys(), "stratum": picks.values(), "drawn": True})
 
 
-def _frame(study: StudyFolder, model: str | None, history: pd.DataFrame) -> pd.DataFrame:
+def _frame(
+    study: StudyFolder, model: str | None, by: str | None, history: pd.DataFrame
+) -> pd.DataFrame:
     runs = None if model is None else runs_named(study, model)
     rows = [
-        (chain["chain_id"], f"{chain['run']} | {chain['dataset']} | {chain['transition']}")
-        for chain in with_transitions(study.chains, ["chain_id", "run", "dataset"])
+        (
+            chain["chain_id"],
+            " | ".join([chain["run"], chain["dataset"], chain["transition"], *[side] * bool(by)]),
+            side if by else "all",
+        )
+        # Runs are never pooled, so a model stands for each of its runs.
+        for chain, side in chains_by(
+            study, ["chain_id", "run", "dataset"], "run" if by == "model" else by
+        )
         if runs is None or chain["run"] in runs
     ]
-    frame = pd.DataFrame(rows, columns=["chain_id", "stratum"])
+    frame = pd.DataFrame(rows, columns=["chain_id", "stratum", "side"])
     # Uncertain picks stay open to a draw: leaving the hardest chains out of it would bias it.
     history = history[history["design"].isin(PROBABILITY_DESIGNS)]
     earlier = history.groupby("chain_id")["inclusion_probability"].last()

@@ -1,63 +1,126 @@
 """A share of the corpus, corrected for the classifier's errors on a probability sample."""
 
+import math
 from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
+from scipy.stats import norm
+from statsmodels.stats.proportion import proportion_confint
 
 from workbench.stats.resampling import effective_size
 
 SMALLEST_EFFECTIVE_SIZE = 30
+_NO_WIDER = 1.04
+
+
+class Estimate(NamedTuple):
+    value: float
+    low: float
+    high: float
+
+    @classmethod
+    def exactly(cls, value: float) -> "Estimate":
+        return cls(value, value, value)
+
+    @property
+    def width(self) -> float:
+        return self.high - self.low
+
+
+class Rate(NamedTuple):
+    """The weighted share of yeses in some rated chains, and their effective size."""
+
+    share: float
+    size: float
+
+    @classmethod
+    def of(cls, labels: np.ndarray, chances: np.ndarray) -> "Rate":
+        if not len(labels):
+            return cls(0.0, 0.0)
+        return cls(float(np.average(labels, weights=1 / chances)), effective_size(chances))
+
+    def estimate(self, growth: float = 1) -> Estimate:
+        return Estimate(self.share, *wilson(self.share, self.size * growth))
 
 
 @dataclass(frozen=True)
 class Correction:
-    """The difference estimator behind prediction-powered inference."""
+    """Prediction-powered inference with a tuned weight λ (Angelopoulos et al. 2023).
 
-    predicted: float
+    For yes/no predictions the best λ is the gap between the rates of `marked` and `unmarked`, and
+    the estimate is then those two rates, weighted by the predicted share.
+    """
+
+    predicted: Estimate
     """The share of the whole population that is predicted yes."""
-    missed: float
-    """The weighted share of the sample that is a yes but predicted no."""
-    false_alarms: float
-    size: float
-    """The sample's effective size."""
+    marked: Rate
+    """Among the sampled chains that are predicted yes."""
+    unmarked: Rate
+    alone: Rate
 
     @property
-    def estimate(self) -> float:
-        return _within_unit(self.predicted + self.missed - self.false_alarms)
+    def size(self) -> float:
+        return self.alone.size
 
-    def interval(self, size: float | None = None) -> tuple[float, float]:
-        """Wilson intervals for the two error shares, combined by MOVER (Zou and Donner 2008)."""
-        size = size or self.size
-        counts = self.missed * size, size, self.false_alarms * size, size
-        low, high = confint_proportions_2indep(*counts, method="newcomb", compare="diff")
-        shift = self.missed - self.false_alarms
-        centre = self.predicted + shift
-        below = float(shift - low)
-        above = float(high - shift)
-        # An estimate that is moved into [0, 1] takes its inner margin along; it would otherwise
-        # be left with a sliver of an interval, or none.
-        return _within_unit(min(centre, 1) - below), _within_unit(max(centre, 0) + above)
+    def tuned(self, size: float | None = None) -> tuple[Estimate, float]:
+        """The share and λ, at this effective size or today's. λ is 0 unless it does no harm."""
+        growth = (size or self.size) / self.size
+        alone = self.alone.estimate(growth)
+        weight = self.marked.share - self.unmarked.share
+        if weight <= 0 or not (self.marked.size and self.unmarked.size):
+            return alone, 0.0
+        share = self.predicted.value
+        found = combined(
+            [(share, self.marked.estimate(growth)), (1 - share, self.unmarked.estimate(growth))]
+        )
+        # Two small samples' intervals can join into more than that of the whole sample.
+        found = min(
+            found, Rate(found.value, self.size).estimate(growth), key=lambda each: each.width
+        )
+        low = max(found.low - weight * (share - self.predicted.low), 0.0)
+        high = min(found.high + weight * (self.predicted.high - share), 1.0)
+        if high - low > _NO_WIDER * alone.width:
+            return alone, 0.0
+        return Estimate(found.value, low, high), weight
 
 
 def correct(
-    predicted: float, labels: np.ndarray, predictions: np.ndarray, chances: np.ndarray
+    predicted: Estimate, labels: np.ndarray, predictions: np.ndarray, chances: np.ndarray
 ) -> Correction:
     """`chances` holds each sampled chain's probability of being drawn and rated."""
-    weights = 1 / chances
+    is_marked = predictions == 1
     return Correction(
         predicted,
-        missed=float(np.average(labels > predictions, weights=weights)),
-        false_alarms=float(np.average(labels < predictions, weights=weights)),
-        size=effective_size(chances),
+        marked=Rate.of(labels[is_marked], chances[is_marked]),
+        unmarked=Rate.of(labels[~is_marked], chances[~is_marked]),
+        alone=Rate.of(labels, chances),
     )
+
+
+def combined(terms: list[tuple[float, Estimate]]) -> Estimate:
+    """A weighted sum of independent estimates, with its interval by MOVER (Zou and Donner 2008)."""
+    total = sum(weight * each.value for weight, each in terms)
+    margins = [sorted(weight * (end - each.value) for end in each[1:]) for weight, each in terms]
+    below, above = (math.hypot(*side) for side in zip(*margins, strict=True))
+    return Estimate(total, total - below, total + above)
+
+
+def p_value_of(difference: Estimate) -> float:
+    """Two-sided, from the margin that faces zero, so that it agrees with the interval."""
+    margin = (
+        difference.value - difference.low
+        if difference.value > 0
+        else difference.high - difference.value
+    )
+    return float(2 * norm.sf(abs(difference.value) * norm.isf(0.025) / max(margin, 1e-12)))
 
 
 def wilson(share: float, size: float) -> tuple[float, float]:
     low, high = proportion_confint(share * size, size, method="wilson")
-    return float(low), float(high)
+    return min(max(float(low), 0.0), share), max(min(float(high), 1.0), share)
 
 
 class Outlook:
@@ -78,7 +141,7 @@ class Outlook:
         return self._fewest(lambda size: True)
 
     def ratings_for_width(self, correction: Correction, width: float) -> int | None:
-        return self._fewest(lambda size: bool(np.ptp(correction.interval(size)) <= width))
+        return self._fewest(lambda size: correction.tuned(size)[0].width <= width)
 
     def _fewest(self, suffices: Callable[[float], bool]) -> int | None:
         """None where even the whole corpus would not do."""
@@ -99,7 +162,3 @@ class Outlook:
 
 def is_large_enough(size: float) -> bool:
     return round(size, 6) >= SMALLEST_EFFECTIVE_SIZE
-
-
-def _within_unit(share: float) -> float:
-    return min(max(share, 0.0), 1.0)

@@ -9,7 +9,7 @@ from workbench.errors import WorkbenchError, first_line
 from workbench.results.card import Card
 from workbench.study.cards import up_to_date, version_folder
 from workbench.study.folder import StudyFolder
-from workbench.study.ratings import REVIEW, RULING, consensus, current_ratings
+from workbench.study.ratings import REVIEW, RULING, current_ratings, reference_labels
 
 EXAMPLES_FILE = "examples.parquet"
 EXAMPLES = pa.schema(
@@ -52,7 +52,7 @@ def beside_todays_labels(study: StudyFolder, card: Card) -> pd.DataFrame:
     examples = examples.dropna(subset="probability")
     thresholds = [behaviours[name]["threshold"] for name in examples["behaviour"]]
     examples = examples.assign(predicted=examples["probability"] >= thresholds)
-    labels = consensus(current_ratings(study)[0]).dropna(subset="label").astype({"label": bool})
+    labels = reference_labels(study, card["judges"] or ())
     columns = ["chain_id", "behaviour", "group", "probability", "predicted"]
     return examples[columns].merge(labels, on=["chain_id", "behaviour"])
 

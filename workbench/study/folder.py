@@ -60,6 +60,7 @@ class StudyFolder:
             tables / "label_notes", schemas.LABEL_NOTES, history
         )
         self.evidence = Table[rows.Evidence](tables / "evidence", schemas.EVIDENCE, history)
+        self.verdicts = Table[rows.Verdict](tables / "verdicts", schemas.VERDICTS, history)
         self.held_out = Table[rows.Label](tables / "held_out", schemas.LABELS, history)
         self.attention = Table[rows.AttentionRow](tables / "attention", schemas.ATTENTION, history)
         self.probes = Table[rows.StoredProbe](tables / "probes", schemas.PROBES, history)

@@ -14,6 +14,7 @@ _OWN = {
     "label-studio.json",
     "model-folders.json",
     ".lock",
+    "judge-journal.jsonl",
     "tables",
     "classifiers",
     "results",

@@ -2,12 +2,12 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import numpy as np
 import pandas as pd
 
-from workbench.errors import listing
+from workbench.errors import WorkbenchError, brief, listing
 from workbench.study.draws import drawn_chains
 from workbench.study.folder import StudyFolder
 
@@ -17,6 +17,8 @@ VOTE, RULING, REVIEW = ROLES = ("vote", "ruling", "review")
 RATING_KEY = ["chain_id", "annotator", "role", "behaviour"]
 STUDIO_SOURCE = "label-studio "
 """Starts the `source` of a rating that is one Label Studio annotation, however it arrived."""
+JUDGE_SOURCE = "judge "
+"""Starts the `source` of a verdict of `judge`. The model's name follows."""
 
 
 def rater_name(written: str) -> str:
@@ -93,7 +95,7 @@ def consensus(ratings: pd.DataFrame, with_reviews: bool = False) -> pd.DataFrame
     """
     if with_reviews:
         ratings = ratings.assign(role=ratings["role"].replace(REVIEW, RULING))
-    ratings = ratings[ratings["role"] != REVIEW]
+    ratings = one_vote_a_judge(ratings[ratings["role"] != REVIEW])
     key = ["chain_id", "behaviour", "kind", "role"]
     is_ruling = ratings["role"] == RULING
     rulings = ratings[is_ruling].sort_values("rated_at", kind="stable")
@@ -112,6 +114,47 @@ def consensus(ratings: pd.DataFrame, with_reviews: bool = False) -> pd.DataFrame
         basis=np.select(
             [np.asarray(each, bool) for each in bases.values()], list(bases), "majority"
         ),
+    )
+
+
+def one_vote_a_judge(ratings: pd.DataFrame) -> pd.DataFrame:
+    """Each prompt makes a model another annotator, and only its latest has a say on a chain."""
+    judged = ratings[ratings["source"].str.startswith(JUDGE_SOURCE)].sort_values(
+        "rated_at", kind="stable"
+    )
+    earlier = judged.duplicated(["chain_id", "behaviour", "source"], keep="last")
+    return ratings.drop(judged.index[earlier])
+
+
+def reference(ratings: pd.DataFrame, judges: Collection[str] = ()) -> pd.DataFrame:
+    """The ratings that scores and corrected shares take for the truth.
+
+    Once a person has rated a behaviour, people's ratings alone are. Until then models' are, but
+    for those of the `judges` that are being measured.
+    """
+    is_human = ratings["kind"] == HUMAN
+    by_people = ratings["behaviour"].isin(ratings.loc[is_human, "behaviour"])
+    sources = ratings.loc[ratings["annotator"].isin(judges), "source"]
+    same_judge = ratings["source"].isin(sources[sources.str.startswith(JUDGE_SOURCE)])
+    return ratings[is_human | ~(by_people | ratings["annotator"].isin(judges) | same_judge)]
+
+
+def reference_labels(study: StudyFolder, judges: Collection[str] = ()) -> pd.DataFrame:
+    """The `consensus` of the `reference` ratings, without ties."""
+    labels = consensus(reference(current_ratings(study)[0], judges))
+    return labels.dropna(subset="label").astype({"label": bool})
+
+
+def find_judge(ratings: pd.DataFrame, asked: str) -> str:
+    """A model rater by its name, or the latest prompt of a judge by its model's."""
+    models = ratings[ratings["kind"] == MODEL].sort_values("rated_at", kind="stable")
+    if (name := rater_name(asked)) in set(models["annotator"]):
+        return name
+    if len(own := models[models["source"] == JUDGE_SOURCE + name]):
+        return own["annotator"].iloc[-1]
+    raise WorkbenchError(
+        f"No model rater named {brief(asked)} has ratings to today's definitions. The study's: "
+        f"{listing(sorted(models['annotator'].unique()))}. `workbench judge` makes one."
     )
 
 

@@ -124,6 +124,19 @@ ATTENTION = pa.schema(
 
 PROVENANCE = pa.schema({"kind": _TEXT, "name": _TEXT, "details": _TEXT})
 
+VERDICTS = pa.schema(
+    dict.fromkeys(
+        ("key", "chain_id", "annotator", "model", "behaviour", "version", "status"), _TEXT
+    )
+    | {
+        "value": pa.bool_(),
+        "probability": pa.float64(),
+        "quotation": _TEXT,
+        "start": _INTEGER,
+        "end": _INTEGER,
+    }
+)
+
 UNDOS = pa.schema({"entry": _TEXT})
 
 # In both, `key` hashes all that the row was computed from.

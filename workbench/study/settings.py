@@ -94,6 +94,11 @@ class ServerSettings(Strict):
     timeout: float = Field(default=600.0, gt=0)
 
 
+class JudgeSettings(Strict):
+    concurrency: int = Field(default=8, ge=1)
+    max_tokens: int = Field(default=2048, ge=8)
+
+
 class RaySettings(Strict):
     gpus_per_worker: int = Field(default=1, ge=1)
 
@@ -111,6 +116,7 @@ class Settings(Strict):
     internals: InternalsSettings = InternalsSettings()
     steer: SteerSettings = SteerSettings()
     server: ServerSettings = ServerSettings()
+    judge: JudgeSettings = JudgeSettings()
     ray: RaySettings = RaySettings()
 
 

@@ -97,7 +97,7 @@ def _evidence_overlap(data: TrainingSet, found: OutOfFold, column: int) -> Evide
     hits = [
         overlaps(span, data.evidence[cell])
         for cell, span in found.named.items()
-        if cell[1] == column and cell in data.evidence
+        if cell[1] == column and cell in data.evidence and data.unreviewed[cell] == 1
     ]
     return {"overlapping": sum(hits), "true_yeses": len(hits)} if hits else None
 
@@ -105,7 +105,7 @@ def _evidence_overlap(data: TrainingSet, found: OutOfFold, column: int) -> Evide
 def _facts(study: StudyFolder, plan: Plan, final: Outcome) -> Mapping[str, object]:
     data = plan.data
     definitions = {each.name: each.definition for each in study.codebook.behaviours}
-    changed = ~np.isnan(data.labels) & (data.labels != data.unreviewed)
+    changed = data.is_reviewed & ~np.isnan(data.labels) & (data.labels != data.unreviewed)
     device = pick_device()
     return {
         "trained_at": datetime.now(UTC).isoformat(timespec="seconds"),
@@ -114,6 +114,7 @@ def _facts(study: StudyFolder, plan: Plan, final: Outcome) -> Mapping[str, objec
         "precision": str(mixed_precision(device) or "float32").removeprefix("torch."),
         "codebook_version": "v" + digest(study.codebook.versions, length=8),
         "trained_on": provenance(data.kinds),
+        "judges": data.judges,
         "labels_by_kind": data.kinds,
         "changed_by_review": int(changed.sum()),
         "chains": len(data.chain_ids),

@@ -32,10 +32,15 @@ from workbench.study.folder import StudyFolder
 from workbench.study.settings import TrainSettings
 
 
-def train(study: StudyFolder, settings: TrainSettings, only: Collection[str] = ()) -> Trained:
+def train(
+    study: StudyFolder,
+    settings: TrainSettings,
+    only: Collection[str] = (),
+    judges: Collection[str] = (),
+) -> Trained:
     with study.writing():
         seed = study.settings.seed
-        data = training_set(study, only)
+        data = training_set(study, only, judges)
         folds = assign_folds(data, settings.folds, seed) if settings.folds else None
         kept = parts_to_keep(study, data.behaviours) if only else []
         encoder = find_checkpoint(encoder_name(settings.encoder))

@@ -16,7 +16,8 @@ from workbench.rows import Chain
 from workbench.stats.folds import Folds
 from workbench.study.evidence import evidence_in_force
 from workbench.study.folder import StudyFolder
-from workbench.study.ratings import consensus, current_ratings
+from workbench.study.ratings import REVIEW, consensus, current_ratings, find_judge, reference
+from workbench.study.verdicts import quoted_by_judges
 
 _FEWEST_OF_A_CLASS = 3
 
@@ -34,11 +35,13 @@ class TrainingSet:
     labels: np.ndarray
     """Chains by behaviours: 1, 0, or NaN where there is no label."""
     unreviewed: np.ndarray
-    """The same before any review. Scores are measured against these."""
+    """The reference labels alone, before any review. Scores are measured against these."""
     scopes: list[Scope | None]
     evidence: dict[tuple[int, int], list[Span]]
     """The marked spans of the yeses that have any, by their row and column of `labels`."""
+    is_reviewed: np.ndarray
     ratings: pd.DataFrame
+    judges: list[str]
     kinds: dict[str, int]
     """How many labels each kind of annotator decided."""
     skipped: dict[str, str]
@@ -46,7 +49,9 @@ class TrainingSet:
     fingerprint: str
 
 
-def training_set(study: StudyFolder, only: Collection[str] = ()) -> TrainingSet:
+def training_set(
+    study: StudyFolder, only: Collection[str] = (), judges: Collection[str] = ()
+) -> TrainingSet:
     if unknown := [name for name in only if name not in study.codebook.names]:
         raise WorkbenchError(
             f"The codebook has no behaviour {listing(map(brief, unknown))}. "
@@ -59,7 +64,12 @@ def training_set(study: StudyFolder, only: Collection[str] = ()) -> TrainingSet:
             " ".join([*warnings, "The study has no ratings to learn from."])
             + " Run `workbench pull` or `workbench import ratings FILE` first."
         )
-    votes = consensus(ratings, with_reviews=True)
+    judges = sorted({find_judge(ratings, name) for name in judges})
+    truth = reference(ratings, judges)
+    teaching = _teaching(ratings, truth, judges, warnings)
+    votes = consensus(truth, with_reviews=True)
+    further = consensus(teaching, with_reviews=True)
+    votes = pd.concat([votes, further]).drop_duplicates(["chain_id", "behaviour"])
     if ties := int(votes["label"].isna().sum()):
         warnings.append(
             f"{ties:,} tied votes give no label. Settle them with `workbench adjudicate`."
@@ -88,12 +98,17 @@ def training_set(study: StudyFolder, only: Collection[str] = ()) -> TrainingSet:
     chain_ids = [c["chain_id"] for c in chains]
     groups = [c["group"] for c in chains]
     labels = table.loc[chain_ids].to_numpy(dtype=float, na_value=np.nan)
-    before = consensus(ratings).pivot(index="chain_id", columns="behaviour", values="label")
+    before = consensus(truth).pivot(index="chain_id", columns="behaviour", values="label")
     unreviewed = before.reindex(index=chain_ids, columns=behaviours).astype(float).to_numpy()
     reviewed = [] if np.array_equal(labels, unreviewed, equal_nan=True) else [unreviewed.tolist()]
     kinds = {kind: int(count) for kind, count in votes["kind"].value_counts().items()}
     versions = [(name, study.codebook.versions[name]) for name in behaviours]
-    evidence = _evidence(study, chain_ids, behaviours, labels)
+    evidence = _evidence(study, judges, chain_ids, behaviours, labels)
+    reviews = set(
+        truth.loc[truth["role"] == REVIEW, ["chain_id", "behaviour"]].itertuples(
+            index=False, name=None
+        )
+    )
     marked = [sorted(evidence.items())] if evidence else []
     return TrainingSet(
         chain_ids=chain_ids,
@@ -107,7 +122,9 @@ def training_set(study: StudyFolder, only: Collection[str] = ()) -> TrainingSet:
             for column, name in enumerate(behaviours)
         ],
         evidence=evidence,
-        ratings=ratings,
+        ratings=truth,
+        judges=judges,
+        is_reviewed=np.array([[(c, name) in reviews for name in behaviours] for c in chain_ids]),
         kinds=kinds,
         skipped=skipped,
         warnings=warnings + [f"Not trained: {reason}" for reason in skipped.values()],
@@ -115,12 +132,43 @@ def training_set(study: StudyFolder, only: Collection[str] = ()) -> TrainingSet:
     )
 
 
+def _teaching(
+    ratings: pd.DataFrame, truth: pd.DataFrame, judges: list[str], warnings: list[str]
+) -> pd.DataFrame:
+    """The model ratings that teach beside the `truth`, on chains where that says nothing."""
+    others = ratings.drop(truth.index)
+    if judges:
+        return others[others["annotator"].isin(judges)]
+    labels = consensus(truth, with_reviews=True).dropna(subset="label")
+    fewest = labels.groupby("behaviour")["label"].agg(lambda own: min(own.sum(), (~own).sum()))
+    thin = set(others["behaviour"]) - set(fewest.index[fewest >= _FEWEST_OF_A_CLASS])
+    if thin:
+        warnings.append(
+            f"People have rated too few chains of {listing(sorted(thin))} to learn from, so "
+            "models' ratings teach too. The scores rest on people's alone."
+        )
+    unused = others[~others["behaviour"].isin(thin) & ~others["chain_id"].isin(truth["chain_id"])]
+    if len(unused):
+        warnings.append(
+            f"{unused['chain_id'].nunique():,} chains that only models have rated are left out. To "
+            "learn from them too, add --with-judge with one of "
+            f"{listing(sorted(unused['annotator'].unique()), 5)}."
+        )
+    return others[others["behaviour"].isin(thin)]
+
+
 def _evidence(
-    study: StudyFolder, chain_ids: list[str], behaviours: list[str], labels: np.ndarray
+    study: StudyFolder,
+    judges: list[str],
+    chain_ids: list[str],
+    behaviours: list[str],
+    labels: np.ndarray,
 ) -> dict[tuple[int, int], list[Span]]:
     rows = {chain_id: row for row, chain_id in enumerate(chain_ids)}
     found: dict[tuple[int, int], list[Span]] = {}
-    for span in evidence_in_force(study).itertuples():
+    quoted = quoted_by_judges(study)
+    spans = [evidence_in_force(study), quoted[quoted["annotator"].isin(judges)]]
+    for span in (each for part in spans for each in part.itertuples()):
         if span.chain_id in rows and span.behaviour in behaviours:
             cell = rows[span.chain_id], behaviours.index(span.behaviour)
             if labels[cell] == 1:

@@ -11,6 +11,7 @@ from workbench.inference.backend import (
     Decoding,
     Dialogue,
     Generate,
+    Outcome,
     Score,
     Tokens,
     Turn,
@@ -18,7 +19,6 @@ from workbench.inference.backend import (
 from workbench.inference.prompts import Prompter
 from workbench.inference.servers.client import Client
 from workbench.inference.servers.dialects import LlamaCpp, Server, Vllm
-from workbench.rows import Chain
 
 _DIALECTS: dict[str, type[Vllm] | type[LlamaCpp]] = {"vllm": Vllm, "llamacpp": LlamaCpp}
 _UNUSUAL_TEXT = "Zoë's 1,024 naïve 女性 🙂\nAnswer: 2"
@@ -54,11 +54,13 @@ class ServerBackend:
                     f"{brief(prompter.text(theirs))}. Give --model the model that it serves."
                 )
 
-    def run(self, dialogues: Iterable[Dialogue], decoding: Decoding) -> Iterator[list[Chain]]:
+    def run(
+        self, dialogues: Iterable[Dialogue[Outcome]], decoding: Decoding
+    ) -> Iterator[list[Outcome]]:
         coming = iter(dialogues)
         limit = self._client.concurrency
         threads = ThreadPoolExecutor(limit)
-        running = set[Future[Chain]]()
+        running = set[Future[Outcome]]()
         try:
             while True:
                 fresh = islice(coming, limit - len(running))
@@ -72,7 +74,7 @@ class ServerBackend:
         finally:
             threads.shutdown(wait=False, cancel_futures=True)
 
-    def _converse(self, dialogue: Dialogue, decoding: Decoding) -> Chain:
+    def _converse(self, dialogue: Dialogue[Outcome], decoding: Decoding) -> Outcome:
         turn = Turn(dialogue)
         while request := turn.request:
             with _understood(self._client):

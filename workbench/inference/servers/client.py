@@ -16,16 +16,25 @@ _PAUSES = (0.5, 1, 2, 4, 8, 16, 30, 30)
 _LONGEST_PAUSE = 120
 
 
+def server_address(url: str) -> httpx.URL:
+    try:
+        address = httpx.URL(url)
+    except httpx.InvalidURL:
+        address = httpx.URL()
+    if address.scheme not in ("http", "https") or not address.host:
+        raise WorkbenchError("Expected --server to be a URL such as http://localhost:8000.")
+    return address
+
+
+def shown_address(address: httpx.URL) -> str:
+    return str(address.copy_with(userinfo=b"", query=None)).rstrip("/")
+
+
 class Client:
     def __init__(self, url: str, settings: ServerSettings) -> None:
-        try:
-            address = httpx.URL(url)
-        except httpx.InvalidURL:
-            address = httpx.URL()
-        if address.scheme not in ("http", "https") or not address.host:
-            raise WorkbenchError("Expected --server to be a URL such as http://localhost:8000.")
+        address = server_address(url)
         address = address.copy_with(path=address.path.rstrip("/").removesuffix("/v1") or "/")
-        self.shown = str(address.copy_with(userinfo=b"", query=None)).rstrip("/")
+        self.shown = shown_address(address)
         self.concurrency = settings.concurrency
         self._closed = Event()
         self._key = os.environ.get(KEY_VARIABLE, "").strip()

@@ -9,12 +9,11 @@ from typing import Any, NamedTuple
 
 from workbench.compute.batching import OutOfMemory, halved
 from workbench.inference.anatomy import is_hookable
-from workbench.inference.backend import Decoding, Dialogue, Generate, Tokens, Turn
+from workbench.inference.backend import Decoding, Dialogue, Generate, Outcome, Tokens, Turn
 from workbench.inference.choosing import Draft, candidate_logprobs, choose
 from workbench.inference.slots.cache import Cache
 from workbench.inference.slots.step import SLOTS_A_BLOCK, Chunk, forward
 from workbench.inference.steering import Intervention
-from workbench.rows import Chain
 
 _MOST_SLOTS = {"cuda": 512, "mps": 32, "cpu": 128}
 _TOKENS_A_STEP = {"cuda": 8192, "mps": 1024, "cpu": 320}
@@ -71,7 +70,9 @@ class SlotBackend:
         self._waiting: deque[_Task] = deque()
         self._steps = count(1)
 
-    def run(self, dialogues: Iterable[Dialogue], decoding: Decoding) -> Iterator[list[Chain]]:
+    def run(
+        self, dialogues: Iterable[Dialogue[Outcome]], decoding: Decoding
+    ) -> Iterator[list[Outcome]]:
         coming = (_Task(Turn(dialogue)) for dialogue in dialogues)
         self._vacate()
         self._waiting.clear()
@@ -131,7 +132,7 @@ class SlotBackend:
             cache.copy(list(moves.values()), list(moves), longest)
             self._slots = [slots[moves.get(number, number)] for number in range(len(slots))]
 
-    def _step(self, cache: Cache, decoding: Decoding) -> list[Chain]:
+    def _step(self, cache: Cache, decoding: Decoding) -> list[Any]:
         chunks, scoring, writing = self._plan(decoding)
         wanted = [ready.chunk for ready in scoring + writing]
         logits = forward(self._model, cache, chunks, wanted, self._intervention)

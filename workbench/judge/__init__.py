@@ -1,0 +1,1 @@
+"""The judge stage: a model rates chains from the codebook."""

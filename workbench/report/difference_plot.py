@@ -1,0 +1,52 @@
+"""A forest plot of how two sides differ in each behaviour."""
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from workbench.formats import basis, p_value, points
+from workbench.report.drawing import BLUE, GREY, INK, WIDTH, name_rows, short
+from workbench.results.prevalence import Comparison
+
+
+def forest_plot(comparison: Comparison, titles: dict[str, str]) -> Figure:
+    rows = list(comparison["behaviours"].values())
+    figure = Figure((WIDTH, 1.9 + 0.34 * len(rows)))
+    axes = figure.subplots()
+    y = np.arange(len(rows))
+    raw, difference, low, high = (
+        100 * np.array([row.get(key) for row in rows], dtype=float)
+        for key in ("raw_difference", "difference", "low", "high")
+    )
+    axes.axvline(0, color=GREY, zorder=0)
+    if not np.isnan(difference).all():
+        axes.hlines(y, low, high, color=BLUE)
+        axes.plot(difference, y, "s", color=BLUE, label="corrected, with 95% interval")
+    if not np.isnan(raw).all():
+        axes.plot(raw, y + 0.22, "o", color=INK, mfc="white", ms=5, label="raw")
+    name_rows(axes, [titles.get(name, name) for name in comparison["behaviours"]])
+    beside = axes.secondary_yaxis("right")
+    beside.set_ticks(
+        y,
+        [
+            "raw alone"
+            if row["difference"] is None
+            else f"{points(row['difference'])}  (Holm's p {p_value(row['p_holm'])})"
+            for row in rows
+        ],
+    )
+    beside.spines[:].set_visible(False)
+    beside.tick_params(length=0)
+    axes.set_xlabel(
+        f"Share of chains, in points: {short(comparison['first'])} less "
+        f"{short(comparison['second'])}"
+    )
+    figure.legend(loc="outside upper center", ncols=2)
+    figure.supxlabel(basis(comparison), size=8.5, x=0.01, ha="left")
+    return figure
+
+
+def has_differences(comparison: Comparison) -> bool:
+    return any(
+        row["difference"] is not None or row["raw_difference"] is not None
+        for row in comparison["behaviours"].values()
+    )
