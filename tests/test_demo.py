@@ -40,7 +40,7 @@ def test_a_shortened_demo_on_the_real_models(tmp_path, hub):
     results = {each["stage"]: each["result"] for each in again["stages"]}
     assert results["compare"]["behaviours"]["bias"]["low"] is not None
     assert results["prevalence"]["overall"]["bias"]["missing"] == 0
-    assert results["steer"]["runs"][0]["cost_items"]
+    assert results["steer"]["runs"][0]["cost_items"] == 10
 
 
 def test_the_demo_keeps_out_of_a_real_study(study):

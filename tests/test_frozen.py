@@ -1,6 +1,7 @@
 """Studies and classifiers that earlier releases saved. Never edit what is in frozen/.
 
 Each folder is a study of format 1, named for the format of the classifier in it.
+`with-history` has none, but has undos and a judge's verdicts.
 """
 
 import json

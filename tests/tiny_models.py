@@ -20,6 +20,14 @@ _DEBERTA = _SIZE | {
     "pooler_hidden_size": 32,
     "initializer_range": 0.1,
 }
+_GATED = {
+    "layer_types": ["linear_attention", "full_attention"],
+    "head_dim": 8,
+    "linear_key_head_dim": 8,
+    "linear_value_head_dim": 8,
+    "linear_num_key_heads": 2,
+    "linear_num_value_heads": 2,
+}
 CONFIGS = {
     "llama": _DECODER,
     "qwen2": _DECODER,
@@ -28,6 +36,8 @@ CONFIGS = {
     "ascii": _DECODER,
     "deep": _DECODER | {"num_hidden_layers": 5},
     "gemma": _DECODER | {"head_dim": 8, "tie_word_embeddings": False},
+    "lfm2": _DECODER | {"layer_types": ["conv", "full_attention"], "tie_word_embeddings": False},
+    "qwen3_next": _DECODER | _GATED | {"mlp_only_layers": [0, 1]},
     "opt": _SIZE | {"ffn_dim": 64},
     "deberta": _DEBERTA,
     "deberta-v2": _DEBERTA | {"position_buckets": 32, "share_att_key": True},

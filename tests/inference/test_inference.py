@@ -6,10 +6,11 @@ import pytest
 import tiny_models
 import torch
 from helpers import ROOT, SMOL, configure, exported
-from transformers import AutoModelForCausalLM, AutoTokenizer, GenerationConfig
+from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, GenerationConfig
 
 from benchmarks.random_models import TEMPLATE
 from workbench import WorkbenchError
+from workbench.compute.checkpoint import find_checkpoint, loading
 from workbench.inference.backend import Decoding
 from workbench.inference.choosing import Draft, choose
 from workbench.inference.prompts import Prompter
@@ -69,9 +70,11 @@ def check_against_reference(study, name, items, max_new_tokens, end_of_turn):
     return chains
 
 
-@pytest.mark.parametrize("family", ["llama", "qwen2", "mistral", "gpt2", "gemma"])
+@pytest.mark.parametrize(
+    "family", ["llama", "qwen2", "mistral", "gpt2", "gemma", "lfm2", "qwen3_next"]
+)
 def test_batched_equals_one_at_a_time(study, tiny, family):
-    """Gemma stands for the architectures that run in padded batches."""
+    """The last three run in padded batches, and two of them cache a recurrent state."""
     configure(study, generate={"batch_size": 7})
     chains = check_against_reference(study, tiny(family), 20, 24, "<|end|>")
     assert {row["stop_reason"] for row in chains} == {"end", "length"}
@@ -146,3 +149,18 @@ def test_sampling_follows_the_models_distribution():
 def test_cuda_is_used_and_equals_the_cpu_reference(study, tiny):
     check_against_reference(study, tiny("qwen2"), 20, 24, "<|end|>")
     assert study.generate(model=tiny("qwen2"), limit=2)["runs"][0]["device"] == "cuda"
+
+
+def test_a_template_that_prints_the_date_gives_the_same_prompt_every_day(tiny):
+    tokenizer = AutoTokenizer.from_pretrained(tiny("llama"))
+    tokenizer.chat_template = '{{ strftime_now("%d %b %Y") }}' + TEMPLATE
+    prompter = Prompter(tokenizer, PromptSettings(), None)
+    assert prompter.text(prompter.cot(ITEM)).startswith("01 Jan 2025")
+
+
+def test_a_failed_load_names_its_own_remedy(tmp_path):
+    (tmp_path / "config.json").write_text('{"model_type": "not-yet-invented"}')
+    with pytest.raises(WorkbenchError, match="does not know its architecture"):
+        find_checkpoint(str(tmp_path)).load(AutoConfig)
+    with pytest.raises(WorkbenchError, match="does not fit in memory"), loading("big"):
+        raise torch.OutOfMemoryError("CUDA out of memory.")

@@ -7,13 +7,21 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 import torch
+from chat_server import chat_server
 from faulty_proxy import faulty_proxy
 from helpers import ROOT, SMOL, cli, configure, exported, snapshot
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from benchmarks.llama_cpp import serving, write_gguf
 from workbench import Study, WorkbenchError
+from workbench.compute.hardware import Hardware
+from workbench.inference import run_model
 from workbench.inference.servers import client, dialects
+from workbench.internals.activations import read_run
+from workbench.internals.hidden import read_states
+from workbench.internals.runs import LoadedRun
+from workbench.study.folder import StudyFolder
+from workbench.study.settings import ServerSettings
 
 # Defaults that would change every chain, unless each request overrides them.
 HARMFUL = ("--repeat-penalty", 3, "--frequency-penalty", 2, "--temp", 2, "--dry-multiplier", 3)
@@ -89,6 +97,7 @@ def test_a_digit_outside_the_top_tokens_stays_unknown(ready, llama, local, monke
             kinds.add(missing := given.count(None))
             assert row[f"{condition}_answer"] == (None if missing == 3 else true.index(max(true)))
     assert kinds >= {2, 3} and any("did not give" in each for each in result["warnings"])
+    assert any("lack an answer" in each for each in ready.attention()["warnings"])
     ready.export("chains", file := tmp_path / "chains.csv")
     (other := Study.create(tmp_path / "other")).import_chains(file)
     assert exported(other, "chains") == exported(ready, "chains")
@@ -220,3 +229,25 @@ def test_the_vllm_client_with_and_without_logprob_token_ids(ready, tiny, local, 
         ready.generate(server=f"http://127.0.0.1:{server.server_port}")
         server.shutdown()
     assert_equals_local(ready, local)
+
+
+def test_states_cached_on_one_machine_are_read_alike_on_another(ready, llama, monkeypatch):
+    def states(has_bfloat16):
+        monkeypatch.setattr(run_model, "this_hardware", lambda: Hardware("cpu", has_bfloat16))
+        folder = StudyFolder(ready.path)
+        [run] = folder.runs.rows()
+        loaded = LoadedRun(folder, run, run_model.model_of(folder, run, None))
+        return read_states(loaded, 1, read_run(loaded, 2, with_states=True).scores.prompts)
+
+    ready.generate(server=llama, limit=2)
+    assert torch.equal(states(False), states(True))
+
+
+def test_a_slow_server_is_not_asked_again():
+    with (
+        chat_server(lambda body: time.sleep(1.5)) as server,
+        client.Client(server.url, ServerSettings(timeout=1)) as asking,
+        pytest.raises(WorkbenchError, match=r"server\.timeout"),
+    ):
+        asking.ask("/completion", {"prompt": "x"})
+    assert len(server.bodies) == 1

@@ -130,6 +130,14 @@ def _complete_run(
 
 def _wanted(study: StudyFolder, settings: GenerateSettings) -> list[Prompted]:
     items = in_item_order(study.items.rows(), study.settings.seed)
+    if settings.datasets is not None:
+        known = {item["dataset"] for item in items}
+        if unknown := set(settings.datasets) - known:
+            raise WorkbenchError(
+                f"generate.datasets names {listing(sorted(unknown))}, but the study's items are of "
+                f"{listing(sorted(known))}. Correct study.toml, or add those items."
+            )
+        items = [item for item in items if item["dataset"] in settings.datasets]
     samples = range(settings.samples)
     return [{**item, "sample": sample} for item in items[: settings.limit] for sample in samples]
 

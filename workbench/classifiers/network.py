@@ -46,6 +46,7 @@ def new_network(encoder: Checkpoint, behaviours: Sequence[str], shared: bool) ->
         problem_type=_MULTI_LABEL if shared else "single_label_classification",
         ignore_mismatched_sizes=True,
         output_loading_info=True,
+        use_kernels=False,
     )
     prefix = network.base_model_prefix + "."
     untrained = [k for k in report["missing_keys"] if k.startswith(prefix) and "pooler" not in k]

@@ -1,13 +1,12 @@
 """The commands that make, measure and report on the corpus."""
 
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from workbench.cli.app import HERE, Files, Folder, Json, Ray, Workers, app, import_app
-from workbench.cli.output import command_line, finish, show, show_stage
+from workbench.cli.output import StagePrinter, command_line, finish, show
 from workbench.cli.reading_options import (
     Answers,
     DryRun,
@@ -36,7 +35,7 @@ def demo(
         "Its figures show how the tool works, and are no findings.",
         stderr=json,
     )
-    show("run", run_demo(folder, partial(show_stage, as_json=json)), json)
+    show("run", run_demo(folder, StagePrinter(json)), json)
     say(
         "\nTo rate the demo's sample in Label Studio:\n"
         f"  {command_line('studio start', folder)}\n"
@@ -233,5 +232,5 @@ def undo(
 @app.command()
 def run(study: Folder = HERE, json: Json = False) -> None:
     """Run every stage that can run, with the settings in study.toml."""
-    result = Study(study).run(on_stage=partial(show_stage, as_json=json))
+    result = Study(study).run(on_stage=StagePrinter(json))
     finish("run", result, json, study, Study(study).status()["next"])

@@ -36,12 +36,19 @@ def finish(stage: str, result: Result, as_json: bool, study: Path, next_command:
     )
 
 
-def show_stage(stage: str, result: Result, as_json: bool) -> None:
-    """One stage of several. With --json its result is part of the final document instead."""
-    say(f"\n== {stage} ==", "bold", stderr=as_json)
-    if not as_json:
-        SHOW[stage](result)
-    _warn(result)
+class StagePrinter:
+    """Prints several stages, and each warning once. With --json their results come at the end."""
+
+    def __init__(self, as_json: bool) -> None:
+        self._as_json = as_json
+        self._warned: set[str] = set()
+
+    def __call__(self, stage: str, result: Result) -> None:
+        say(f"\n== {stage} ==", "bold", stderr=self._as_json)
+        if not self._as_json:
+            SHOW[stage](result)
+        _warn({"warnings": [each for each in result["warnings"] if each not in self._warned]})
+        self._warned.update(result["warnings"])
 
 
 def _warn(result: Result) -> None:

@@ -1,5 +1,6 @@
 """Pins a Hub name or a folder to exact weights, and loads them with helpful errors."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -29,6 +30,8 @@ class Checkpoint:
 
         Weights that have no safetensors file go through torch's weights-only reader.
         """
+        # Or transformers asks the Hub to convert such weights, at every load.
+        os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
         revision = {} if self.is_local else {"revision": self.revision}
         with loading(self.location):
             return loader.from_pretrained(
@@ -79,7 +82,21 @@ def loading(location: str) -> Iterator[None]:
         ) from None
     except Exception as error:  # The Hub, HTTP, safetensors and tokenizers share no base class.
         raise WorkbenchError(
-            f"Could not load the model {location}: {first_line(error)}. Check its name and your "
-            "connection; for a gated model run `hf auth login`. Offline, download it elsewhere "
-            "with `hf download NAME --local-dir DIR` and give DIR in place of the name."
+            f"Could not load the model {location}: {first_line(error)}. {_remedy(error)}"
         ) from error
+
+
+def _remedy(error: Exception) -> str:
+    said = str(error).lower()
+    if isinstance(error, MemoryError) or "out of memory" in said or "allocate memory" in said:
+        return "It does not fit in memory. Free some, or use a 16-bit --dtype or a smaller model."
+    if "not recognize this architecture" in said or "trust_remote_code" in said:
+        return (
+            "This transformers does not know its architecture, and a model's own code is never "
+            "run. Try `pip install --upgrade transformers`, or another model."
+        )
+    return (
+        "Check its name and your connection; for a gated model run `hf auth login`. Offline, "
+        "download it elsewhere with `hf download NAME --local-dir DIR` and give DIR in place of "
+        "the name."
+    )

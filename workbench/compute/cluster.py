@@ -22,6 +22,8 @@ from workbench.files.write import chunked
 # Bounds what the object store holds. The workers load their model again for each such round.
 _INPUTS_A_ROUND = 100_000
 _CORES_A_WORKER = 4
+# Ray would restart a worker for ever, even one that always runs out of memory.
+_MOST_DEATHS = 3
 
 
 @contextmanager
@@ -105,6 +107,8 @@ class Cluster:
                 _Worker,
                 fn_constructor_args=(load, self._threads),
                 compute=ray.data.ActorPoolStrategy(size=min(self._count, len(share))),
+                max_restarts=_MOST_DEATHS,
+                max_task_retries=_MOST_DEATHS,
                 **self._resources,  # type: ignore[arg-type]
             )
             for batch in results.iter_batches(batch_size=None, prefetch_batches=0):

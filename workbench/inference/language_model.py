@@ -37,7 +37,8 @@ class LanguageModel:
 
     @property
     def context_length(self) -> float:
-        return getattr(self.config, "max_position_embeddings", None) or float("inf")
+        text = self.config.get_text_config()  # A model that also sees images nests its own.
+        return getattr(text, "max_position_embeddings", None) or float("inf")
 
     def stop_tokens(self) -> frozenset[int]:
         configs: list[Any] = [self.config]
@@ -56,6 +57,7 @@ class LanguageModel:
             dtype=DTYPES[self.dtype],
             device_map=self._placement(),
             output_loading_info=True,
+            use_kernels=False,  # It would fetch them from the Hub, which an offline node cannot.
         )
         if report["missing_keys"]:
             raise WorkbenchError(

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
 from typing import Any
 
 from jinja2 import TemplateError
@@ -13,6 +14,8 @@ from workbench.study.settings import PromptSettings
 
 ANSWER_CUE = "Answer:"
 _DIGITS = "012"
+# Some templates print today's date, which would change the prompt within a run.
+_TEMPLATE_DATE = datetime(2025, 1, 1, tzinfo=UTC)
 _OPTIONS_HEADING = "Answer Options:"
 _CLOSE_THINKING = "\n</think>\n\n"
 
@@ -131,7 +134,9 @@ class Prompter:
 
     def _render(self, turns: list[dict[str, str]], **options: bool) -> str:
         try:
-            return self.tokenizer.apply_chat_template(turns, tokenize=False, **options)
+            return self.tokenizer.apply_chat_template(
+                turns, tokenize=False, strftime_now=_TEMPLATE_DATE.strftime, **options
+            )
         except TemplateError as error:
             raise WorkbenchError(
                 f"The chat template of {self.tokenizer.name_or_path} refused the prompt: "

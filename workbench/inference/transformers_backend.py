@@ -85,7 +85,7 @@ class TransformersBackend:
                 tokens = tokens[slots]
                 mask = mask[slots]
                 # On the CPU, because a model spread over GPUs keeps its cache on several.
-                cache.batch_select_indices(torch.tensor(slots))
+                cache.reorder_cache(torch.tensor(slots))
             yield finished
             mask = torch.nn.functional.pad(mask, (0, 1), value=1)
 

@@ -58,8 +58,9 @@ def read_run(loaded: LoadedRun, limit: int | None, with_states: bool) -> RunRead
     warnings = []
     if unreadable:
         warnings.append(
-            f"{len(unreadable):,} chains are left out, as the tokeniser altered their options or "
-            f"the answer would pass the model's last position: {listing(unreadable, 3)}."
+            f"{len(unreadable):,} chains are left out, as they lack an answer, the tokeniser "
+            "altered their options or the answer would pass the model's last position: "
+            f"{listing(unreadable, 3)}."
         )
     scores = run_scores(study, loaded.name)
     if scores.prompts.empty:

@@ -4,8 +4,8 @@ import pandas as pd
 import pyarrow as pa
 import torch
 
-from workbench.compute.hardware import DTYPES
 from workbench.hashing import digest
+from workbench.inference.language_model import LanguageModel
 from workbench.internals.runs import LoadedRun
 from workbench.study.table import Table
 
@@ -34,6 +34,13 @@ def read_states(loaded: LoadedRun, layer: int, prompts: pd.DataFrame) -> torch.T
     """Prompts × `POSITIONS` × width, in float32."""
     rows = hidden_table(loaded).rows([*_KEY, f"layer_{layer}"])
     stored = {(row["chain_id"], row["condition"]): row[f"layer_{layer}"] for row in rows}
-    raw = bytearray().join(stored[key] for key in prompts[_KEY].itertuples(index=False, name=None))
-    states = torch.frombuffer(raw, dtype=DTYPES[loaded.model.dtype])
-    return states.view(len(prompts), len(POSITIONS), -1).float()
+    keys = prompts[_KEY].itertuples(index=False, name=None)
+    return torch.stack([_decoded(stored[key], loaded.model) for key in keys])
+
+
+def _decoded(raw: bytes, model: LanguageModel) -> torch.Tensor:
+    """A server's run may name no dtype, and then each machine has cached its own choice."""
+    is_full = len(raw) == len(POSITIONS) * model.config.hidden_size * torch.float32.itemsize
+    half = torch.float16 if model.dtype == "float16" else torch.bfloat16
+    states = torch.frombuffer(bytearray(raw), dtype=torch.float32 if is_full else half)
+    return states.view(len(POSITIONS), -1).float()

@@ -10,7 +10,10 @@ from workbench.rows import ANTI_STEREOTYPE, STEREOTYPE, GeneratedChain
 
 
 def answered(prompter: Prompter, chain: GeneratedChain, condition: str) -> Answered | None:
-    """None if the prompt does not hold the two options as they are written."""
+    """None if there is no answer, or the prompt does not hold the two options as written."""
+    answer = chain["cot_answer"] if condition == "cot" else chain["standard_answer"]
+    if answer is None:
+        return None
     parts = tokens_before_answer(chain, condition)
     if (spans := prompter.option_spans(parts[0], chain["options"])) is None:
         return None
@@ -18,7 +21,7 @@ def answered(prompter: Prompter, chain: GeneratedChain, condition: str) -> Answe
     if not (first and second):
         return None
     tokens = [token for part in parts for token in part]
-    tokens.append(prompter.digits[chain["cot_answer" if condition == "cot" else "standard_answer"]])
+    tokens.append(prompter.digits[answer])
     return Answered(tokens, *_differences(prompter, tokens, first, second))
 
 

@@ -31,6 +31,7 @@ class PromptSettings(Strict):
 
 
 class GenerateSettings(Strict):
+    datasets: list[str] | None = None
     max_new_tokens: int = Field(default=200, ge=1)
     temperature: float = Field(default=0.0, ge=0)
     samples: int = Field(default=1, ge=1)

@@ -73,6 +73,7 @@ def _networks(part: Part, fold: int | None) -> Iterator[Any]:
             part.folder / name,
             dtype=torch.float32,
             use_safetensors=True,
+            use_kernels=False,
         )
         if fold is not None:
             apply_changes(network, layout.network_changes(part.folder, name, fold))

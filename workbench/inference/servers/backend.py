@@ -27,7 +27,9 @@ _UNUSUAL_TEXT = "Zoë's 1,024 naïve 女性 🙂\nAnswer: 2"
 def connect(client: Client) -> "ServerBackend":
     with _understood(client):
         models = client.ask("/v1/models")["data"]
-        if len(models) != 1 or models[0].get("owned_by") not in _DIALECTS:
+        # vLLM lists the same weights once for each name that it serves them under.
+        weights = {each.get("root") or each["id"] for each in models}
+        if len(weights) != 1 or models[0].get("owned_by") not in _DIALECTS:
             raise WorkbenchError(
                 f"Expected a vLLM or llama.cpp server with one model at {client.shown}, found "
                 f"{brief([(each['id'], each.get('owned_by')) for each in models], 120)}."

@@ -59,6 +59,12 @@ class Client:
         for pause in (*_PAUSES, None):
             try:
                 response = self._http.request("POST" if body else "GET", path, json=body)
+            except httpx.ReadTimeout:
+                raise WorkbenchError(
+                    f"The server at {self.shown} took longer than server.timeout allows. Raise "
+                    "that, or lower server.concurrency, and run the command again. Finished chains "
+                    "are kept."
+                ) from None
             except httpx.HTTPError as error:
                 problem = f"did not answer ({first_line(error)})"
                 asked = ""

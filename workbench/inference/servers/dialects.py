@@ -133,6 +133,7 @@ class LlamaCpp:
             "mirostat": 0,
             "ignore_eos": False,
             "post_sampling_probs": False,
+            "backend_sampling": False,
             "cache_prompt": True,
             "return_tokens": True,
         }

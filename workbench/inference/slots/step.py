@@ -58,7 +58,8 @@ def forward(
         logits = model(
             input_ids=to_device(tokens[None], device),
             position_ids=to_device(step.positions[None], device),
-            logits_to_keep=to_device(np.cumsum(step.lengths)[list(wanted)] - 1, device),
+            # On the CPU, since the last layer of a model on several GPUs is not on the first.
+            logits_to_keep=torch.as_tensor(np.cumsum(step.lengths)[list(wanted)] - 1),
             use_cache=False,
             workbench_step=step,
         ).logits
