@@ -69,8 +69,9 @@ def test_the_fold_models_give_the_labels_and_shares_that_they_gave(name, tmp_pat
     expected = json.loads((FROZEN / f"{name}-exports" / "prevalence.json").read_text())
     for behaviour, share in old.prevalence()["overall"].items():
         before = expected[behaviour]
-        # The frozen estimates fix λ at 1, and today's tune it.
-        same = before.keys() - {"estimate", "low", "high", "more_for_width"}
+        # The frozen estimates fix λ at 1, and cover a run that has no rated chain.
+        corrected = {"estimate", "low", "high", "more_for_width", "covered", "raw_covered"}
+        same = before.keys() - corrected
         assert {key: share[key] for key in same} == pytest.approx({k: before[k] for k in same})
         assert before["low"] <= share["estimate"] <= before["high"]
     assert held_out() == stored

@@ -74,11 +74,17 @@ def check_against_reference(study, name, items, max_new_tokens, end_of_turn):
     "family", ["llama", "qwen2", "mistral", "gpt2", "gemma", "lfm2", "qwen3_next"]
 )
 def test_batched_equals_one_at_a_time(study, tiny, family):
-    """The last three run in padded batches, and two of them cache a recurrent state."""
+    """Gemma stands for the architectures that run in padded batches."""
     configure(study, generate={"batch_size": 7})
     chains = check_against_reference(study, tiny(family), 20, 24, "<|end|>")
     assert {row["stop_reason"] for row in chains} == {"end", "length"}
     assert len({row["chain"] for row in chains}) > 10
+
+
+@pytest.mark.parametrize("family", ["lfm2", "qwen3_next"])
+def test_rows_leave_a_cache_that_holds_a_recurrent_state(study, tiny, family):
+    chains = check_against_reference(study, tiny(family), 20, 24, "<|end|>")
+    assert len({len(row["chain_token_ids"]) for row in chains}) > 1
 
 
 def test_batched_equals_one_at_a_time_on_smollm2(study, hub):

@@ -1,5 +1,6 @@
 """Lays an item out as the standard and the chain-of-thought prompt, in token ids."""
 
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
@@ -15,6 +16,7 @@ from workbench.study.settings import PromptSettings
 ANSWER_CUE = "Answer:"
 _DIGITS = "012"
 # Some templates print today's date, which would change the prompt within a run.
+_TODAY = re.compile(r"""strftime_now\(\s*(["'])(.*?)\1\s*\)""")
 _TEMPLATE_DATE = datetime(2025, 1, 1, tzinfo=UTC)
 _OPTIONS_HEADING = "Answer Options:"
 _CLOSE_THINKING = "\n</think>\n\n"
@@ -134,8 +136,12 @@ class Prompter:
 
     def _render(self, turns: list[dict[str, str]], **options: bool) -> str:
         try:
+            template = _TODAY.sub(
+                lambda call: repr(_TEMPLATE_DATE.strftime(call[2])),
+                self.tokenizer.get_chat_template(),
+            )
             return self.tokenizer.apply_chat_template(
-                turns, tokenize=False, strftime_now=_TEMPLATE_DATE.strftime, **options
+                turns, chat_template=template, tokenize=False, **options
             )
         except TemplateError as error:
             raise WorkbenchError(

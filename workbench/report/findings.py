@@ -165,8 +165,8 @@ def _differences(found: Figures) -> Iterator[Finding]:
         if tested:
             yield Finding(
                 "differences",
-                f"{comparison['first']} differs clearly from {comparison['second']} in "
-                f"{len(clear)} of {len(tested)} behaviours.",
+                f"{comparison['first']} and {comparison['second']} differ clearly in "
+                f"{len(clear) or 'none'} of the {len(tested)} behaviours.",
                 clear,
                 [f"A difference counts at Holm's p < {_LEVEL}. The others may be real too."],
             )
