@@ -23,10 +23,11 @@ from safetensors.torch import load_file
 from transformers import AutoModelForSequenceClassification, pipeline
 
 from workbench import Study, WorkbenchError, load_classifier
+from workbench.classifiers.blend import Blend
 from workbench.classifiers.inputs import cut_in_the_middle, input_text
 from workbench.classifiers.labelling.labeller import Labeller
 from workbench.classifiers.passages import Passages
-from workbench.classifiers.training import forecast, trainer
+from workbench.classifiers.training import choose_blend, forecast, trainer
 from workbench.classifiers.training.choose_blend import lexical_weights
 from workbench.classifiers.training.lessons import yes_weights
 from workbench.study.settings import TrainSettings
@@ -228,6 +229,18 @@ def test_the_encoder_learns_from_unrated_chains_what_the_lexical_half_knows(stud
         right[passages] = (found["cites"] == np.arange(6) % 2).sum()
         right[passages] += (found["hedges"] == (np.arange(6) % 3 == 0)).sum()
     assert right[0] < right[3000] == 12
+
+
+def test_an_encoder_that_always_says_no_takes_no_yes_from_the_lexical_half():
+    lexical = np.random.default_rng(0).normal(-3, 2, (200, 3))
+    network = np.tile([-6.0, -6.0, 6.0], (200, 1))
+    blend = Blend.evenly(np.zeros(3, bool), 0.5)
+    before = blend.of_passages(network, lexical)
+    blend = choose_blend.emboldened(blend, before, lexical, np.array([True, False, True]))
+    after = blend.of_passages(network, lexical)
+    assert (before[:, 0] < 0).all() and (lexical[:, 0] >= 0).any()
+    assert np.array_equal(after[:, 0] >= 0, lexical[:, 0] >= 0)
+    assert np.array_equal(after[:, 1:], before[:, 1:])
 
 
 def test_the_blend_leans_to_the_half_that_predicts_held_out_chains():

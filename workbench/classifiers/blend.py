@@ -19,7 +19,8 @@ class Blend:
     """Whether one passage is enough to show it."""
     lexical_weights: np.ndarray
     shifts: np.ndarray
-    """Below zero where a classifier with few yeses to learn from said yes too often."""
+    """Below zero where a classifier with few yeses to learn from said yes too often, and
+    above it where the encoder made the blend say so too seldom."""
 
     @classmethod
     def evenly(cls, by_passage: np.ndarray, lexical_weight: float) -> "Blend":

@@ -1,4 +1,4 @@
-"""Chooses each behaviour's blend, and keeps one with few yeses from marking too much."""
+"""Chooses each behaviour's blend, and keeps it from saying yes too seldom or too often."""
 
 from dataclasses import replace
 
@@ -11,6 +11,8 @@ from workbench.corpus.trust import most_plausible_share
 
 USUAL_WEIGHT = 0.6
 _DOUBT = 0.25
+_FEWEST_TO_EQUATE = 50
+_LEAST_SPREAD = 1e-3
 _WEIGHTS = np.linspace(0, 1, 11)
 _SCALES = np.array([0.25, 0.5, 0.7, 1, 1.4, 2, 4])
 
@@ -35,6 +37,20 @@ def lexical_weights(
         losses = np.logaddexp(0, -np.multiply.outer(_SCALES, margins)).sum(axis=1)
         log_likelihoods.append(-losses.min(axis=0) - ((weight - USUAL_WEIGHT) / _DOUBT) ** 2 / 2)
     return np.round(_WEIGHTS @ softmax(log_likelihoods, axis=0), 2)
+
+
+def emboldened(blend: Blend, scores: np.ndarray, lexical: np.ndarray, chosen: np.ndarray) -> Blend:
+    """Lower the `chosen` thresholds to where the lexical half's stands among its own scores.
+
+    An encoder that has learnt little of a rare behaviour says no throughout, and would outvote
+    the lexical half's yeses. `scores` and `lexical` are those of the same unrated chains.
+    """
+    spread = lexical.std(axis=0)
+    gaps = scores.std(axis=0) * lexical.mean(axis=0) / spread.clip(min=_LEAST_SPREAD) - scores.mean(
+        axis=0
+    )
+    can_tell = chosen & (spread > _LEAST_SPREAD) & (len(scores) >= _FEWEST_TO_EQUATE)
+    return replace(blend, shifts=blend.shifts + np.where(can_tell, gaps.clip(min=0), 0))
 
 
 def restrained(blend: Blend, scores: np.ndarray, labels: np.ndarray, thin: np.ndarray) -> Blend:

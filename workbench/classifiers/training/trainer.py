@@ -127,7 +127,8 @@ class Fit:
         labels = rated.labels[self._learnt]
         is_vouched_for = (lexical.precisions >= _SURE_PRECISION) & (blend.lexical_weights > 0)
         thin = ((labels == 1).sum(axis=0) < FEW_OF_A_CLASS) & ~is_vouched_for
-        reference = self._reference_chains() if thin.any() else None
+        is_free = ~thin & (plan.recipe.lexical_weight is None)
+        reference = self._reference_chains() if (thin | is_free).any() else None
         everything = list(range(len(plan.data.behaviours)))
         networks = {name: [column] for column, name in enumerate(plan.data.behaviours)}
         networks = {layout.SHARED: everything} if plan.shared else networks
@@ -142,10 +143,12 @@ class Fit:
         if reference is not None and (unrated := plan.material.unrated):
             features = unrated.features[reference]
             by_network = np.hstack([each["reference"] for each in scores])
-            found = blend.of_passages(by_network, half.logits(features))
-            blend = choose_blend.restrained(
-                blend, blend.pooled(features.passages, found), labels, thin
+            by_lexical = half.logits(features)
+            found = blend.pooled(features.passages, blend.of_passages(by_network, by_lexical))
+            blend = choose_blend.emboldened(
+                blend, found, blend.pooled(features.passages, by_lexical), is_free
             )
+            blend = choose_blend.restrained(blend, found, labels, thin)
         blend.save(layout.blend(plan.folder, self._fold))
         by_network = np.hstack([each["held_out"] for each in scores])
         by_lexical = (
