@@ -128,7 +128,7 @@ def _facts(study: StudyFolder, plan: Plan, final: Outcome) -> Mapping[str, objec
                 "definition_version": study.codebook.versions[name],
                 "scope": "passage" if final.blend.by_passage[column] else "chain",
                 "lexical_weight": float(final.blend.lexical_weights[column]),
-                "restrained": bool(final.blend.shifts[column]),
+                "restrained": bool(final.blend.shifts[column] < 0),
                 "threshold": THRESHOLD,
                 "yes": int((data.labels[:, column] == 1).sum()),
                 "no": int((data.labels[:, column] == 0).sum()),
