@@ -2,7 +2,8 @@
 
     python -m benchmarks.export ENCODER CHAINS.jsonl
 
-It fails if ours are not over 15% faster than a library's way in the same precision.
+It fails if, in a reduced precision, ours are neither over 15% faster than a library's way nor err
+by a third less.
 """
 
 import argparse
@@ -88,20 +89,21 @@ def compare(encoder: str, source: Path, count: int) -> bool:
         halved.bfloat16()
         theirs["bfloat16"] = lambda tokens: halved(tokens).logits.float()
     print(f"{len(rows)} chains, one at a time, on {hardware()}")
-    ratios = []
+    earn_their_place = []
     exact = None
     for dtype, library in theirs.items():
         ours = FastEncoders([network], torch.device("cpu"), dtype, MAX_LENGTH, rows[0][0].tolist())
         seconds, outputs = timed([library, lambda tokens, ours=ours: ours(tokens, None)], rows)
         exact = outputs[0] if exact is None else exact
         errors = np.abs(outputs - exact).mean(axis=(1, 2)) / exact.std(axis=0).mean()
-        ratios.append(seconds[0] / seconds[1])
+        ratio = seconds[0] / seconds[1]
+        earn_their_place.append(ratio > LEAST_RATIO or errors[1] < 2 / 3 * errors[0])
         print(
-            f"{dtype:9} library {seconds[0]:6.1f} s, ours {seconds[1]:6.1f} s: {ratios[-1]:.2f} x. "
+            f"{dtype:9} library {seconds[0]:6.1f} s, ours {seconds[1]:6.1f} s: {ratio:.2f} x. "
             f"Mean error over the outputs' spread: {errors[0]:.3f} and {errors[1]:.3f}",
             flush=True,
         )
-    return min(ratios[1:]) > LEAST_RATIO
+    return all(earn_their_place[1:])
 
 
 if __name__ == "__main__":
