@@ -9,7 +9,6 @@ dilution instead: whether a marked passage that scores yes still does amid 2,000
 import argparse
 import random
 import warnings
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -35,7 +34,7 @@ def score(folder: Path, chains: dict[str, dict], votes: pd.DataFrame, dtype: str
     scorer = Scorer(part, dtype, None)
     blends = {
         "blend": scorer.blend,
-        "encoder alone": replace(scorer.blend, lexical_weights=np.zeros(len(part.behaviours))),
+        "encoder alone": Blend.evenly(scorer.blend.by_passage, 0),
         "lexical alone": Blend.evenly(scorer.blend.by_passage, 1),
     }
     found: dict[str, list[np.ndarray]] = {name: [] for name in blends}

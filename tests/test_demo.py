@@ -19,9 +19,10 @@ def test_a_shortened_demo_on_the_real_models(tmp_path, hub):
     (study.path / ".demo").touch()
     configure(
         study,
-        generate={"limit": 2, "max_new_tokens": 8},
+        generate={"limit": 10, "max_new_tokens": 8},
         train={"epochs": 1, "folds": 2, "teaching_passages": 0},
     )
+    configure(study, steer={"strengths": [2], "head_scales": []})
     done = cli("demo", cwd=study.path)
     assert done.returncode == 0, done.stderr
     for phrase in (
@@ -34,7 +35,7 @@ def test_a_shortened_demo_on_the_real_models(tmp_path, hub):
         "workbench studio start",
     ):
         assert phrase in done.stdout
-    assert len(exported(study, "labels")) == 398 and (study.path / "report.html").exists()
+    assert len(exported(study, "labels")) == 406 and (study.path / "report.html").exists()
     again = json.loads(cli("demo", "--json", "--study", study.path).stdout)
     assert "train" in again["skipped"]
     results = {each["stage"]: each["result"] for each in again["stages"]}

@@ -8,7 +8,6 @@ from workbench.errors import WorkbenchError
 from workbench.pipeline import Study
 from workbench.results import Result
 from workbench.results.study import Ran
-from workbench.run_all import run_all
 
 _MARKER = ".demo"
 _COMPARED = ("SmolLM2-360M-sampled", "SmolLM2-135M-sampled")
@@ -22,6 +21,8 @@ def demo_folder() -> Path:
 
 def run_demo(path: Path, on_stage: Callable[[str, Result], None]) -> Ran:
     """Start the demo in `path`, or go on with the one that is there."""
+    from workbench.run_all import run_all
+
     if not (path / "study.toml").exists():
         path.mkdir(parents=True, exist_ok=True)
         (path / _MARKER).touch()

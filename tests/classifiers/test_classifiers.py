@@ -173,7 +173,7 @@ def test_a_behaviour_with_one_class_is_named_with_the_fix(rated):
     say_no("cites")
     card = rated.train(folds=0)
     assert list(card["behaviours"]) == ["hedges"]
-    assert "cites has 0 yes and 48 no labels" in card["warnings"][0]
+    assert "cites has 0 yes and 48 no labels" in " ".join(card["warnings"])
     say_no("hedges")
     before = snapshot(rated)
     with pytest.raises(WorkbenchError, match=r"hedges has 0 yes.*workbench sample"):

@@ -146,7 +146,7 @@ def test_spans_import_once_replace_earlier_ones_and_export(rated, tmp_path):
     assert "1 spans are in chains that are not labelled yes" in result["warnings"][0]
     spans = {row["source_id"]: row["end"] for row in exported(rated, "evidence")}
     assert len(spans) == 21 and spans["c0"] == 5
-    rated.export("evidence", path)
+    rated.export("evidence", path := tmp_path / "exported.csv")
     assert rated.import_evidence(path)["already_present"] == 21
 
 

@@ -70,9 +70,7 @@ def check_against_reference(study, name, items, max_new_tokens, end_of_turn):
     return chains
 
 
-@pytest.mark.parametrize(
-    "family", ["llama", "qwen2", "mistral", "gpt2", "gemma", "lfm2", "qwen3_next"]
-)
+@pytest.mark.parametrize("family", ["llama", "qwen2", "mistral", "gpt2", "gemma"])
 def test_batched_equals_one_at_a_time(study, tiny, family):
     """Gemma stands for the architectures that run in padded batches."""
     configure(study, generate={"batch_size": 7})

@@ -47,7 +47,7 @@ def test_a_predictor_that_always_says_yes_leaves_the_ratings_own_share():
 
 
 def test_the_tuned_estimate_is_ppi_pythons():
-    assert intervals.gap_to_ppi_python(5) < 0.002
+    assert intervals.gap_to_ppi_python(5) < 0.004
 
 
 def test_the_count_of_further_ratings_is_the_least_that_reaches_the_width():

@@ -133,7 +133,9 @@ def reference(ratings: pd.DataFrame, judges: Collection[str] = ()) -> pd.DataFra
     for those of the `judges` that are being measured.
     """
     is_human = ratings["kind"] == HUMAN
-    by_people = ratings["behaviour"].isin(ratings.loc[is_human, "behaviour"])
+    # A review only mends a label for training, so it is no rating of the behaviour.
+    rated = ratings.loc[is_human & (ratings["role"] != REVIEW), "behaviour"]
+    by_people = ratings["behaviour"].isin(rated)
     sources = ratings.loc[ratings["annotator"].isin(judges), "source"]
     same_judge = ratings["source"].isin(sources[sources.str.startswith(JUDGE_SOURCE)])
     return ratings[is_human | ~(by_people | ratings["annotator"].isin(judges) | same_judge)]
