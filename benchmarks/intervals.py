@@ -189,5 +189,5 @@ if __name__ == "__main__":
     print(results.round(3).to_string())
     print(f"The estimate is {(gap := gap_to_ppi_python(100)):.4f} from ppi-python's, on average.")
     sys.exit(
-        "\n".join(failures(results) + ["It differs from ppi-python."] * int(gap > 0.004)) or None
+        "\n".join(failures(results) + ["It differs from ppi-python."] * int(gap > 0.002)) or None
     )
