@@ -2,12 +2,12 @@
 
 import math
 
-import numpy as np
 import pandas as pd
 
 from workbench.results.agreement import AgainstMajority, AgainstTheRest, Disputed, RoundAgreement
 from workbench.stats.kappa import Pairs, kappa_of, mean_of_defined
 from workbench.stats.reliability import others_majority
+from workbench.stats.scores import confusion
 from workbench.study.folder import StudyFolder
 from workbench.study.ratings import votes_by_round
 
@@ -25,10 +25,7 @@ def against_the_rest(tables: dict[str, pd.DataFrame]) -> list[AgainstTheRest]:
     found: dict[str, dict[str, AgainstMajority]] = {}
     for name, table in tables.items():
         own = table.to_numpy(dtype=float)
-        rest = others_majority(own)
-        cells = np.array(
-            [((own == first) & (rest == second)).sum(0) for first in (0, 1) for second in (0, 1)]
-        )
+        cells = confusion(own, others_majority(own)).sum(0).T
         for annotator, counts, kappa in zip(
             table.columns, cells.T.tolist(), kappa_of(cells).tolist(), strict=True
         ):
@@ -78,8 +75,7 @@ def most_disputed(study: StudyFolder, votes: pd.DataFrame) -> list[Disputed]:
     )
     top = opposed.astype(float).groupby("chain_id").sum().nlargest(_MOST_DISPUTED)
     ranked = set(top.index)
-    rows = study.chains.rows(["chain_id", "source_id", "chain"]) if ranked else ()
-    chains = {chain["chain_id"]: chain for chain in rows if chain["chain_id"] in ranked}
+    chains = study.chains.by_chain(ranked, ["source_id", "chain"]) if ranked else {}
     disputed: list[Disputed] = []
     for chain_id, score in top.items():
         own = votes[votes["chain_id"] == chain_id].sort_values("annotator")

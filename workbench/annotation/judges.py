@@ -30,8 +30,7 @@ def against_people(study: StudyFolder, ratings: pd.DataFrame) -> dict[str, dict[
     verdicts = replies(study)[[*key, "annotator", "probability", "start", "end"]]
     both = models.merge(labels[[*key, "label", "first_rated"]], on=key).merge(verdicts, how="left")
     wanted = set(both["chain_id"])
-    rows = study.chains.rows(["chain_id", "source_id", "group", "chain"])
-    chains = {chain["chain_id"]: chain for chain in rows if chain["chain_id"] in wanted}
+    chains = study.chains.by_chain(wanted, ["source_id", "group", "chain"])
     fixed_at = models.groupby("annotator")["rated_at"].min()
     votes = people[people["role"] == VOTE]
     found: dict[str, dict[str, JudgeScores]] = {}

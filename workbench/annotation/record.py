@@ -63,7 +63,7 @@ def weigh(study: StudyFolder, ratings: list[Rating], rest: StudyFolder | None = 
     was = _standing(before, _KEY)
     after = _standing([*stored, *unknown], _KEY)
     by_round = _standing(before, [*_KEY, "round"])
-    told_before = _Known(before)
+    told_before = is_known if rest is None else _Known(before)
     news = {
         (*_key(rating), rating["round"], rating["rated_at"], rating["flag"])
         for rating in offered

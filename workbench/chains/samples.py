@@ -9,7 +9,7 @@ from workbench.ingest.imports import Import
 from workbench.rows import Chain, InputFile
 from workbench.study import identity
 from workbench.study.history import Step
-from workbench.study.shards import batches_of
+from workbench.study.shards import rows_of
 
 
 class Samples:
@@ -57,11 +57,7 @@ def _doubt(file: InputFile, earlier: list[InputFile]) -> str:
 
 def _chain_ids(step: Step, file: InputFile | None) -> Iterator[str]:
     """Those that `file` gave, or all of the step's."""
-    ids = (
-        each
-        for batch in batches_of([step.shard], ["chain_id"])
-        for each in batch["chain_id"].to_pylist()
-    )
+    ids = (row["chain_id"] for row in rows_of([step.shard], ["chain_id"]))
     if file is None or "rows" not in file:
         return ids
     files = step.entry["files"]

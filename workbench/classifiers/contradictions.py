@@ -13,8 +13,7 @@ def list_contradicted(study: StudyFolder) -> Contradicted:
     card = require_card(study)
     disputed = contradicted(study, card)
     wanted = set(disputed["chain_id"])
-    rows = study.chains.rows(["chain_id", "source_id", "chain"])
-    chains = {chain["chain_id"]: chain for chain in rows if chain["chain_id"] in wanted}
+    chains = study.chains.by_chain(wanted, ["source_id", "chain"])
     return {
         "classifier": card["version"],
         "chains": len(wanted),

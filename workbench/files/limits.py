@@ -37,8 +37,7 @@ def require_row_size(where: str, value: object) -> int:
     size = 0
     while level:
         size += sum(len(each) if isinstance(each, str) else 1 for each in level)
-        inner = (each.values() if isinstance(each, dict) else each for each in _containers(level))
-        level = [part for parts in inner for part in parts]
+        level = _inside(level)
     if size > LONGEST_ROW:
         raise too_large(where)
     return size
@@ -66,10 +65,16 @@ def too_deep(where: str) -> WorkbenchError:
 def is_too_deep(value: Any) -> bool:
     level = [value]
     for _ in range(DEEPEST_NESTING):
-        inner = (each.values() if isinstance(each, dict) else each for each in _containers(level))
-        if not (level := _containers([part for parts in inner for part in parts])):
+        level = _containers(_inside(level))
+        if not level:
             return False
     return True
+
+
+def _inside(values: list[Any]) -> list[Any]:
+    """What the lists and dicts among these hold."""
+    inner = (each.values() if isinstance(each, dict) else each for each in _containers(values))
+    return [part for parts in inner for part in parts]
 
 
 def _containers(values: list[Any]) -> list[Any]:

@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import Any
 
 from jinja2 import TemplateError
@@ -134,14 +135,15 @@ class Prompter:
         turns.append({"role": "user", "content": question})
         return self._render(turns, add_generation_prompt=True)
 
+    @cached_property
+    def _template(self) -> str:
+        written = self.tokenizer.get_chat_template()
+        return _TODAY.sub(lambda call: repr(_TEMPLATE_DATE.strftime(call[2])), written)
+
     def _render(self, turns: list[dict[str, str]], **options: bool) -> str:
         try:
-            template = _TODAY.sub(
-                lambda call: repr(_TEMPLATE_DATE.strftime(call[2])),
-                self.tokenizer.get_chat_template(),
-            )
             return self.tokenizer.apply_chat_template(
-                turns, chat_template=template, tokenize=False, **options
+                turns, chat_template=self._template, tokenize=False, **options
             )
         except TemplateError as error:
             raise WorkbenchError(

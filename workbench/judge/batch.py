@@ -71,16 +71,12 @@ def read_replies(study: StudyFolder, path: Path, ledger: Ledger) -> list[str]:
         else:
             replies.append((verdict, read_reply(response.get("body") or {})))
     wanted = {verdict["chain_id"] for verdict, _ in replies}
-    texts = {
-        c["chain_id"]: c["chain"]
-        for c in study.chains.rows(["chain_id", "chain"])
-        if c["chain_id"] in wanted
-    }
+    chains = study.chains.by_chain(wanted, ["chain"])
     for verdict, reply in replies:
         latest = ledger.known[verdict["key"]]
         ledger.keep(
             latest
             if latest["status"] == GIVEN
-            else answered(verdict, reply, texts[verdict["chain_id"]])
+            else answered(verdict, reply, chains[verdict["chain_id"]]["chain"])
         )
     return failures

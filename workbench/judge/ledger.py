@@ -10,11 +10,9 @@ from threading import Lock
 from workbench.judge.prompt import Request
 from workbench.judge.replies import Reply, locate
 from workbench.rows import Rating, Verdict
-from workbench.study.folder import StudyFolder
+from workbench.study.folder import JUDGE_JOURNAL, StudyFolder
 from workbench.study.ratings import JUDGE_SOURCE, MODEL, VOTE
 from workbench.study.verdicts import GIVEN, REQUESTED
-
-JOURNAL = "judge-journal.jsonl"
 
 
 class Ledger:
@@ -22,7 +20,7 @@ class Ledger:
 
     def __init__(self, study: StudyFolder) -> None:
         self._study = study
-        self._journal = study.path / JOURNAL
+        self._journal = study.path / JUDGE_JOURNAL
         self._writing = Lock()
         self.known: dict[str, Verdict] = {}
         """By request, the last reply, or else that it is in a batch file."""

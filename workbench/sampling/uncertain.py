@@ -37,8 +37,7 @@ def pick_uncertain(study: StudyFolder, free: pd.Series, size: int) -> dict[str, 
         for name in table
     }
     shortlist = set().union(*queues.values())
-    rows = study.chains.rows(["chain_id", "group", "chain"])
-    chains = {chain["chain_id"]: chain for chain in rows if chain["chain_id"] in shortlist}
+    chains = study.chains.by_chain(shortlist, ["group", "chain"])
     if not chains:
         return {}
     words = HashingVectorizer(n_features=2**16, alternate_sign=False, binary=True)

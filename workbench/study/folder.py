@@ -21,6 +21,8 @@ from workbench.study.table import Table
 
 PRESETS = ("default", "paper", "demo")
 
+JUDGE_JOURNAL = "judge-journal.jsonl"
+
 
 class StudyFolder:
     def __init__(self, path: Path) -> None:

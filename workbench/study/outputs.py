@@ -5,7 +5,7 @@ from pathlib import Path
 from workbench.errors import WorkbenchError
 from workbench.hashing import digest, file_digest
 from workbench.study.cards import CARD_FILE
-from workbench.study.folder import StudyFolder
+from workbench.study.folder import JUDGE_JOURNAL, StudyFolder
 from workbench.study.unlogged import noted_files
 
 _OWN = {
@@ -14,7 +14,7 @@ _OWN = {
     "label-studio.json",
     "model-folders.json",
     ".lock",
-    "judge-journal.jsonl",
+    JUDGE_JOURNAL,
     "tables",
     "classifiers",
     "results",

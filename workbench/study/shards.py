@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -22,6 +23,11 @@ def batches_of(
             # Asked for the whole file, pyarrow would keep all that it has read.
             for group in range(file.num_row_groups):
                 yield from file.iter_batches(size, [group], columns, use_threads=False)
+
+
+def rows_of(shards: Iterable[Path], columns: list[str] | None = None) -> Iterator[Any]:
+    for batch in batches_of(shards, columns):
+        yield from batch.to_pylist()
 
 
 def values_of(shards: Iterable[Path], column: str) -> set:

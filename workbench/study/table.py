@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from pathlib import Path
 from time import monotonic
 from typing import TYPE_CHECKING, Generic, TypeVar
@@ -50,6 +50,11 @@ class Table(Generic[Row]):
         """Stream the rows in the order of their commits."""
         for batch in self.batches(columns, _ROWS_A_BATCH, **equal):
             yield from batch.to_pylist()
+
+    def by_chain(self, chain_ids: Container[str], columns: Sequence[str]) -> dict[str, Row]:
+        """The rows of these chains, from a table that has one for each."""
+        rows = self.rows(["chain_id", *columns])
+        return {chain_id: row for row in rows if (chain_id := str(row["chain_id"])) in chain_ids}
 
     def values(self, column: str, **equal: str) -> set:
         batches = self.batches([column], **equal)

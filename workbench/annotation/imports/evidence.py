@@ -20,7 +20,7 @@ from workbench.study.evidence import evidence_in_force
 from workbench.study.folder import StudyFolder
 from workbench.study.history import Step
 from workbench.study.ratings import consensus, current_ratings, rater_name
-from workbench.study.shards import batches_of
+from workbench.study.shards import rows_of
 
 
 class _Span(NamedTuple):
@@ -81,8 +81,8 @@ def import_evidence(
 
 def _versions_in(steps: list[Step]) -> dict[str, str]:
     """A file that came in before was marked for the definitions of that time."""
-    batches = batches_of((step.shard for step in steps), ["behaviour", "version"])
-    return {row["behaviour"]: row["version"] for batch in batches for row in batch.to_pylist()}
+    rows = rows_of((step.shard for step in steps), ["behaviour", "version"])
+    return {row["behaviour"]: row["version"] for row in rows}
 
 
 class _SpanReader:

@@ -20,7 +20,7 @@ from workbench.results.annotation import RatingsImported
 from workbench.rows import Rating
 from workbench.study.folder import StudyFolder
 from workbench.study.ratings import RATING_KEY, STUDIO_SOURCE, current_ratings, provenance
-from workbench.study.shards import batches_of
+from workbench.study.shards import rows_of
 
 _MARKS = ("chain_id", "annotation_id")
 _SHOWN = (*RATING_KEY, "kind", "value")
@@ -35,11 +35,7 @@ def import_ratings(
     with study.writing(dry_run):
         job = Import(study, "import ratings", paths, options.reading, options.flags)
         stored = stored_ratings(job.rest)
-        replaced = [
-            row
-            for batch in batches_of((s.shard for s in job.replaced), None)
-            for row in batch.to_pylist()
-        ]
+        replaced = list(rows_of(step.shard for step in job.replaced))
         ratings = _read(job, options, stored, replaced, warnings)
         ratings = settle_versions(job, ratings, stored, replaced, study.codebook.versions, warnings)
         ratings = _without_idle_blanks(job.rest, ratings, options.withdraw_blanks, warnings)

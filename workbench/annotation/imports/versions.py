@@ -6,7 +6,7 @@ from workbench.errors import listing
 from workbench.ingest.imports import Import
 from workbench.rows import Rating
 from workbench.study.ratings import RATING_KEY, STUDIO_SOURCE
-from workbench.study.shards import batches_of
+from workbench.study.shards import rows_of
 
 
 def settle_versions(
@@ -63,7 +63,5 @@ def _moment(rating: Rating) -> tuple:
 
 def _redefined_since_last_read(job: Import, todays: Mapping[str, str]) -> set[str]:
     shards = [step.shard for file in job.files for step, _ in job.readings_of(file)[-1:]]
-    rows = (
-        row for batch in batches_of(shards, ["behaviour", "version"]) for row in batch.to_pylist()
-    )
+    rows = rows_of(shards, ["behaviour", "version"])
     return {row["behaviour"] for row in rows if row["version"] != todays.get(row["behaviour"])}

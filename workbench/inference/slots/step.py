@@ -68,7 +68,7 @@ def forward(
 
 @dataclass(frozen=True)
 class _Call:
-    """Pieces that attend together, with their queries padded to one length."""
+    """Chunks that attend together, with their queries padded to one length."""
 
     slots: Tensor | slice
     queries: Tensor
@@ -144,7 +144,7 @@ class _Step:
         return to_device(places, device), calls, to_device(order, device)
 
     def _groups(self, device: str) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Pieces, and the slots that they read."""
+        """Chunks, and the slots that they read."""
         blocks = np.where(self.lengths == 1, self._slots // SLOTS_A_BLOCK[device], -1)
         for block in np.unique(blocks[blocks >= 0]):
             # Every slot between them too, so that the cache is read in place. Those idle ones
