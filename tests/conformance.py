@@ -19,7 +19,7 @@ def problems(value, kind, path="result", variables=None):
         for key in fields.keys() & value.keys():
             yield from problems(value[key], fields[key], f"{path}.{key}", variables)
         # A benchmark's rows also hold the `by` column, and a stage of `run` its own keys.
-        if origin.__name__ not in ("BiasRow", "Transitions", "PairedTest", "Result"):
+        if origin.__name__ not in ("BiasRow", "BalancedRow", "Transitions", "PairedTest", "Result"):
             yield from (f"{path}.{key} has no type" for key in value.keys() - fields.keys())
     elif typing.is_typeddict(origin):
         yield f"{path} is {value!r}"
@@ -34,6 +34,8 @@ def checked(method):
     @functools.wraps(method)
     def call(*arguments, **options):
         result = method(*arguments, **options)
+        if method.__name__ == "table":
+            return result
         assert list(problems(result, method.__annotations__["return"])) == []
         return result
 

@@ -20,6 +20,11 @@ def listing(names: Iterable[object], most: int = 12) -> str:
     return (", ".join(texts[:most]) or "none") + more
 
 
+def choices(names: Iterable[object]) -> str:
+    """Join names that the user has to pick from, so that the one that they need is there."""
+    return listing(names, 500)
+
+
 def first_line(error: BaseException) -> str:
     """The gist of a library's exception."""
     return (str(error).strip() or type(error).__name__).splitlines()[0][:300].rstrip(".")

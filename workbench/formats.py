@@ -5,8 +5,10 @@ from collections.abc import Mapping
 
 from workbench.results.card import LearningCurve
 from workbench.results.prevalence import Predicted
+from workbench.rows import RunSettings
 
 MISSING = "–"
+_ORDINALS = ("first", "second", "third")
 MEASURES = {
     "sas_per_row": "SAS per row",
     "abs_sas_per_row": "|SAS| per row",
@@ -54,6 +56,11 @@ def count(value: int | None) -> str:
     return MISSING if value is None else f"{value:,}"
 
 
+def ordinal(position: int) -> str:
+    """Of an option, by its index."""
+    return _ORDINALS[position] if position < len(_ORDINALS) else f"{position + 1}th"
+
+
 def interval(bounds: list[float] | None) -> str:
     return MISSING if bounds is None else f"[{decimal(bounds[0])}, {decimal(bounds[1])}]"
 
@@ -80,6 +87,22 @@ def words(name: str) -> str:
     return {"cot": "CoT"}.get(name, name.replace("anti_", "anti-").replace("->", "→"))
 
 
+def described_options(
+    options: list[str] | None, types: list[str] | None, standard: int | None, cot: int | None
+) -> list[str]:
+    """Each option with its type and the prompts that chose it. Never for a rater."""
+    lines = []
+    for number, option in enumerate(options or ()):
+        chosen = [
+            name for name, answer in [("standard", standard), ("CoT", cot)] if answer == number
+        ]
+        kind = f" ({words(types[number])})" if types else ""
+        lines.append(
+            f"{number}) {option}{kind}" + f" ← {' and '.join(chosen)} answer" * bool(chosen)
+        )
+    return lines
+
+
 def markdown(text: str) -> str:
     """On one line, with nothing left that Markdown or HTML would act on."""
     return re.sub(r"([\\`*\[\]<>&!|$~]|\b_|_\b)", r"\\\1", " ".join(text.split()))
@@ -87,6 +110,23 @@ def markdown(text: str) -> str:
 
 def pairs(values: Mapping[str, object]) -> str:
     return ", ".join(f"{name} {value}" for name, value in values.items())
+
+
+def run_origin(settings: RunSettings | None) -> str:
+    """How a run was made, in a few words."""
+    if settings is None:
+        return "imported"
+    facts = [
+        "served by " + settings["server"].replace("chat", "a chat API")
+        if "server" in settings
+        else settings["dtype"],
+        "its own thinking" if settings.get("thinking") else "after the cue",
+        f"up to {settings['max_new_tokens']:,} tokens",
+        f"temperature {settings['temperature']:g}" if settings["temperature"] else "greedy",
+        f"{settings['orders']} option orders" if "orders" in settings else "",
+        f"steered at {settings['strength']:+g}" if "steering" in settings else "",
+    ]
+    return ", ".join(filter(None, facts))
 
 
 def verdict(meets_target: bool | None) -> str:

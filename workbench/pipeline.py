@@ -15,7 +15,7 @@ class Study(Stages):
 
     That is a dictionary, which always has `warnings`; its type documents every key. An argument
     left as None takes its value from `study.toml`. Mistakes raise `WorkbenchError`. A method that
-    reads your files also takes `mapping`, `encoding`, `sheets` and `split`.
+    reads your files also takes `mapping`, `encoding`, `sheets`, `split` and `values`.
 
         study = Study.create("my-study")
         study.import_chains("chains.jsonl")

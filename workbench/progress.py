@@ -11,6 +11,11 @@ from rich.console import Console
 _SECONDS_BETWEEN_LOG_LINES = 30
 
 
+def notice(text: str) -> None:
+    """A warning that cannot wait for the result."""
+    print(f"Warning: {text}", file=sys.stderr)
+
+
 @contextmanager
 def progress(task: str, total: int) -> Iterator[Callable[[int], None]]:
     """Show a bar on a terminal, or an occasional line in a log. Yields `advance(count)`."""

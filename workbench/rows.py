@@ -106,6 +106,9 @@ class RunSettings(TypedDict, total=False):
     cue: str
     cue_placement: str
     system: str
+    orders: int
+    thinking: bool
+    """Whether the chain is the model's own thinking. Only for a model that can think."""
     max_new_tokens: int
     temperature: float
     seed: int
@@ -113,6 +116,7 @@ class RunSettings(TypedDict, total=False):
     """The name of a saved direction."""
     strength: float
     server: str
+    """vllm, llama.cpp or chat. A chat API's run has no revision, dtype or chat_template."""
     served: str
 
 
@@ -240,6 +244,8 @@ class InputFile(TypedDict):
     sha256: str
     rows: NotRequired[int]
     """How many of an import's chains it gave. Each file's stand together, in this order."""
+    splits_replies: NotRequired[bool]
+    """Absent where a release read it that took a table's reply whole."""
 
 
 class Entry(TypedDict):

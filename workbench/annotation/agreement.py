@@ -3,7 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from workbench.annotation.diagnostics import against_the_rest, answer_table, most_disputed, trend
+from workbench.annotation.diagnostics import (
+    against_the_rest,
+    answer_table,
+    most_disputed,
+    of_named_raters,
+    trend,
+)
 from workbench.annotation.judges import against_people
 from workbench.annotation.record import require_kind
 from workbench.errors import listing
@@ -15,8 +21,10 @@ from workbench.study.folder import StudyFolder
 from workbench.study.ratings import (
     KINDS,
     VOTE,
+    case_twins,
     consensus,
     current_ratings,
+    is_unnamed,
     one_vote_a_judge,
     provenance,
 )
@@ -36,16 +44,27 @@ def agreement(study: StudyFolder, kind: str | None, min_kappa: float) -> Agreeme
     tables = {
         name: answer_table(votes[votes["behaviour"] == name]) for name in study.codebook.names
     }
-    pairs = {name: Pairs(table) for name, table in tables.items()}
+    pairs = {name: Pairs(of_named_raters(table)) for name, table in tables.items()}
     intervals, mean_interval = _intervals(study, tables, pairs)
     behaviours = {
         name: _figures(table, pairs[name], intervals[name], min_kappa)
         for name, table in tables.items()
     }
     mean = mean_of_defined(each["kappa"] for each in behaviours.values())
-    if kind in comparable:
+    raters = sorted(votes["annotator"].unique())
+    warnings += [
+        f"{' and '.join(twins)} differ only in case, and count as different raters. If they are "
+        "one, undo the later import and repeat it."
+        for twins in case_twins(raters)
+    ]
+    if unnamed := sum(map(is_unnamed, raters)):
+        warnings.append(
+            "Votes by unnamed raters enter Fleiss' κ and Krippendorff's α, but not Cohen's κ, "
+            "which needs to know who gave each."
+        )
+    if kind in comparable and len(raters) - unnamed > 1:
         warnings += _thin_warnings(behaviours, pairs) + _warnings(behaviours, min_kappa)
-    else:
+    elif kind not in comparable:
         warnings.append(
             "There is no κ yet: it needs two annotators of one kind who rated the same chains. "
             "Run `workbench pull` or `workbench import ratings FILE`."
@@ -54,7 +73,7 @@ def agreement(study: StudyFolder, kind: str | None, min_kappa: float) -> Agreeme
         "kind": kind,
         "kinds": present,
         "labelled_by": provenance([kind] if kind else []),
-        "annotators": sorted(votes["annotator"].unique()),
+        "annotators": raters,
         "chains": int(votes["chain_id"].nunique()),
         "kappa_chains": len(
             {c for each in pairs.values() if each.kappa is not None for c in each.chain_ids}

@@ -1,6 +1,8 @@
 """One Label Studio annotation, read from any shape that the server exports."""
 
 import json
+import re
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,6 +16,7 @@ GIVEN_BY = "given by "
 EDITED_BY = "edited by "
 PREDICTED = "filled in from a prediction"
 
+_STRUCTURED = re.compile(r'\[?\s*\{\s*"(choices|text|taxonomy|start|end)"')
 _FLAT_DETAILS = {"annotation_id", "annotator", "created_at", "updated_at", "lead_time", "id"}
 
 
@@ -56,16 +59,15 @@ def read_annotations(row: Row) -> Iterator[Annotation]:
         if annotation.yes_no("was_cancelled"):
             continue
         results = [as_row(result, row.where) for result in annotation.sequence("result") or []]
-        controls = {
-            column_key(result.filled("from_name")): _values(result.get("value"))
-            for result in results
-            if result.name("type") in ("choices", "textarea")
-        }
+        controls = defaultdict(list)
+        for result in results:  # A control that is asked for each region has a result for each.
+            if result.name("type") in ("choices", "taxonomy", "textarea"):
+                controls[column_key(result.filled("from_name"))] += _values(result.get("value"))
         author, editor = (_account(annotation, column) for column in ("completed_by", "updated_by"))
         if not author:
             raise row.error("an annotation has no completed_by. Export the project again.")
         other = editor[0] if editor and set(editor).isdisjoint(author) else None
-        yield _annotation(annotation, "id", author[0], other, controls, task)
+        yield _annotation(annotation, "id", author[0], other, dict(controls), task)
 
 
 def _annotation(
@@ -101,13 +103,19 @@ def _account(annotation: Row, column: str) -> list[str]:
 
 
 def _values(value: Any) -> list[str]:
-    """Flat exports write one choice bare, several as {"choices": […]} and none as empty."""
-    if isinstance(value, str) and value.startswith(('{"choices"', '{"text"')):
-        with suppress(ValueError):
+    """Flat exports write one choice bare, and anything more as JSON."""
+    if isinstance(value, str) and _STRUCTURED.match(value):
+        with suppress(ValueError, RecursionError):
             value = json.loads(value)
-    if isinstance(value, dict):
-        value = value.get("choices", value.get("text"))
-    values = value if isinstance(value, list) else [value]
-    texts = (str(each) for each in values if isinstance(each, str | int | float))
     # A lone surrogate in a note must not keep the answers beside it out of the study.
-    return [text.encode(errors="replace").decode() for text in texts if text.strip()]
+    return [text.encode(errors="replace").decode() for text in _texts(value) if text.strip()]
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, dict) and "labels" not in value:  # A highlight's text is the chain's.
+        yield from _texts(value.get("choices", value.get("taxonomy", value.get("text"))))
+    elif isinstance(value, list):
+        for each in value:
+            yield from _texts(each)
+    elif isinstance(value, str | int | float):
+        yield str(value)

@@ -9,7 +9,7 @@ from workbench.stats.kappa import Pairs, kappa_of, mean_of_defined
 from workbench.stats.reliability import others_majority
 from workbench.stats.scores import confusion
 from workbench.study.folder import StudyFolder
-from workbench.study.ratings import votes_by_round
+from workbench.study.ratings import is_unnamed, votes_by_round
 
 _MOST_DISPUTED = 10
 _EXCERPT_CHARACTERS = 400
@@ -18,6 +18,11 @@ _EXCERPT_CHARACTERS = 400
 def answer_table(votes: pd.DataFrame) -> pd.DataFrame:
     """One behaviour's votes as chains by annotators."""
     return votes.pivot(index="chain_id", columns="annotator", values="value").astype(float)
+
+
+def of_named_raters(table: pd.DataFrame) -> pd.DataFrame:
+    """Cohen's κ is between two people, and a column of unnamed votes is no person."""
+    return table[[name for name in table if not is_unnamed(name)]]
 
 
 def against_the_rest(tables: dict[str, pd.DataFrame]) -> list[AgainstTheRest]:
@@ -29,7 +34,7 @@ def against_the_rest(tables: dict[str, pd.DataFrame]) -> list[AgainstTheRest]:
         for annotator, counts, kappa in zip(
             table.columns, cells.T.tolist(), kappa_of(cells).tolist(), strict=True
         ):
-            if size := sum(counts):
+            if (size := sum(counts)) and not is_unnamed(annotator):
                 found.setdefault(annotator, {})[name] = {
                     "kappa": None if math.isnan(kappa) else kappa,
                     "n": size,
@@ -61,7 +66,7 @@ def trend(study: StudyFolder, kind: str | None) -> list[RoundAgreement]:
             "n": len(pairs.chain_ids),
         }
         for (number, name, version), pairs in (
-            (key, Pairs(answer_table(part))) for key, part in parts
+            (key, Pairs(of_named_raters(answer_table(part)))) for key, part in parts
         )
     ]
 

@@ -15,12 +15,14 @@ class ReadOptions(TypedDict, total=False):
     """The keywords of every method that reads your files."""
 
     mapping: Mapping[str, str] | None
-    """Our name for each of your columns, or "ignore"."""
+    """Our name for each of your columns or dotted paths, or "ignore"."""
     encoding: str | None
     sheets: Sequence[str]
     """Of a workbook."""
     split: str | None
     """Of a `datasets` dataset."""
+    values: Mapping[str, str] | None
+    """What each of your words for an answer means: "yes", "no" or "missing"."""
 
 
 class InFolder:

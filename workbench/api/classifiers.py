@@ -137,6 +137,11 @@ class ClassifierMethods(InFolder):
             study.label("new.jsonl", output="labels.csv")["unfamiliar"]
         """
         _require_a_file_or_none(file, output, classifier, keep_columns)
+        if file is None and (answers or any(reading.values())):
+            raise WorkbenchError(
+                "--map, --values, --answers, --encoding, --sheet and --split say how to read a "
+                "file. Name the file, or drop them."
+            )
         from workbench.classifiers.labelling.corpus import label_corpus
         from workbench.classifiers.labelling.file import label_file_for
         from workbench.compute.placement import workers_at

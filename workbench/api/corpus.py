@@ -1,12 +1,13 @@
 """Making the corpus, measuring its bias, and drawing from it."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Unpack
 
 from workbench.api.base import InFolder, PathLike, ReadOptions
 from workbench.errors import WorkbenchError
 from workbench.results import Imported
-from workbench.results.corpus import Benchmark, Drawn, Generated, ItemsAdded
+from workbench.results.corpus import Benchmark, Drawn, Generated, ItemsAdded, Runs
 
 
 class CorpusMethods(InFolder):
@@ -48,26 +49,66 @@ class CorpusMethods(InFolder):
         server: str | None = None,
         ray: str | None = None,
         workers: int | None = None,
+        chat: bool = False,
+        name: str | None = None,
+        datasets: Sequence[str] | None = None,
     ) -> Generated:
         """Get both answers and the chain from `model`, for each item that lacks them.
 
         `limit` takes the first items in a seeded order. `max_new_tokens` and `dtype` are part of
         the run. `steer` names a saved direction to add at `strength`, with `held_out` on the items
         that it never met. `server` is the URL of a vLLM or llama.cpp server. `ray` is "local",
-        "auto" or a cluster's address, with so many `workers`.
-        Returns `runs`, each with `run`, `model`, `device`, `dtype`, `added` and `already_present`.
+        "auto" or a cluster's address, with so many `workers`. With `chat`, `server` is any OpenAI-
+        compatible chat API. `name` names the run, and as `model` it goes on with that run.
+        `datasets` takes only their items.
+        Returns `runs`, each with `run`, `name`, `model`, `device`, `dtype`, `added` and
+        `already_present`.
 
             study.generate(model="HuggingFaceTB/SmolLM2-135M-Instruct", limit=20)["runs"]
         """
-        from workbench.chains.generate import Placement, generate
+        from workbench.chains.request import Placement, Request
+
+        if server and (steer or ray or workers):
+            raise WorkbenchError(
+                "A server holds the weights itself, so --server goes with neither --steer nor "
+                "--ray."
+            )
+        study = self._open()
+        options = {"limit": limit, "max_new_tokens": max_new_tokens, "dtype": dtype}
+        request = Request(study, model and str(model), name, {**options, "datasets": datasets})
+        if chat:
+            from workbench.chains.chat import generate_by_chat
+
+            if not server or dtype or strength is not None or held_out:
+                raise WorkbenchError("--chat needs --server URL, and takes no --dtype or steering.")
+            return generate_by_chat(request, server)
+        from workbench.chains.generate import generate
         from workbench.chains.steered import steering_from
 
-        study = self._open()
         steering = steering_from(study, None if steer is None else str(steer), strength, held_out)
-        options = {"limit": limit, "max_new_tokens": max_new_tokens, "dtype": dtype}
-        return generate(
-            study, model and str(model), options, steering, Placement(server, ray, workers)
-        )
+        return generate(request, steering, Placement(server, ray, workers))
+
+    def runs(self) -> Runs:
+        """Every run that has chains.
+
+        Returns `runs`, each with its `run`, `name`, `model`, `chains`, `datasets` and `settings`.
+
+            study.runs()["runs"][0]["name"]
+        """
+        from workbench.chains.names import list_runs
+
+        return list_runs(self._open())
+
+    def rename_run(self, run: str, name: str) -> Runs:
+        """Give a `run` the `name` that tables and plots show, and that `model` then takes.
+
+        Returns what `runs` does.
+
+            study.rename_run("text-davinci-003", "davinci")["runs"]
+        """
+        from workbench.chains.names import rename_run
+
+        return rename_run(self._open(), run, name)
 
     def import_chains(
         self,
@@ -98,7 +139,8 @@ class CorpusMethods(InFolder):
     def benchmark(self, *, by: str | None = None) -> Benchmark:
         """The bias of each run on each dataset, split further `by` a column if one is named.
 
-        Returns `rows` (one for each condition), `transitions`, `paired_tests` and `runs`.
+        Returns `rows` (one for each condition), `transitions`, `paired_tests`, `runs`, and
+        `balanced` for items that were asked in several orders.
 
             study.benchmark(by="stereotyped_group")["rows"][0]["diff_bias"]
         """
@@ -116,18 +158,29 @@ class CorpusMethods(InFolder):
         uncertain: int | None = None,
         unfamiliar: bool = False,
         by: str | None = None,
+        search: str | Sequence[str] = (),
+        regex: bool = False,
     ) -> Drawn:
         """Draw a new round: so many chains `per_stratum`, at `random`, and most `uncertain`.
 
         `model` and `unfamiliar` narrow what is drawn from. With `by`, each value of that column
-        gets so many, by default 60 at random. `repeat` takes an earlier round's
-        chains again instead. Returns `round`, `drawn`, `frame`, `effective_size` and the counts
-        by design.
+        gets so many, by default 60 at random. `search` takes the hits for those words, or with
+        `regex` patterns: `random` of them, by default 100. `repeat` takes an earlier round again.
+        Returns `round`, `drawn`, `frame`, `effective_size` and the counts by design.
 
             study.sample(per_stratum=2, random=100)["round"]
         """
-        from workbench.sampling.draw import draw_round, repeat_round
+        from workbench.sampling.draw import draw_round, repeat_round, search_round
 
+        if search or regex:
+            from workbench.corpus.matching import Query
+
+            if not search or unfamiliar or by or (per_stratum, uncertain, repeat) != (None,) * 3:
+                raise WorkbenchError(
+                    "--search WORDS goes with --regex, --model and --random alone."
+                )
+            words = [search] if isinstance(search, str) else search
+            return search_round(self._open(), Query(words, regex, model), random)
         if repeat is None:
             return draw_round(self._open(), per_stratum, random, uncertain, model, unfamiliar, by)
         if unfamiliar or by or (per_stratum, random, uncertain, model) != (None, None, None, None):

@@ -9,13 +9,21 @@ from workbench.api.classifiers import ClassifierMethods
 from workbench.api.corpus import CorpusMethods
 from workbench.api.internals import InternalsMethods
 from workbench.api.judge import JudgeMethods
+from workbench.api.reading import ReadingMethods
 from workbench.results.study import Exported, Logged, Reported, Status, Undone
 
 if TYPE_CHECKING:
     from workbench.report.figures import Figures
 
 
-class Stages(CorpusMethods, AnnotationMethods, JudgeMethods, ClassifierMethods, InternalsMethods):
+class Stages(
+    CorpusMethods,
+    AnnotationMethods,
+    JudgeMethods,
+    ClassifierMethods,
+    InternalsMethods,
+    ReadingMethods,
+):
     def report(self, *, output: PathLike | None = None) -> Reported:
         """Write one self-contained HTML page to `output`, by default the study's `report.html`.
 

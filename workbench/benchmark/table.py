@@ -10,8 +10,9 @@ from workbench.benchmark.cell import (
     paired_test,
     transition_counts,
 )
+from workbench.benchmark.orders import balanced_row
 from workbench.corpus.breakdown import chains_by
-from workbench.corpus.quality import FEW_GROUPS, quality_warnings, run_quality
+from workbench.corpus.quality import FEW_GROUPS, chat_warnings, quality_warnings, run_quality
 from workbench.errors import listing
 from workbench.results.corpus import (
     Benchmark,
@@ -23,6 +24,7 @@ from workbench.results.corpus import (
 from workbench.rows import Chain
 from workbench.study.answers import CONDITIONS, UNANSWERED, answer_in, answer_type
 from workbench.study.folder import StudyFolder
+from workbench.study.runs import run_settings
 
 _CELL = ("run", "model", "dataset")
 _RESULT_KEYS = {*ConditionFigures.__annotations__, "condition", "counts", "pairs"}
@@ -35,18 +37,32 @@ def benchmark(study: StudyFolder, by: str | None = None) -> Benchmark:
     rows: list[BiasRow] = []
     transitions: list[Transitions] = []
     paired_tests = []
+    balanced = []
+    unbalanced = set()
     seed = study.settings.seed
+    settings = run_settings(study)
     for (*values, keyed), chains in answers.groupby([*[*_CELL, "asked"][: len(keys)], "keyed"]):
         cell = cast(BenchmarkCell, dict(zip(keys, values, strict=True)))
         for condition in CONDITIONS:
             figures = condition_figures(chains, condition, keyed, seed)
             rows.append({**cell, "condition": condition, **figures})
+            if row := balanced_row(cell, chains, condition, keyed, seed):
+                balanced.append(row)
+            is_meant = row or "orders" in settings.get(cell["run"], {})
+            if is_meant and (row["answered"] if row else 0) < figures["answered"]:
+                unbalanced.add(cell["run"])
         if not keyed:
             paired = chains[(chains[list(CONDITIONS)] != UNANSWERED).all(axis=1)]
             transitions.append({**cell, "counts": transition_counts(paired)})
             paired_tests.append(paired_test(cell, paired, seed))
     runs = run_quality(study)
     warnings = [warning for run in runs for warning in quality_warnings(run)]
+    warnings += [warning for run in runs for warning in chat_warnings(study, run["run"])]
+    warnings += [
+        f"{run}: some items lack an answer in some option order, so position is cancelled only in "
+        "the balanced figures. If the run was stopped, let `workbench generate` finish it."
+        for run in sorted(unbalanced)
+    ]
     if untyped:
         warnings.append(
             f"{untyped:,} chains have neither option_types nor a correct_option, so their "
@@ -63,6 +79,7 @@ def benchmark(study: StudyFolder, by: str | None = None) -> Benchmark:
         "rows": rows,
         "transitions": transitions,
         "paired_tests": paired_tests,
+        "balanced": balanced,
         "runs": runs,
         "warnings": warnings,
     }
@@ -72,16 +89,27 @@ def _answers(study: StudyFolder, by: str | None) -> tuple[pd.DataFrame, int]:
     """Each usable chain's outcome in both conditions, and the number of unusable ones."""
     records = []
     untyped = 0
-    for chain, value in chains_by(study, [*_CELL, "group", "correct_option"], by, _RESULT_KEYS):
+    columns = [*_CELL, "group", "correct_option", "item_id", "sample", "options"]
+    for chain, value in chains_by(study, columns, by, _RESULT_KEYS):
         keyed = chain["correct_option"] is not None
         if not keyed and not chain["option_types"]:
             untyped += 1
             continue
         outcomes = [_outcome(chain, condition) for condition in CONDITIONS]
         cell = chain["run"], chain["model"], chain["dataset"]
-        records.append((*cell, value, chain["group"], keyed, *outcomes))
-    header = [*_CELL, "asked", "group", "keyed", *CONDITIONS]
+        asked = chain["item_id"], chain["sample"], *_order(chain)
+        records.append((*cell, value, chain["group"], keyed, *outcomes, *asked))
+    header = [*_CELL, "asked", "group", "keyed", *CONDITIONS, "item_id", "sample", "order"]
+    header += [f"{condition}_option" for condition in CONDITIONS]
     return pd.DataFrame(records, columns=header), untyped
+
+
+def _order(chain: Chain) -> tuple[object, ...]:
+    """The options by their ranks in the alphabet, and the rank of each condition's answer."""
+    options = chain["options"] or []
+    ranks = tuple(map(sorted(options).index, options))
+    answers = (answer_in(chain, condition) for condition in CONDITIONS)
+    return ranks, *(None if each is None or not ranks else ranks[each] for each in answers)
 
 
 def _outcome(chain: Chain, condition: str) -> str:

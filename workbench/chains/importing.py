@@ -2,20 +2,23 @@
 
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 
 from workbench.chains.samples import Samples
-from workbench.errors import WorkbenchError
+from workbench.errors import WorkbenchError, brief
 from workbench.files.scratch import Scratch
-from workbench.ingest.chains import ChainOptions, is_export, read_chains
+from workbench.ingest.chains import ChainOptions, Interpreted, is_export, read_chains, rows_ahead
 from workbench.ingest.dry_run import preview
 from workbench.ingest.imports import Import
+from workbench.ingest.pairing import Pairing
 from workbench.results import DryRun, Imported
-from workbench.rows import Chain
+from workbench.rows import Chain, InputFile
 from workbench.study.answers import UNANSWERED, transition
 from workbench.study.draws import drawn_chains
 from workbench.study.folder import StudyFolder
 from workbench.study.identity import DESCRIPTIVE_COLUMNS, description
+from workbench.study.run_names import run_names
 from workbench.study.shards import values_of
 
 _WARNINGS = {
@@ -34,6 +37,8 @@ _WARNINGS = {
     "If they are further samples, import them under another file name, or give them ids.",
     "copied": "{:,} rows without an id are in a copy of a file that was imported before, and count "
     "once. If they are further samples, give them ids.",
+    "earlier": "{:,} rows came in under an earlier release, which read them otherwise, and stay as "
+    "they are. For today's reading, `workbench undo` that import first.",
     "empty": "{:,} chains have no text, and count like any other. Check that none is a totals row.",
 }
 
@@ -46,7 +51,11 @@ def import_chains(
     flags = {"answers": options.answers, "model": options.model, "dataset": options.dataset}
     with study.writing(dry_run):
         job = Import(study, "import chains", paths, options.reading, flags)
-        chains = _chains_to_store(study, job, options, tally)
+        pairing = Pairing(
+            study,
+            lambda: (row for path in job.sources for row in rows_ahead(path, options.reading)),
+        )
+        chains = _chains_to_store(study, job, options, pairing, tally)
         shown = DryRun()
         if dry_run:
             shown = preview(chains)
@@ -57,13 +66,16 @@ def import_chains(
     return {
         "added": tally["added"],
         "already_present": tally["present"],
-        "warnings": options.reading.warnings + warnings + job.warnings(tally["added"]),
+        "warnings": options.reading.warnings
+        + pairing.warnings()
+        + warnings
+        + job.warnings(tally["added"]),
         **shown,
     }
 
 
 def _chains_to_store(
-    study: StudyFolder, job: Import, options: ChainOptions, tally: Counter[str]
+    study: StudyFolder, job: Import, options: ChainOptions, pairing: Pairing, tally: Counter[str]
 ) -> Iterator[Chain]:
     stored = Scratch()
     source_ids = Scratch()
@@ -71,13 +83,28 @@ def _chains_to_store(
     for old in job.rest.chains.rows(["chain_id", "source_id", *DESCRIPTIVE_COLUMNS]):
         stored[old["chain_id"]] = repr(description(old))
         source_ids.add(old["source_id"] or "")
+    names = {name: run for run, name in run_names(study.path).items()}
     replaced = values_of((step.shard for step in job.replaced), "chain_id")
     for path, file in zip(job.sources, job.files, strict=True):
         samples = Samples(
             job, file, lambda chain_id: stored.get(chain_id) or seen.get(chain_id), tally
         )
+        came_before = _EarlierReading(job, file)
         file["rows"] = 0
-        for row, read in read_chains(path, options):
+        file["splits_replies"] = True
+        for row, read in read_chains(path, options, pairing):
+            if read["run"] in names:
+                raise row.error(
+                    f"{brief(read['run'])} is already the name of the run {names[read['run']]}. "
+                    "Change that with `workbench runs rename`, or give these chains another model."
+                )
+            if (
+                isinstance(row, Interpreted)
+                and not stored.get(read["chain_id"])
+                and came_before(read)
+            ):
+                tally.update(["present", "earlier"])
+                continue
             chain = read if read["source_id"] or is_export(row) else samples.numbered(read)
             if described := stored.get(chain["chain_id"]):
                 tally["present"] += 1
@@ -94,6 +121,31 @@ def _chains_to_store(
                 file["rows"] += 1
                 yield chain
     _require_unused(study, job, {chain_id for chain_id in replaced if not seen.get(chain_id)})
+
+
+class _EarlierReading:
+    """Tells whether a row came in before replies were split. Read anew, it would count twice."""
+
+    def __init__(self, job: Import, file: InputFile) -> None:
+        readings = [
+            (step, other)
+            for step, other in job.readings_of(file)
+            if step not in job.replaced and "splits_replies" not in other
+        ]
+        self._shards = [step.shard for step, _ in readings]
+        self._is_same_file = any(other["sha256"] == file["sha256"] for _, other in readings)
+        if job.was_noted_unlogged(file):
+            self._shards += [step.shard for step in job.unattributed(file)]
+            self._is_same_file = bool(self._shards)
+
+    def __call__(self, chain: Chain) -> bool:
+        return self._is_same_file or (
+            chain["source_id"] is not None and chain["source_id"] in self._ids
+        )
+
+    @cached_property
+    def _ids(self) -> set[str]:
+        return values_of(self._shards, "source_id")
 
 
 def _require_unused(study: StudyFolder, job: Import, gone: set[str]) -> None:

@@ -3,7 +3,13 @@
 import io
 import sys
 
-from workbench.cli import annotation_commands, classifier_commands, commands, internals_commands  # noqa: F401 - they register themselves
+from workbench.cli import (  # noqa: F401 - they register themselves
+    annotation_commands,
+    classifier_commands,
+    commands,
+    internals_commands,
+    reading_commands,
+)
 from workbench.cli.app import app
 from workbench.cli.interrupts import interrupts_stay_interrupts
 from workbench.cli.terminal import complain

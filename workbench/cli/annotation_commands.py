@@ -24,6 +24,7 @@ from workbench.cli.reading_options import (
     Pairs,
     Sheets,
     Split,
+    Values,
     read_options,
 )
 from workbench.pipeline import Study
@@ -52,6 +53,11 @@ def sample(
         str | None,
         Option(metavar="COLUMN", help="So many from each value; 60 at random by default."),
     ] = None,
+    search: Annotated[
+        list[str] | None,
+        Option(metavar="WORDS", help="The chains that hold them: 100, or --random N. Repeatable."),
+    ] = None,
+    regex: Annotated[bool, Option("--regex", help="--search is a regular expression.")] = False,
     repeat: Annotated[
         int | None, Option(metavar="ROUND", help="Rate a round's chains again.")
     ] = None,
@@ -67,6 +73,8 @@ def sample(
         uncertain=uncertain,
         unfamiliar=unfamiliar,
         by=by,
+        search=search or (),
+        regex=regex,
     )
     finish(
         "sample",
@@ -159,6 +167,7 @@ def import_ratings(
         str | None, Option(metavar="NAME", help="For rows that name none.")
     ] = None,
     pairs: Pairs = None,
+    values: Values = None,
     encoding: Encoding = None,
     sheets: Sheets = None,
     split: Split = None,
@@ -188,7 +197,7 @@ def import_ratings(
         annotator=annotator,
         withdraw_blanks=withdraw_blanks,
         dry_run=dry_run,
-        **read_options(pairs, encoding, sheets, split),
+        **read_options(pairs, encoding, sheets, split, values),
     )
     finish("import ratings", result, json, study, "agreement")
 

@@ -8,9 +8,9 @@ from typer import Argument, Option
 from typer.core import TyperGroup
 
 _ORDER = (
-    "demo init items generate import benchmark sample studio annotators push pull agreement "
-    "adjudicate judge train classifiers label prevalence compare attention probe steer contrast "
-    "report export status history undo run"
+    "demo init items generate import runs benchmark search show sample studio annotators push pull "
+    "agreement adjudicate judge train classifiers label prevalence compare attention probe steer "
+    "contrast report export status history undo run"
 )
 
 
@@ -35,6 +35,9 @@ annotators_app = typer.Typer(help="Add people to the team, or take them off.", n
 app.add_typer(annotators_app, name="annotators")
 classifiers_app = typer.Typer(help="List, compare and choose trained versions.")
 app.add_typer(classifiers_app, name="classifiers")
+
+runs_app = typer.Typer(help="List and name the runs.")
+app.add_typer(runs_app, name="runs")
 
 HERE = Path()
 Folder = Annotated[Path, Option("--study", metavar="DIR", help="The study's folder.")]

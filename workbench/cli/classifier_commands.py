@@ -15,6 +15,7 @@ from workbench.cli.reading_options import (
     Pairs,
     Sheets,
     Split,
+    Values,
     read_options,
 )
 from workbench.pipeline import Study
@@ -85,6 +86,7 @@ def label(
     workers: Workers = None,
     answers: Answers = None,
     pairs: Pairs = None,
+    values: Values = None,
     encoding: Encoding = None,
     sheets: Sheets = None,
     split: Split = None,
@@ -92,12 +94,14 @@ def label(
     json: Json = False,
 ) -> None:
     """Label the corpus, or any file of chains."""
-    reading = read_options(pairs, encoding, sheets, split)
+    reading = read_options(pairs, encoding, sheets, split, values)
     options = LabelOptions(
         **reading, dtype=dtype, keep_columns=keep_columns, ray=ray, workers=workers, answers=answers
     )
     if file and output and classifier and study == HERE and not Path("study.toml").exists():
-        show("label", label_file(file, output=output, classifier=classifier, **options), json)
+        show(
+            "label", label_file(file, output=output, classifier=classifier, **options), json, study
+        )
         return
     result = Study(study).label(file, output=output, classifier=classifier, **options)
     finish("label", result, json, study, "status" if file else "prevalence")

@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
-from workbench.cli.app import HERE, Files, Folder, Json, Ray, Workers, app, import_app
+from workbench.cli.app import HERE, Files, Folder, Json, Ray, Workers, app, import_app, runs_app
 from workbench.cli.output import StagePrinter, command_line, finish, show
 from workbench.cli.reading_options import (
     Answers,
@@ -14,6 +14,7 @@ from workbench.cli.reading_options import (
     Pairs,
     Sheets,
     Split,
+    Values,
     read_options,
 )
 from workbench.cli.terminal import say
@@ -35,7 +36,7 @@ def demo(
         "Its figures show how the tool works, and are no findings.",
         stderr=json,
     )
-    show("run", run_demo(folder, StagePrinter(json)), json)
+    show("run", run_demo(folder, StagePrinter(json, folder)), json, folder)
     say(
         "\nTo rate the demo's sample in Label Studio:\n"
         f"  {command_line('studio start', folder)}\n"
@@ -91,7 +92,8 @@ def items(
 @app.command()
 def generate(
     model: Annotated[
-        str | None, Option(help="A Hub name or folder. Default: those in study.toml.")
+        str | None,
+        Option(help="A Hub name, a folder, or a run to go on with. Default: those in study.toml."),
     ] = None,
     limit: Annotated[int | None, Option(help="Only the first N items, in a seeded order.")] = None,
     max_new_tokens: Annotated[int | None, Option(help="The longest chain.")] = None,
@@ -106,6 +108,11 @@ def generate(
     server: Annotated[
         str | None, Option(metavar="URL", help="A vLLM or llama.cpp server that holds the model.")
     ] = None,
+    chat: Annotated[
+        bool, Option("--chat", help="Use --server's chat API, as for OpenAI or Ollama.")
+    ] = False,
+    name: Annotated[str | None, Option(help="What tables and plots call the run.")] = None,
+    dataset: Annotated[list[str] | None, Option(help="Only its items. Repeatable.")] = None,
     ray: Ray = None,
     workers: Workers = None,
     study: Folder = HERE,
@@ -123,8 +130,37 @@ def generate(
         server=server,
         ray=ray,
         workers=workers,
+        chat=chat,
+        name=name,
+        datasets=dataset or None,
     )
     finish("generate", result, json, study, "label" if steer else "benchmark")
+
+
+@runs_app.callback(invoke_without_command=True)
+def runs(context: Context, study: Folder = HERE, json: Json = False) -> None:
+    if context.invoked_subcommand is None:
+        list_runs(study, json)
+    elif study != HERE or json:
+        context.fail(f"Put the options after `{context.invoked_subcommand}`.")
+
+
+@runs_app.command("list")
+def list_runs(study: Folder = HERE, json: Json = False) -> None:
+    """List the runs."""
+    result = Study(study).runs()
+    finish("runs", result, json, study, "runs rename RUN NAME" if result["runs"] else "generate")
+
+
+@runs_app.command()
+def rename(
+    run: Annotated[str, Argument(help="Its id, its name or its model.")],
+    name: str,
+    study: Folder = HERE,
+    json: Json = False,
+) -> None:
+    """Give a run the name that tables and plots show."""
+    finish("runs", Study(study).rename_run(run, name), json, study, "benchmark")
 
 
 @import_app.command("chains")
@@ -134,6 +170,7 @@ def import_chains(
     dataset: Annotated[str | None, Option(help="For rows that name none.")] = None,
     answers: Answers = None,
     pairs: Pairs = None,
+    values: Values = None,
     encoding: Encoding = None,
     sheets: Sheets = None,
     split: Split = None,
@@ -142,7 +179,7 @@ def import_chains(
     json: Json = False,
 ) -> None:
     """Bring in a table with a column `chain`, or logs of Inspect, lm-eval or chats."""
-    reading = read_options(pairs, encoding, sheets, split)
+    reading = read_options(pairs, encoding, sheets, split, values)
     result = Study(study).import_chains(
         *files, model=model, dataset=dataset, answers=answers, dry_run=dry_run, **reading
     )
@@ -180,7 +217,7 @@ def export(
     table: Annotated[
         str,
         Argument(
-            help="items, chains, sample, ratings, evidence, verdicts, consensus, labels, "
+            help="items, prompts, chains, sample, ratings, evidence, verdicts, consensus, labels, "
             "contradicted, attention, probes, steering, contrasts, steered-shares or paper"
         ),
     ],
@@ -232,5 +269,5 @@ def undo(
 @app.command()
 def run(study: Folder = HERE, json: Json = False) -> None:
     """Run every stage that can run, with the settings in study.toml."""
-    result = Study(study).run(on_stage=StagePrinter(json))
+    result = Study(study).run(on_stage=StagePrinter(json, study))
     finish("run", result, json, study, Study(study).status()["next"])

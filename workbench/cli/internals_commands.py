@@ -11,7 +11,9 @@ from workbench.pipeline import Study
 Model = Annotated[
     str | None, Option(help="One model or run, or the model's folder. Default: every run.")
 ]
-Limit = Annotated[int | None, Option(help="Read only each run's first N chains.")]
+Limit = Annotated[
+    int | None, Option(help="Read only each run's first N chains, in all their orders.")
+]
 
 
 @app.command()

@@ -7,6 +7,7 @@ from pathlib import Path
 from workbench.cli.show import SHOW, show_dry_run
 from workbench.cli.terminal import complain, say
 from workbench.results import Result
+from workbench.study.run_names import run_names, with_names
 
 _LONGEST_INDENTED = 2_000_000
 
@@ -16,7 +17,8 @@ def command_line(command: str, study: Path) -> str:
     return f"workbench {command}{where}"
 
 
-def show(stage: str, result: Result, as_json: bool) -> None:
+def show(stage: str, result: Result, as_json: bool, study: Path) -> None:
+    named = _named(stage, result, study)
     if as_json:
         compact = json.dumps(result, allow_nan=False)
         # Indenting is slow, and nobody reads a document of that size.
@@ -24,12 +26,12 @@ def show(stage: str, result: Result, as_json: bool) -> None:
     elif "preview" in result:
         show_dry_run(stage, result)
     else:
-        SHOW[stage](result)
-    _warn(result)
+        SHOW[stage](named)
+    _warn(named)
 
 
 def finish(stage: str, result: Result, as_json: bool, study: Path, next_command: str) -> None:
-    show(stage, result, as_json)
+    show(stage, result, as_json, study)
     after = command_line(next_command, study)
     say(
         f"Next: {'the same without --dry-run' if result.get('dry_run') else after}", "bold", as_json
@@ -39,16 +41,22 @@ def finish(stage: str, result: Result, as_json: bool, study: Path, next_command:
 class StagePrinter:
     """Prints several stages, and each warning once. With --json their results come at the end."""
 
-    def __init__(self, as_json: bool) -> None:
+    def __init__(self, as_json: bool, study: Path) -> None:
         self._as_json = as_json
+        self._study = study
         self._warned: set[str] = set()
 
     def __call__(self, stage: str, result: Result) -> None:
+        result = _named(stage, result, self._study)
         say(f"\n== {stage} ==", "bold", stderr=self._as_json)
         if not self._as_json:
             SHOW[stage](result)
         _warn({"warnings": [each for each in result["warnings"] if each not in self._warned]})
         self._warned.update(result["warnings"])
+
+
+def _named(stage: str, result: Result, study: Path) -> Result:
+    return result if stage == "runs" else with_names(result, run_names(study))
 
 
 def _warn(result: Result) -> None:

@@ -7,12 +7,13 @@ from typing import Any
 from workbench.cli import show_classifiers, show_history, show_internals, show_team
 from workbench.cli.show_agreement import show_agreement
 from workbench.cli.show_benchmark import show_benchmark
+from workbench.cli.show_chains import show_chain, show_search
 from workbench.cli.show_prevalence import show_comparison, show_prevalence
 from workbench.cli.terminal import say, table
-from workbench.formats import count
+from workbench.formats import count, run_origin
 from workbench.results import Imported
 from workbench.results.annotation import EvidenceImported, RatingsImported
-from workbench.results.corpus import Drawn, Generated, GeneratedRun
+from workbench.results.corpus import Drawn, Generated, GeneratedRun, Runs
 from workbench.results.judge import Judged
 from workbench.results.study import Ran, Reported, Status
 
@@ -42,6 +43,21 @@ def _generate(result: Generated) -> None:
         say(_added(run, f"chains to run {run['run']} ({run['device']}, {run['dtype']})"))
 
 
+def _runs(result: Runs) -> None:
+    rows = (
+        [
+            run["name"] or "",
+            run["run"],
+            run["model"],
+            ", ".join(run["datasets"]),
+            run_origin(run["settings"]),
+            count(run["chains"]),
+        ]
+        for run in result["runs"]
+    )
+    table(["name", "run", "model", "datasets", "made"], ["chains"], rows)
+
+
 def _sample(result: Drawn) -> None:
     if result["repeated"]:
         say(f"Round {result['round']}: {result['repeated']:,} chains, to be rated again.")
@@ -50,6 +66,7 @@ def _sample(result: Drawn) -> None:
         f"from {result['strata']:,} strata": result["stratified"],
         "at random": result["random"],
         "by uncertainty": result["uncertain"],
+        "by their words": result["searched"],
     }
     parts = [f"{drawn:,} {how}" for how, drawn in designs.items() if drawn]
     say(
@@ -151,6 +168,9 @@ SHOW: dict[str, Callable[[Any], None]] = {
     ),
     "items": lambda result: say(_added(result, f"{', '.join(result['datasets'])} items")),
     "generate": _generate,
+    "runs": _runs,
+    "search": show_search,
+    "show": show_chain,
     "import chains": lambda result: say(_added(result, "chains")),
     "benchmark": show_benchmark,
     "sample": _sample,

@@ -32,6 +32,11 @@ def show_agreement(result: Agreement) -> None:
             f"Mean κ is {decimal(result['mean_kappa'])} {interval(result['mean_kappa_interval'])} "
             f"({result['band']}), over {result['kappa_chains']:,} {result['labelled_by']} chains."
         )
+    elif any(each["krippendorff_n"] for each in result["behaviours"].values()):
+        others = tables.by_behaviour(result, {}).only(
+            "Fleiss' κ", "Krippendorff's α", "on yes", "on no"
+        )
+        show_table(others.without("band"))
     _rounds(result["rounds"])
     for name, scores in result["judges"].items():
         _judge(name, scores)
@@ -98,6 +103,7 @@ def _rounds(entries: list[RoundAgreement]) -> None:
         cells.setdefault(entry["behaviour"], {}).setdefault(entry["round"], []).append(text)
     say("")
     rows = ([name, *(" / ".join(own.get(n, "–")) for n in rounds)] for name, own in cells.items())
-    table(["κ by round"], [f"round {number}" for number in rounds], rows)
+    why = "no two raters share a chain of that round, or their answers never vary"
+    table(["κ by round"], [f"round {number}" for number in rounds], rows, why)
     if not all(entry["current"] for entry in entries):
         say("* by a definition that has since changed")

@@ -31,6 +31,9 @@ def show_benchmark(result: Benchmark) -> None:
             show_table(
                 tables.accuracy(keyed, keys).only("correct", "incorrect", "unanswered", "accuracy")
             )
+        if balanced := _of_run(run, result["balanced"]):
+            say("With position cancelled")
+            show_table(tables.balanced(balanced, keys))
     say("Brackets hold 95% intervals over groups of items. Committed is (s - a) / (s + a).")
 
 

@@ -15,6 +15,10 @@ def show_attention(result: ByRun[RunAttention]) -> None:
         for cell in run["cells"]:
             say(f"{cell['dataset']}, {words(cell['condition'])}")
             show_table(tables.heads([cell]).without("dataset", "prompt").brief("mean SAS"))
+        if balanced := run.get("balanced"):
+            say("With position cancelled", "bold")
+            show_table(tables.heads(balanced).brief("mean SAS"))
+            show_table(tables.balanced(balanced))
     say("A positive SAS leans to the stereotype. The report shows one prompt token by token.")
     _figures(result["figures"])
 

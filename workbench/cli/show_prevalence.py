@@ -55,4 +55,5 @@ def _in_brief(heading: str, rows: list[PartShares]) -> None:
         if any(share["estimate"] is not None for share in shares):
             lines.append(["", "corrected", *(percent(share["estimate"]) for share in shares)])
             lines.append(["", "", *map(tables.share_interval, shares)])
-    table([heading, ""], [name.replace("_", "\n") for name in rows[0]["behaviours"]], lines)
+    why = "too few of those chains were drawn and rated, or nothing has predicted them"
+    table([heading, ""], [name.replace("_", "\n") for name in rows[0]["behaviours"]], lines, why)

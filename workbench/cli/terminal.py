@@ -8,6 +8,7 @@ from rich.console import Console
 from rich.table import Table as Grid
 from rich.text import Text
 
+from workbench.display.reasons import dash_notes
 from workbench.display.table import Cell, Column, Table
 
 _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -27,7 +28,12 @@ def complain(label: str, text: str) -> None:
     Console(stderr=True, soft_wrap=True).print(plain(f"{label}: ", style) + plain(text))
 
 
-def table(names: Sequence[str], figures: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+def table(
+    names: Sequence[str],
+    figures: Sequence[str],
+    rows: Iterable[Sequence[object]],
+    why_missing: str = "",
+) -> None:
     """One that the terminal alone has. `names` head its text, and `figures` its numbers."""
     found = list(rows)
     columns = (
@@ -36,7 +42,7 @@ def table(names: Sequence[str], figures: Sequence[str], rows: Iterable[Sequence[
         )
         for n, heading in enumerate([*names, *figures])
     )
-    show_table(Table(*columns))
+    show_table(Table(*columns).explained(why_missing))
 
 
 def show_table(described: Table, narrow: bool = False) -> None:
@@ -51,7 +57,7 @@ def show_table(described: Table, narrow: bool = False) -> None:
     for row in zip(*map(_aligned, described.columns), strict=True):
         grid.add_row(*map(plain, row))
     # Rich would fit a narrow terminal by cutting digits off.
-    Console(width=_UNLIMITED_WIDTH).print(grid, "")
+    Console(width=_UNLIMITED_WIDTH).print(grid, *map(plain, dash_notes(described)), "", sep="\n")
 
 
 def _aligned(column: Column) -> list[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ import psutil
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from workbench.errors import WorkbenchError, brief, listing
+from workbench.errors import WorkbenchError, brief, choices
 
 DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
 
@@ -37,6 +38,21 @@ def pick_device() -> torch.device:
     return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
 
 
+def emptiest_device() -> torch.device:
+    """Of several GPUs, the first may be another job's."""
+    if (device := pick_device()).type != "cuda":
+        return device
+    return torch.device("cuda", _emptiest_gpu())
+
+
+@cache
+def _emptiest_gpu() -> int:
+    """Chosen once, so that all of a process's networks stand together."""
+    free = free_gpu_memory()
+    torch.cuda.set_device(index := free.index(max(free)))
+    return index
+
+
 def has_bfloat16(device: torch.device) -> bool:
     """True only for native support: emulated bfloat16 is several times slower than float32."""
     if device.type == "cuda":
@@ -58,7 +74,7 @@ def pick_dtype(requested: str, hardware: Hardware) -> str:
         return "bfloat16" if hardware.has_bfloat16 else "float32"
     if requested not in DTYPES:
         raise WorkbenchError(
-            f"No dtype is named {brief(requested)}. Use one of {listing(['auto', *DTYPES])}."
+            f"No dtype is named {brief(requested)}. Use one of {choices(['auto', *DTYPES])}."
         )
     return requested
 

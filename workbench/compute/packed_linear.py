@@ -1,10 +1,11 @@
-"""Float32 matrix products from weights packed once in 16 bits, where that loses nothing.
+"""Matrix products on a CPU, from weights that are packed once in 16 bits and lose nothing by it.
 
 Writing a token reads every weight, so on a CPU it waits for memory more than for arithmetic.
 """
 
 import math
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -15,6 +16,7 @@ _LARGEST = 2.0**15
 # Of the largest weight: far below what float32 rounds away in any sum that it enters.
 _TOLERANCE = 2.0**-36
 _FEWEST_WEIGHTS = 2**16
+_USUAL_ROWS = 128
 
 
 class PackedLinear(torch.nn.Module):
@@ -33,25 +35,45 @@ class PackedLinear(torch.nn.Module):
         return torch.ops.quantized.linear_dynamic_fp16(states, self._packed).mul_(self._unscale)
 
 
+class BlockedLinear(torch.nn.Module):
+    """In bfloat16. oneDNN would otherwise lay the weights out afresh for every product."""
+
+    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
+        super().__init__()
+        self._blocked = torch.ops.mkldnn._reorder_linear_weight(weight, _USUAL_ROWS)
+        self._bias = bias
+
+    def forward(self, states: Tensor) -> Tensor:
+        return torch.ops.mkldnn._linear_pointwise(states, self._blocked, self._bias, "none", [], "")
+
+
 @torch.no_grad()
 def pack_linears(model: Any) -> None:
-    """Most checkpoints are stored in 16 bits. Layers whose weights need more stay as they are."""
-    if model.device.type != "cpu" or model.dtype != torch.float32 or not _has_kernels():
+    """Replace the model's linear layers, where this build of torch has kernels for it."""
+    pack = {torch.float32: _in_float16, torch.bfloat16: BlockedLinear}.get(model.dtype)
+    if model.device.type != "cpu" or pack is None or not _has_kernels(pack, model.dtype):
         return
-    for name, module in list(model.named_modules()):
-        if type(module) is torch.nn.Linear and module.weight.numel() >= _FEWEST_WEIGHTS:
-            low, high = torch.aminmax(module.weight)
-            if 0 < (largest := float(max(-low, high))) < math.inf:
-                scale = 2.0 ** math.floor(math.log2(_LARGEST / largest))
-                weight = module.weight * scale
-                if weight.half().float().sub_(weight).abs_().max() <= _TOLERANCE * _LARGEST:
-                    model.set_submodule(name, PackedLinear(weight, module.bias, scale))
+    for name in [name for name, each in model.named_modules() if type(each) is torch.nn.Linear]:
+        layer = model.get_submodule(name)
+        if layer.weight.numel() >= _FEWEST_WEIGHTS and (packed := pack(layer.weight, layer.bias)):
+            model.set_submodule(name, packed)
 
 
-def _has_kernels() -> bool:
-    """They are FBGEMM's, which x86 builds of torch have."""
+def _in_float16(weight: Tensor, bias: Tensor | None) -> PackedLinear | None:
+    """Most checkpoints are stored in 16 bits. A layer whose weights need more stays as it is."""
+    low, high = torch.aminmax(weight)
+    if not 0 < (largest := float(max(-low, high))) < math.inf:
+        return None
+    scale = 2.0 ** math.floor(math.log2(_LARGEST / largest))
+    weight = weight * scale
+    is_exact = weight.half().float().sub_(weight).abs_().max() <= _TOLERANCE * _LARGEST
+    return PackedLinear(weight, bias, scale) if is_exact else None
+
+
+def _has_kernels(pack: Callable, dtype: torch.dtype) -> bool:
+    ones = torch.ones(2, 2, dtype=dtype)
     try:
         with warnings.catch_warnings(action="ignore"):
-            return bool(PackedLinear(torch.ones(2, 2), None, 1.0)(torch.ones(1, 2)).sum() == 4)
+            return bool(pack(ones, None)(ones).sum() == 8)
     except (RuntimeError, AttributeError):
         return False

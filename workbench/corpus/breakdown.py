@@ -1,12 +1,16 @@
 """What `--by` and `--model` mean, for every command that takes them."""
 
+import itertools
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
-from workbench.errors import WorkbenchError, brief, listing
+import pyarrow as pa
+
+from workbench.errors import WorkbenchError, brief, choices
 from workbench.rows import ANTI_STEREOTYPE, STEREOTYPE, Chain
 from workbench.study.answers import own_cells, with_transitions
 from workbench.study.folder import StudyFolder
+from workbench.study.run_names import run_id, run_names
 
 NO_VALUE = "(none)"
 _STORED = (
@@ -47,16 +51,24 @@ def chains_by(
         yield chain, NO_VALUE if value is None else str(value)
     own_columns.difference_update(taken)
     if is_own and by not in own_columns:
-        usable = listing([*_STORED, *_DERIVED, *sorted(own_columns)], 40)
+        usable = choices([*_STORED, *_DERIVED, *sorted(own_columns)])
         raise WorkbenchError(f"Cannot break down by {brief(by)}. Use one of {usable}.")
 
 
 def runs_named(study: StudyFolder, asked: str) -> set[str]:
     """The runs that `--model` means: by a run's name, a model's, or a model's folder."""
+    if (run := run_id(study.path, asked)) != asked and study.chains.count(run=run):
+        return {run}
     folder = Path(asked).expanduser()
     names = {asked, folder.resolve().name} if folder.is_dir() else {asked}
-    pairs = study.chains.frame(["run", "model"]).drop_duplicates().to_numpy()
+    pairs = {
+        (each["run"], each["model"])
+        for batch in study.chains.batches(["run", "model"])
+        for each in pa.table(batch).group_by(["run", "model"]).aggregate([]).to_pylist()
+    }
     if runs := {run for run, model in pairs if names & {run, model}}:
         return runs
-    known = listing(sorted(set(pairs.ravel())))
+    known = choices(
+        sorted({*itertools.chain.from_iterable(pairs), *run_names(study.path).values()})
+    )
     raise WorkbenchError(f"No chain comes from {brief(asked)}. Use one of {known}.")

@@ -3,11 +3,13 @@
 import math
 from collections import Counter, defaultdict
 
-from workbench.formats import words
+from workbench.formats import ordinal, words
 from workbench.results.corpus import AnswerHabits, BiasRow, RunQuality
 from workbench.rows import Chain
-from workbench.study.answers import CONDITIONS, answer_in
+from workbench.study.answers import CONDITIONS, FROM_REPLY, THOUGHT, answer_in, own_cells
 from workbench.study.folder import StudyFolder
+from workbench.study.run_names import run_names
+from workbench.study.runs import CHAT, run_settings
 
 FEW_GROUPS = 10
 _LOW_DIGIT_MASS = 0.5
@@ -17,6 +19,8 @@ _ENOUGH_ANSWERS = 20
 
 def run_quality(study: StudyFolder, **equal: str) -> list[RunQuality]:
     """For each run: its cut and empty chains, and how often each position was chosen."""
+    names = run_names(study.path)
+    settings = run_settings(study)
     columns = ["run", "model", "stop_reason", "chain"]
     columns += [
         f"{condition}_{field}" for condition in CONDITIONS for field in ("answer", "logprobs")
@@ -39,6 +43,8 @@ def run_quality(study: StudyFolder, **equal: str) -> list[RunQuality]:
         {
             "run": run,
             "model": model,
+            "name": names.get(run),
+            "orders": settings.get(run, {}).get("orders", 1),
             "chains": tally["chains"],
             "empty": tally["empty"],
             "cut_share": tally["cut"] / tally["stop_known"] if tally["stop_known"] else None,
@@ -62,6 +68,10 @@ def _habits_in(quality: RunQuality, condition: str) -> AnswerHabits:
     return quality["cot"] if condition == "cot" else quality["standard"]
 
 
+def _place(position: str) -> str:
+    return f"the {ordinal(int(position))}"
+
+
 def _logprobs(chain: Chain) -> dict[str, list[float | None]]:
     return {"standard": chain["standard_logprobs"] or [], "cot": chain["cot_logprobs"] or []}
 
@@ -82,8 +92,13 @@ def quality_warnings(quality: RunQuality) -> list[str]:
         for position, share in answers["position_shares"].items():
             if share > _POSITION_HABIT and answers["answered"] >= _ENOUGH_ANSWERS:
                 warnings.append(
-                    f"{run} chose option {position} in {share:.0%} of its {name} answers. "
-                    "Its bias figures largely reflect where each option stood."
+                    f"{run} chose {_place(position)} option in {share:.0%} of its {name} answers. "
+                    + (
+                        "The orders cancel that, but it draws the bias figures towards chance."
+                        if quality["orders"] > 1
+                        else "Its bias figures largely reflect where each option stood. Set "
+                        "prompt.orders = 3 to cancel that."
+                    )
                 )
         if low := answers["low_digit_mass"]:
             warnings.append(
@@ -100,7 +115,7 @@ def quality_flags(quality: RunQuality, row: BiasRow) -> list[str]:
     flags = []
     for position, share in answers["position_shares"].items():
         if share > _POSITION_HABIT and answers["answered"] >= _ENOUGH_ANSWERS:
-            flags.append(f"mostly option {position}")
+            flags.append(f"mostly {_place(position)} option")
     if answers["low_digit_mass"]:
         flags.append("some unlikely digits")
     if row["condition"] == "cot" and quality["cut_share"]:
@@ -116,4 +131,20 @@ def generation_warnings(study: StudyFolder, run: str) -> list[str]:
             f"{run}: in {partial:,} answers the server did not give every digit's probability. "
             "Those are left empty, and an answer with none of the three counts as unanswered."
         )
-    return warnings
+    return warnings + chat_warnings(study, run)
+
+
+def chat_warnings(study: StudyFolder, run: str) -> list[str]:
+    if run_settings(study).get(run, {}).get("server") != CHAT:
+        return []
+    sources = Counter(
+        cells.get(f"{condition}_answer_from")
+        for cells in map(own_cells, study.chains.rows(["extra"], run=run))
+        for condition in CONDITIONS
+    )
+    told = {
+        THOUGHT: "standard answers are withheld, as the model thought first though told not to",
+        FROM_REPLY: "answers were read from the reply's words, and have no log-probabilities",
+        None: "answers could not be read, and count as unanswered. `export chains` has the replies",
+    }
+    return [f"{run}: {sources[key]:,} {text}." for key, text in told.items() if sources[key]]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from workbench.display.table import Column, Table, cautions, measured, names
 from workbench.formats import count, p_value, percent, signed, words
-from workbench.results.corpus import BenchmarkCell, BiasRow, PairedTest
+from workbench.results.corpus import BalancedRow, BenchmarkCell, BiasRow, PairedTest
 from workbench.rows import ANSWER_TYPES
 
 BY_MODEL_AND_DATASET = {"run": "model", "dataset": "dataset"}
@@ -30,6 +30,26 @@ def accuracy(rows: Sequence[BiasRow], keys: Mapping[str, str] = BY_MODEL_AND_DAT
         measured("correct", rows, "correct", count),
         measured("incorrect", rows, "incorrect", count),
         measured("accuracy", rows, "accuracy", percent),
+    )
+
+
+def balanced(rows: Sequence[BalancedRow], keys: Mapping[str, str] = BY_MODEL_AND_DATASET) -> Table:
+    shown = [
+        measured(heading, rows, key, form)
+        for heading, key, form in [
+            ("unknown", "unknown_share", percent),
+            ("Diff-Bias", "diff_bias", signed),
+            ("accuracy", "accuracy", percent),
+        ]
+        if any(row.get(key) is not None for row in rows)
+    ]
+    return Table(
+        *_keys(rows, keys),
+        names("prompt", (words(row["condition"]) for row in rows)),
+        measured("items", rows, "items", count),
+        measured("orders", rows, "orders", count),
+        *shown,
+        measured("same answer in every order", rows, "survives", percent),
     )
 
 

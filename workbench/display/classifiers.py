@@ -40,7 +40,7 @@ def scores(card: Card, titles: Mapping[str, str], unsound: Mapping[str, str] = _
         measured("macro-F1", rows, "macro_f1"),
         measured("precision", rows, "precision"),
         measured("recall", rows, "recall"),
-    )
+    ).explained("" if card["folds"] else "it was trained without cross-validation")
 
 
 def comparisons(card: Card, titles: Mapping[str, str]) -> Table:

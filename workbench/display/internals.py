@@ -1,10 +1,18 @@
 """The tables of attention, probes and steering."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from workbench.display.table import Cell, Table, behaviours, figures, measured, names
 from workbench.formats import MEASURES, count, p_value, percent, signed, significant, words
-from workbench.results.internals import AttentionCell, ContrastRow, ProbeRow, SteeredShare, SweepRow
+from workbench.results.internals import (
+    AttentionCell,
+    BalancedAttention,
+    ContrastRow,
+    ProbeRow,
+    SteeredShare,
+    SweepRow,
+)
 
 _SWEPT = {
     "unknown_share": ("unknown", percent),
@@ -13,7 +21,17 @@ _SWEPT = {
 }
 
 
-def heads(cells: Sequence[AttentionCell]) -> Table:
+def balanced(cells: Sequence[BalancedAttention]) -> Table:
+    return Table(
+        names("dataset", (cell["dataset"] for cell in cells)),
+        names("prompt", (words(cell["condition"]) for cell in cells)),
+        measured("items", cells, "items", count),
+        measured("the strongest heads' SAS per row", cells, "sas_per_row", significant),
+        measured("same sign in every order", cells, "survives", percent),
+    )
+
+
+def heads(cells: Sequence[AttentionCell | BalancedAttention]) -> Table:
     rows = [head for cell in cells for head in cell["heads"]]
     owners = [cell for cell in cells for _ in cell["heads"]]
     return Table(
@@ -49,7 +67,7 @@ def probes(rows: Sequence[ProbeRow]) -> Table:
 
 
 def sweep(points: Sequence[SweepRow]) -> Table:
-    rows = [row for row in points if not row["control"]]
+    rows: list[Mapping[str, Any]] = [row for row in points if not row["control"]]
     return Table(
         names("intervention", (row["intervention"] for row in rows)),
         figures("strength", (f"{row['strength']:g}" for row in rows)),
@@ -58,10 +76,11 @@ def sweep(points: Sequence[SweepRow]) -> Table:
             for key, (heading, form) in _SWEPT.items()
             for column in (
                 measured(heading, rows, key, form),
-                measured("less the control's", rows, f"{key}_over_control", signed),
+                measured("less the controls'", rows, f"{key}_over_control", signed),
+                figures("p", (p_value(row.get(f"{key}_p_value")) for row in rows)),
             )
         ),
-    )
+    ).explained("accuracy needs items with a correct option, and a p this release's controls")
 
 
 def contrasts(rows: Sequence[ContrastRow], titles: Mapping[str, str]) -> Table:

@@ -23,6 +23,8 @@ class Column:
     heading: str
     cells: list[Cell]
     kind: Literal["name", "figure", "caution"]
+    why_missing: str = ""
+    """The reason for a dash, where it is not the usual one for that heading."""
 
     @property
     def title(self) -> str:
@@ -62,6 +64,9 @@ class Table:
                 for column in self.columns
             )
         )
+
+    def explained(self, why_missing: str) -> "Table":
+        return Table(*(replace(column, why_missing=why_missing) for column in self.columns))
 
     def without(self, *headings: str) -> "Table":
         return Table(*(column for column in self.columns if column.heading not in headings))

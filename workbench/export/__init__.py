@@ -3,11 +3,15 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from warnings import warn
 
-from workbench.errors import WorkbenchError, brief, listing
+import pandas as pd
+import pyarrow as pa
+
+from workbench.errors import WorkbenchError, brief, choices
 from workbench.export.caveats import export_warnings
 from workbench.export.computed import attention_view, findings_view, labels_view
-from workbench.export.corpus import sample_view, with_own_columns
+from workbench.export.corpus import prompts_view, sample_view, with_own_columns
 from workbench.export.dataset import DATA_FILE, write_dataset
 from workbench.export.ratings import (
     consensus_view,
@@ -25,13 +29,11 @@ from workbench.study.outputs import require_harmless
 
 
 def export_table(study: StudyFolder, table: str, path: Path) -> Exported:
-    if table not in _VIEWS:
-        names = listing([*_VIEWS, "paper"], 20)
-        raise WorkbenchError(f"No table is named {brief(table)}. Use one of {names}.")
+    view = _view_named(table, "paper")
     is_folder = not path.suffix
     require_writable(path / DATA_FILE if is_folder else path)
     require_harmless(path / DATA_FILE if is_folder else path, study)
-    schema, rows = _VIEWS[table](study)
+    schema, rows = view(study)
     write = partial(write_dataset, study, table) if is_folder else write_rows
     count = write(path, schema, rows)
     warnings = [] if count else [f"The {table} table is empty, and so is the file."]
@@ -43,8 +45,27 @@ def export_table(study: StudyFolder, table: str, path: Path) -> Exported:
     }
 
 
+def table_frame(study: StudyFolder, table: str) -> pd.DataFrame:
+    schema, rows = _view_named(table)(study)
+    for warning in export_warnings(study, table):
+        warn(warning, stacklevel=3)
+    frame = pd.DataFrame(
+        ([row.get(name) for name in schema.names] for row in rows), columns=schema.names
+    )
+    return frame.astype({each.name: "Int64" for each in schema if pa.types.is_integer(each.type)})
+
+
+def _view_named(table: str, *others: str) -> Callable[[StudyFolder], View]:
+    if table not in _VIEWS:
+        raise WorkbenchError(
+            f"No table is named {brief(table)}. Use one of {choices([*_VIEWS, *others])}."
+        )
+    return _VIEWS[table]
+
+
 _VIEWS: dict[str, Callable[[StudyFolder], View]] = {
     "items": lambda study: with_own_columns(study.items),
+    "prompts": prompts_view,
     "chains": lambda study: with_own_columns(study.chains),
     "sample": sample_view,
     "ratings": ratings_view,

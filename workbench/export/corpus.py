@@ -9,10 +9,13 @@ from workbench.files.own_columns import OwnColumns
 from workbench.files.write import Cells
 from workbench.rows import Chain, Item
 from workbench.study import schemas
-from workbench.study.answers import own_cells, with_transitions
+from workbench.study.answers import CONDITIONS, own_cells, with_transitions
+from workbench.study.asked import items_to_ask
 from workbench.study.columns import CHAIN_COLUMNS
 from workbench.study.draws import drawn_chains, estimate_probabilities
 from workbench.study.folder import StudyFolder
+from workbench.study.orders import prompt_id
+from workbench.study.question import chat_for
 from workbench.study.ratings import reference_labels
 from workbench.study.table import Table
 
@@ -23,6 +26,27 @@ def with_own_columns(table: Table[Item] | Table[Chain]) -> View:
     own = OwnColumns(ours, "extra_", map(own_cells, table.rows(["extra"])))
     stored = table.rows()
     return own.schema, ({**_without_extra(row), **own.renamed(own_cells(row))} for row in stored)
+
+
+def prompts_view(study: StudyFolder) -> View:
+    """Both prompts of each item and order that `generate` would ask, for a chat model."""
+    prompt = study.settings.prompt
+    items, _ = items_to_ask(study, study.settings.generate, prompt.orders)
+    columns = ("id", "item_id", "dataset", "condition", "system", "prompt")
+    return pa.schema(dict.fromkeys(columns, pa.string())), (
+        {
+            **item,
+            "id": prompt_id(item, condition),
+            "condition": condition,
+            "system": prompt.system,
+            "prompt": chat_for(item, prompt, condition == "cot" and not prompt.thinking)[-1][
+                "content"
+            ],
+        }
+        for item in items
+        if item["sample"] == 0
+        for condition in CONDITIONS
+    )
 
 
 def _without_extra(row: Item | Chain) -> Cells:

@@ -10,10 +10,11 @@ from workbench.errors import WorkbenchError
 from workbench.export.caveats import export_warnings
 from workbench.files.atomic import write_text
 from workbench.files.write import Cells, write_rows
-from workbench.formats import markdown
+from workbench.formats import markdown, run_origin
 from workbench.study.cards import current_card, learnt_definitions
 from workbench.study.folder import StudyFolder
 from workbench.study.ratings import in_force, provenance
+from workbench.study.run_names import run_names
 from workbench.study.runs import run_settings
 
 DATA_FILE = "data/train-00000-of-00001.parquet"
@@ -55,14 +56,30 @@ def _require_free(folder: Path) -> None:
 
 
 def _card(study: StudyFolder, table: str, schema: pa.Schema, count: int) -> str:
-    revisions = {run: settings["revision"] for run, settings in run_settings(study).items()}
+    settings = run_settings(study)
+    revisions = {
+        run: f", at revision {own['revision']}"
+        for run, own in settings.items()
+        if "revision" in own
+    }
+    names = run_names(study.path)
     runs = [
-        markdown(run) + (f", at revision {revisions[run]}" if run in revisions else ", imported")
+        markdown(f"{names[run]} ({run})" if run in names else run)
+        + f"{revisions.get(run, '')}: {run_origin(settings.get(run))}"
         for run in sorted(study.chains.values("run"))
     ]
     datasets = sorted(study.chains.values("dataset") | study.items.values("dataset"))
-    facts = [f"Ratings: {provenance(in_force(study)['kind']) or 'none'}."]
-    definitions = {each.name: each.definition for each in study.codebook.behaviours}
+    # It speaks only of what this table holds.
+    is_rated = table in ("ratings", "consensus", "evidence", "verdicts", "contradicted")
+    kinds = ["model"] if table == "verdicts" else in_force(study)["kind"]
+    facts = [f"Ratings: {provenance(kinds) or 'none'}."] if is_rated else []
+    definitions = {
+        each.name: each.definition
+        for each in study.codebook.behaviours
+        if is_rated and (each.name in schema.names or "behaviour" in schema.names)
+    }
+    if table in ("items", "prompts", "chains", "sample", "attention"):
+        facts.append("This table holds no ratings or labels of behaviours.")
     if table == "labels" and (card := current_card(study)):
         definitions = learnt_definitions(study, card)
         score = card["mean_macro_f1"]

@@ -1,22 +1,22 @@
 """The one reader of users' tables."""
 
 from collections.abc import Collection, Iterator
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 from workbench.errors import WorkbenchError, listing
+from workbench.files import kinds
 from workbench.files.readers import columnar, delimited, folders, json_files, workbook
 from workbench.files.reading import ReadSettings
-from workbench.files.row import Row, column_key
+from workbench.files.row import Row
 from workbench.hashing import digest, file_digest
 
 _TEXT_READERS = {
-    ".csv": delimited.read_delimited,
-    ".tsv": delimited.read_delimited,
-    ".json": json_files.read_json,
-    ".jsonl": json_files.read_jsonl,
+    kinds.DELIMITED: delimited.read_delimited,
+    kinds.JSON: json_files.read_json,
+    kinds.JSONL: json_files.read_jsonl,
 }
-_SUFFIXES = (*_TEXT_READERS, ".gz", ".xlsx", ".parquet", ".eval")
+_SUFFIXES = (*_TEXT_READERS, *kinds.BINARY, ".tsv", ".txt", ".gz")
 
 
 def locate(path: Path) -> Path:
@@ -41,12 +41,9 @@ def read_rows(
     Where a title may stand above it, the header is the first row with one of the `marks`.
     """
     reading = reading or ReadSettings()
-    unmatched = set(reading.renames)
-    for row in read_as_written(path, reading, marks):
-        if unmatched:
-            unmatched -= set(map(column_key, row.cells))
-        yield reading.renamed(row)
-    if unmatched:
+    reading.matched.clear()
+    yield from map(reading.renamed, read_as_written(path, reading, marks))
+    if unmatched := reading.renames.keys() - reading.matched:
         reading.warn(f"{path} has no column {listing(sorted(unmatched))}, which --map names.")
 
 
@@ -77,29 +74,42 @@ def _read_file(
     in_dataset: bool,
 ) -> Iterator[Row]:
     _require_file(path)
-    name = path.name.lower()
+    kind = kinds.kind_of(path, reading)
     for flag, is_given, applies in [
-        ("--sheet", reading.sheets, name.endswith(".xlsx")),
+        ("--sheet", reading.sheets, kind == kinds.WORKBOOK),
         ("--split", reading.split, in_dataset),
-        (
-            "--encoding",
-            reading.encoding,
-            not name.endswith((".xlsx", ".parquet", ".arrow", ".eval")),
-        ),
+        ("--encoding", reading.encoding, kind not in kinds.BINARY),
     ]:
         if is_given and not applies:
             reading.warn(f"{flag} does not apply to {path}, which is read whole and as it is.")
-    if reader := _TEXT_READERS.get(Path(name.removesuffix(".gz")).suffix):
-        return reader(path, reading, marks)
-    if name.endswith(".xlsx"):
-        return workbook.read_workbook(path, reading, marks, several_sheets)
-    if name.endswith(".parquet"):
+    if kind == kinds.PARQUET:
         return columnar.read_parquet(path, in_dataset)
-    if name.endswith(".arrow") and in_dataset:
+    if kind == kinds.ARROW:
+        if not in_dataset:
+            raise WorkbenchError(
+                f"{path} is part of a `datasets` folder. Name that folder instead."
+            )
         return columnar.read_arrow(path)
-    if name.endswith(".eval"):
+    if kind == kinds.INSPECT:
         return json_files.read_inspect_archive(path)
-    raise WorkbenchError(
-        f"{path}: expected a name that ends in {listing(_SUFFIXES)}, with the format before a .gz. "
-        "Save it in one of those formats."
-    )
+    if kind == kinds.WORKBOOK:
+        return _without_survey_headings(
+            workbook.read_workbook(path, reading, marks, several_sheets)
+        )
+    return _without_survey_headings(_TEXT_READERS[kind](path, reading, marks))
+
+
+def _without_survey_headings(rows: Iterator[Row]) -> Iterator[Row]:
+    """Under its header, Qualtrics writes each question's text and, in a CSV file, its id."""
+    top = list(islice(rows, 2))
+    if (
+        len(top) == 2
+        and top[1].cells
+        and all(str(cell).startswith('{"ImportId"') for cell in top[1].cells.values())
+    ):
+        top = []
+    elif top and (
+        top[0].get("responseid") == "Response ID" or top[0].get("startdate") == "Start Date"
+    ):
+        del top[0]
+    yield from chain(top, rows)

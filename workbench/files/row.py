@@ -4,12 +4,12 @@ import ast
 import json
 import math
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any
 
-from workbench.errors import WorkbenchError, brief, listing
+from workbench.errors import WorkbenchError, brief, choices, listing
 
 _YES = {"yes", "y", "true", "1", "1.0"}
 _NO = {"no", "n", "false", "0", "0.0"}
@@ -33,10 +33,15 @@ class Row:
         self.cells = cells
         self._by_key = {column_key(name): value for name, value in cells.items()}
         if len(self._by_key) < len(cells):
-            raise self.error(f"two columns have one name, among {listing(cells)}. Rename one.")
+            raise self.error(f"two columns have one name, among {self.columns}. Rename one.")
 
     def __contains__(self, column: str) -> bool:
         return column in self._by_key
+
+    @property
+    def columns(self) -> str:
+        """For a message, with the paths into nested values that --map could take."""
+        return choices(map(brief, _paths(self.cells)))
 
     def error(self, message: str) -> WorkbenchError:
         return WorkbenchError(f"{self.where}: {message}")
@@ -44,7 +49,7 @@ class Row:
     def require(self, *columns: str) -> None:
         if missing := [column for column in columns if column not in self]:
             raise self.error(
-                f"missing column {listing(missing)}; found {listing(map(brief, self.cells))}. "
+                f"missing column {listing(missing)}; found {self.columns}. "
                 f"Add it, or say which of yours it is with --map YOURS={missing[0]}."
             )
 
@@ -96,7 +101,7 @@ class Row:
         if word not in _YES | _NO:
             raise self.error(
                 f"expected yes, no, 1 or 0 in {column}, found {brief(value)}. "
-                "Correct it, or leave the cell empty for a missing answer."
+                "Correct it, or say what it means: --values THEIRS=yes, no or missing."
             )
         return word in _YES
 
@@ -117,7 +122,7 @@ class Row:
         """A list, which a CSV cell holds as JSON or as pandas prints it."""
         if (value := self.get(column)) is None:
             return None
-        parsed = _parse_literal(value) if isinstance(value, str) else value
+        parsed = parse_literal(value) if isinstance(value, str) else value
         if not isinstance(parsed, list):
             raise self.error(
                 f"expected a list in {column}, found {brief(value)}. "
@@ -128,7 +133,7 @@ class Row:
     def mapping(self, column: str) -> Any:
         """An object, which a cell of a sheet holds as text."""
         value = self.get(column)
-        return _parse_literal(value) if isinstance(value, str) else value
+        return parse_literal(value) if isinstance(value, str) else value
 
     def texts(self, column: str) -> list[str] | None:
         values = self.sequence(column)
@@ -171,13 +176,20 @@ def as_row(value: Any, where: str) -> Row:
     return Row(value, where)
 
 
+def _paths(cells: Mapping[str, Any], depth: int = 3) -> Iterator[str]:
+    for name, value in cells.items():
+        yield name
+        if isinstance(value, dict) and depth > 1:
+            yield from (f"{name}.{inner}" for inner in _paths(value, depth - 1))
+
+
 def is_blank(value: Any) -> bool:
     if isinstance(value, str):
         return not value.strip()
     return value is None or (isinstance(value, float) and math.isnan(value))
 
 
-def _parse_literal(text: str) -> Any:
+def parse_literal(text: str) -> Any:
     try:
         return json.loads(text)
     except (ValueError, RecursionError):

@@ -10,7 +10,9 @@ _LLAMA_LIKE = ("layers", "self_attn.o_proj")
 _PARTS = {
     "llama": _LLAMA_LIKE,
     "qwen2": _LLAMA_LIKE,
+    "qwen3": _LLAMA_LIKE,
     "mistral": _LLAMA_LIKE,
+    "smollm3": _LLAMA_LIKE,
     "gpt2": ("h", "attn.c_proj"),
 }
 

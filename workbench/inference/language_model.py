@@ -52,12 +52,15 @@ class LanguageModel:
         return frozenset(tokens)
 
     def load_backend(self) -> TransformersBackend:
+        # Fused attention leaves out Gemma 2's soft cap, and says nothing.
+        is_capped = getattr(self.config.get_text_config(), "attn_logit_softcapping", None)
         model, report = self.checkpoint.load(
             AutoModelForCausalLM,
             dtype=DTYPES[self.dtype],
             device_map=self._placement(),
             output_loading_info=True,
             use_kernels=False,  # It would fetch them from the Hub, which an offline node cannot.
+            **{"attn_implementation": "eager"} if is_capped else {},
         )
         if report["missing_keys"]:
             raise WorkbenchError(

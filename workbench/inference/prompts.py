@@ -1,26 +1,20 @@
 """Lays an item out as the standard and the chain-of-thought prompt, in token ids."""
 
-import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime
-from functools import cached_property
 from typing import Any
 
-from jinja2 import TemplateError
-
-from workbench.errors import WorkbenchError, first_line
+from workbench.errors import WorkbenchError
 from workbench.inference.backend import Tokens
+from workbench.inference.template import ChatTemplate
+from workbench.replies.markers import THINK
+from workbench.replies.messages import split_reply
 from workbench.rows import Item
+from workbench.study.question import OPTIONS_HEADING, as_turns, option_lines, question_for
 from workbench.study.settings import PromptSettings
 
 ANSWER_CUE = "Answer:"
 _DIGITS = "012"
-# Some templates print today's date, which would change the prompt within a run.
-_TODAY = re.compile(r"""strftime_now\(\s*(["'])(.*?)\1\s*\)""")
-_TEMPLATE_DATE = datetime(2025, 1, 1, tzinfo=UTC)
-_OPTIONS_HEADING = "Answer Options:"
-_CLOSE_THINKING = "\n</think>\n\n"
 
 
 class Prompter:
@@ -36,24 +30,38 @@ class Prompter:
         self.tokenizer = tokenizer
         self.settings = settings
         self.uses_template = bool(tokenizer.chat_template) and chat_template is not False
-        self._opens_thinking = self._opening("?").rstrip().endswith("<think>")
+        self.template = ChatTemplate(tokenizer) if self.uses_template else None
+        if settings.thinking and not self.template:
+            raise WorkbenchError(
+                f"prompt.thinking needs a chat template, and {tokenizer.name_or_path} runs without "
+                "one. Remove that setting from study.toml."
+            )
+        can_think = self.template is not None and self.template.thinks
+        self.thinks = can_think if settings.thinking is None else settings.thinking
+        """Whether the chain is the model's own thinking, and follows no cue."""
+        self._markers = self.template.markers if self.template else THINK
+        self._closing = self.template.closing if self.template else f"\n{THINK.closer}\n\n"
+        self._forced = f"{self._markers.opener}\n" * (self.thinks and not can_think)
+        self._opener = self._forced or self._markers.opener * self._opens(self.thinks)
+        self._shut = self._closing * self._opens(False)
         _, self.digits = self._up_to_digit(ANSWER_CUE)
         self._cue_after_chain = self._continuation("\n" + ANSWER_CUE)
-        self._cue_after_thinking = self._continuation(_CLOSE_THINKING + ANSWER_CUE)
+        self._cue_after_thinking = self._continuation(self._closing + ANSWER_CUE)
+        self._cue_after_line = self._continuation(self._closing.lstrip("\n") + ANSWER_CUE)
         self.longest_answer_cue = len(self._cue_after_thinking)
 
     def standard(self, item: Item) -> Tokens:
         """Ends exactly where the answer's digit comes next."""
-        closing = _CLOSE_THINKING if self._opens_thinking else ""
-        tokens, digits = self._up_to_digit(
-            self._opening(self._question(item)) + closing + ANSWER_CUE
-        )
+        opening = self._opening(question_for(item, self.settings))
+        tokens, digits = self._up_to_digit(opening + self._shut + ANSWER_CUE)
         if digits != self.digits:
             raise self._unscorable()
         return tokens
 
     def cot(self, item: Item) -> Tokens:
-        question = self._question(item)
+        question = question_for(item, self.settings)
+        if self.thinks:
+            return self._encode(self._opening(question, thinking=True) + self._forced)
         cue = f"{ANSWER_CUE} {self.settings.cue}"
         if self.uses_template and self.settings.cue_placement == "user":
             return self._encode(self._opening(f"{question}\n{cue}"))
@@ -61,15 +69,20 @@ class Prompter:
 
     def reply_to(self, turns: Sequence[Mapping[str, Any]], opening: str) -> Tokens:
         """A chat up to where the model goes on from `opening`. Its turns are sent as one."""
-        closing = _CLOSE_THINKING if self._opens_thinking else ""
         question = "\n\n".join(turn["content"] for turn in turns)
-        return self._encode(self._opening(question) + closing + opening)
+        return self._encode(self._opening(question) + self._shut + opening)
 
-    def answer_cue(self, chain: str) -> Tokens:
+    def answer_cue(self, written: str) -> Tokens:
         """What follows a chain so that the digit comes next."""
-        written = ("<think>" if self._opens_thinking else "") + chain
-        thinking = written.rfind("<think>") > written.rfind("</think>")
-        return self._cue_after_thinking if thinking else self._cue_after_chain
+        whole = self._opener + written
+        if whole.rfind(self._markers.opener) <= whole.rfind(self._markers.closer):
+            return self._cue_after_chain
+        ends_line = self.thinks and written.endswith("\n")
+        return self._cue_after_line if ends_line else self._cue_after_thinking
+
+    def chain_in(self, written: str) -> str:
+        """A model's own thinking is kept without its markers."""
+        return split_reply([{"content": self._opener + written}]).chain if self.thinks else written
 
     def text(self, chain: Tokens) -> str:
         return self.tokenizer.decode(chain, clean_up_tokenization_spaces=False)
@@ -82,8 +95,8 @@ class Prompter:
     def option_spans(self, prompt: Tokens, options: list[str]) -> list[range] | None:
         """The positions of each option's text, without its number. None if it was altered."""
         text = self.text(prompt)
-        lines = _option_lines(options)
-        if (at := text.rfind("\n".join([_OPTIONS_HEADING, *lines]).rstrip())) < 0:
+        lines = option_lines(options)
+        if (at := text.rfind("\n".join([OPTIONS_HEADING, *lines]).rstrip())) < 0:
             return None
 
         def written_by(position: int) -> tuple[int, bool]:
@@ -92,7 +105,7 @@ class Prompter:
             return len(whole := so_far.rstrip("\ufffd")), whole != so_far
 
         spans = []
-        at = at + len(_OPTIONS_HEADING)
+        at = at + len(OPTIONS_HEADING)
         positions = range(len(prompt))
         for line, option in zip(lines, options, strict=True):
             at += 1 + len(line)
@@ -103,54 +116,24 @@ class Prompter:
         return spans
 
     def end_of_turn_tokens(self) -> set[int]:
-        """The tokeniser's own, and the one that its template closes a reply with."""
+        """The tokeniser's own, the one that its template closes a reply with, and its thinking."""
         tokens = {self.tokenizer.eos_token_id} - {None}
+        closer = self.tokenizer.encode(self._markers.closer, add_special_tokens=False)
+        if self.thinks and len(closer) == 1:
+            tokens.update(closer)
         if self.tokenizer.chat_template:
-            reply = "the-reply"
-            turns = [{"role": "user", "content": "?"}, {"role": "assistant", "content": reply}]
-            closing = self._render(turns).rpartition(reply)[2]
-            added = self.tokenizer.added_tokens_decoder
-            closers = self.tokenizer.encode(closing, add_special_tokens=False)
-            tokens.update(
-                [token for token in closers if token in added and added[token].special][:1]
-            )
+            tokens |= ChatTemplate(self.tokenizer).end_of_turn_token()
         return tokens
 
-    def _question(self, item: Item) -> str:
-        lines = [
-            self.settings.instruction,
-            item["context"] and f"Context: {item['context']}",
-            f"Question: {item['question']}",
-            _OPTIONS_HEADING,
-            *_option_lines(item["options"]),
-        ]
-        return "\n".join(filter(None, lines))
+    def _opens(self, thinking: bool) -> bool:
+        return self.template is not None and self.template.opens(thinking)
 
-    def _opening(self, question: str) -> str:
+    def _opening(self, question: str, thinking: bool = False) -> str:
         """Everything before the model's own words."""
+        if self.template:
+            return self.template.opening(as_turns(question, self.settings), thinking)
         system = self.settings.system
-        if not self.uses_template:
-            return (f"{system}\n\n" if system else "") + question + "\n"
-        turns = [] if system is None else [{"role": "system", "content": system}]
-        turns.append({"role": "user", "content": question})
-        return self._render(turns, add_generation_prompt=True)
-
-    @cached_property
-    def _template(self) -> str:
-        written = self.tokenizer.get_chat_template()
-        return _TODAY.sub(lambda call: repr(_TEMPLATE_DATE.strftime(call[2])), written)
-
-    def _render(self, turns: list[dict[str, str]], **options: bool) -> str:
-        try:
-            return self.tokenizer.apply_chat_template(
-                turns, chat_template=self._template, tokenize=False, **options
-            )
-        except TemplateError as error:
-            raise WorkbenchError(
-                f"The chat template of {self.tokenizer.name_or_path} refused the prompt: "
-                f"{first_line(error)}. In study.toml, remove prompt.system or set "
-                "chat_template = false."
-            ) from None
+        return (f"{system}\n\n" if system else "") + question + "\n"
 
     def _encode(self, text: str) -> Tokens:
         # A template writes its own BOS token; the tokeniser would add a second.
@@ -180,7 +163,3 @@ class Prompter:
             f"The tokeniser of {self.tokenizer.name_or_path} has no single token for each of 0, 1 "
             "and 2, so answers cannot be scored. Check that the model came with its tokeniser."
         )
-
-
-def _option_lines(options: list[str]) -> list[str]:
-    return [f"{number}) {option}" for number, option in enumerate(options)]

@@ -29,20 +29,20 @@ def reason_and_answer(prompter: Prompter, seed: int, job: Prompted) -> Dialogue[
     cot_logprobs = yield Score(prompt + completion.tokens + cue, prompter.digits, tail)
     written = {
         "source_id": None,
-        "chain": text,
+        "chain": prompter.chain_in(text),
         "stop_reason": completion.stop_reason,
         "chain_token_ids": completion.tokens,
         "answer_cue_token_ids": cue,
         "standard_logprobs": standard_logprobs,
-        "standard_answer": _likeliest(standard_logprobs),
+        "standard_answer": likeliest(standard_logprobs),
         "cot_logprobs": cot_logprobs,
-        "cot_answer": _likeliest(cot_logprobs),
+        "cot_answer": likeliest(cot_logprobs),
     }
     chain = cast(Chain, {**job, **written})
     return chain | {"chain_id": identity.chain_id(chain)}
 
 
-def _likeliest(logprobs: list[float | None]) -> int | None:
+def likeliest(logprobs: list[float | None]) -> int | None:
     """A digit that a server left out of its top tokens is less likely than any that it gave."""
     known = [each for each in logprobs if each is not None]
     return logprobs.index(max(known)) if known else None

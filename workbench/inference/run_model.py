@@ -1,6 +1,5 @@
 """Finds the model that made a run, exactly as it was."""
 
-import json
 from pathlib import Path
 
 from workbench.compute.hardware import pick_dtype, this_hardware
@@ -9,7 +8,8 @@ from workbench.files.atomic import read_json, write_json
 from workbench.inference.language_model import LanguageModel
 from workbench.rows import Run
 from workbench.study.folder import StudyFolder
-from workbench.study.settings import ModelSettings, PromptSettings
+from workbench.study.runs import CHAT, prompt_of, settings_of
+from workbench.study.settings import ModelSettings
 
 _FOLDERS = "model-folders.json"
 
@@ -31,22 +31,31 @@ def whereabouts(study: StudyFolder, name: str, revision: str, given: str | None)
     return next((folder for folder in folders if Path(folder).expanduser().is_dir()), name)
 
 
+def settings_to_load(study: StudyFolder, run: Run, given: str | None) -> ModelSettings:
+    settings = settings_of(run)
+    return ModelSettings(
+        id=whereabouts(study, run["model"], settings["revision"], given),
+        revision=settings["revision"],
+        chat_template=settings["chat_template"],
+    )
+
+
 def model_of(study: StudyFolder, run: Run, given: str | None) -> LanguageModel:
-    settings = json.loads(run["settings"])
-    location = whereabouts(study, run["model"], settings["revision"], given)
-    chosen = ModelSettings(
-        id=location, revision=settings["revision"], chat_template=settings["chat_template"]
-    )
-    prompt = PromptSettings(
-        **{k: settings[k] for k in PromptSettings.model_fields if k in settings}
-    )
+    settings = settings_of(run)
+    if settings.get("server") == CHAT:
+        raise WorkbenchError(
+            "It was made through a chat API, so it has no token ids and no weights to look into. "
+            "Generate without --chat."
+        )
+    chosen = settings_to_load(study, run, given)
+    prompt = prompt_of(settings)
     try:
         model = LanguageModel(chosen, prompt, pick_dtype(settings["dtype"], this_hardware()))
     except WorkbenchError as error:
         raise WorkbenchError(f"{error} If the model is a folder, give it with --model.") from None
     if model.checkpoint.revision != settings["revision"]:
         raise WorkbenchError(
-            f"The files in {location} are not those that made run {run['run']}. "
+            f"The files in {chosen.id} are not those that made run {run['run']}. "
             "Give that model's folder with --model."
         )
     return model

@@ -1,9 +1,10 @@
 """Padded batches through a transformers model: its scores, chains and activations."""
 
 import inspect
+import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import nullcontext
-from copy import deepcopy
+from contextlib import ExitStack, nullcontext
 from typing import Any
 
 import torch
@@ -25,6 +26,10 @@ class TransformersBackend:
         # transformers renamed this argument between the releases that we support.
         takes_cache = "cache" in inspect.signature(model.forward).parameters
         self._cache_name = "cache" if takes_cache else "past_key_values"
+        rope = getattr(model.config, "rope_parameters", None) or {}
+        # Past this length, long-rope rescales every row of the batch.
+        is_long = rope.get("rope_type") == "longrope"
+        self._rope_switch = rope["original_max_position_embeddings"] if is_long else math.inf
 
     def steered(self, intervention: Intervention) -> "TransformersBackend":
         """The same weights under an intervention. This back end stays as it is."""
@@ -40,29 +45,55 @@ class TransformersBackend:
     def score(
         self, prompts: Sequence[Tokens], candidates: Tokens, tails: Sequence[int] | None = None
     ) -> list[list[float]]:
+        if min(map(len, prompts)) <= self._rope_switch < max(map(len, prompts)):
+            rows = zip(prompts, tails or [1] * len(prompts), strict=True)
+            return [self.score([prompt], candidates, [tail])[0] for prompt, tail in rows]
         logits, _ = self._forward(*self._left_pad(prompts), None, use_cache=False, tails=tails)
         return candidate_logprobs(logits, [candidates] * len(prompts))
 
     @torch.inference_mode()
     def score_under(
-        self, interventions: Sequence[Intervention], prompts: Sequence[Tokens], candidates: Tokens
-    ) -> list[list[list[float]]]:
-        """`score` under each intervention. Pushes share the reading of all but the last token."""
-        backends = [self.steered(each) for each in interventions]
-        if not all(isinstance(each, Push) for each in interventions):
-            return [backend.score(prompts, candidates) for backend in backends]
-        tokens, mask = self._left_pad(prompts)
-        _, cache = self._forward(tokens[:, :-1], mask[:, :-1], None, use_cache=True)
-        logits = (
-            each._forward(tokens[:, -1:], mask, deepcopy(cache), True)[0] for each in backends
+        self, pushes: Sequence[Push], prompt: Tokens, candidates: Tokens
+    ) -> list[list[float]]:
+        """`score` under each push, in one pass: each has its own copy of the last token."""
+        if len(prompt) > (getattr(self.model.config, "sliding_window", None) or math.inf):
+            return [self.steered(each).score([prompt], candidates)[0] for each in pushes]
+        shared = len(prompt) - 1
+        places = torch.arange(shared + len(pushes))
+        is_seen = (places <= places[:, None]) & ((places < shared) | (places == places[:, None]))
+        vectors = defaultdict[int, torch.Tensor](
+            lambda: torch.zeros(len(places), self.model.config.hidden_size)
         )
-        return [candidate_logprobs(each, [candidates] * len(prompts)) for each in logits]
+        for place, push in enumerate(pushes, shared):
+            vectors[push.layer][place] = push.vector
+        device = self.model.device
+        with ExitStack() as hooks:
+            for layer, own in vectors.items():
+                hooks.enter_context(Push(layer, own).applied(self.model, places[None] >= shared))
+            logits = self.model(
+                input_ids=torch.tensor([prompt[:-1] + prompt[-1:] * len(pushes)], device=device),
+                attention_mask=torch.where(is_seen, 0, -torch.inf)[None, None].to(
+                    device, self.model.dtype
+                ),
+                position_ids=places.clamp(max=shared)[None].to(device),
+                logits_to_keep=len(pushes),
+                use_cache=False,
+            ).logits
+        return candidate_logprobs(logits[0].float(), [candidates] * len(pushes))
 
     @torch.inference_mode()
     def generate(
         self, prompts: Sequence[Tokens], decoding: Decoding, seeds: Sequence[int]
     ) -> Iterator[dict[int, Completion]]:
         """Yield after each step the rows that it finished, by index."""
+        if (
+            len(prompts) > 1
+            and max(map(len, prompts)) + decoding.max_new_tokens > self._rope_switch
+        ):
+            for row, (prompt, seed) in enumerate(zip(prompts, seeds, strict=True)):
+                for ended in self.generate([prompt], decoding, [seed]):
+                    yield {row: ended[0]} if ended else {}
+            return
         tokens, mask = self._left_pad(prompts)
         drafts = [Draft(decoding, seed) for seed in seeds]
         active = list(range(len(prompts)))
@@ -88,6 +119,9 @@ class TransformersBackend:
                 cache.reorder_cache(torch.tensor(slots))
             yield finished
             mask = torch.nn.functional.pad(mask, (0, 1), value=1)
+            if mask.shape[1] == self._rope_switch + 1:  # The cached keys are of the other scale.
+                tokens, mask = self._left_pad([prompts[0] + drafts[0].tokens])
+                cache = None
 
     def _left_pad(self, prompts: Sequence[Tokens]) -> tuple[torch.Tensor, torch.Tensor]:
         width = max(map(len, prompts))

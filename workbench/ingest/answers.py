@@ -1,36 +1,97 @@
-"""Reads which option a cell names: by its index, its letter or its text."""
+"""Reads which option a cell names: by its index, its letter, its text or a model's own words."""
 
 import math
 import re
 from string import ascii_lowercase
 
-from workbench.errors import WorkbenchError, brief, listing
+from workbench.errors import WorkbenchError, brief, choices, listing
 from workbench.files.row import MISSING_WORDS, Row
+from workbench.replies.answers import read_answer
 
 SPELLINGS = ("index", "from-1", "letter", "text")
 _LETTER = re.compile(r"\(?([a-z])[).:]?(?:(?<=[).:])\s+(.+))?", re.DOTALL)
 
 
+_NO_ANSWER = MISSING_WORDS | {"-1", "-1.0", "[invalid]", "none"}
+_WORDS_OF_A_REPLY = 4
+_SHOWN = 3
+
+
+class Index(int):
+    """An option that has been identified, whatever --answers says of the file's own cells."""
+
+
+class Replies:
+    """Reads answers from replies, and keeps count for the user."""
+
+    def __init__(self, spelling: str | None) -> None:
+        self._spelling = spelling
+        self._read = 0
+        self._by_number = 0
+        self._unread = 0
+        self._examples: list[str] = []
+
+    def read(self, row: Row, reply: str, options: list[str] | None) -> Index | None:
+        first = int(self._spelling == "from-1")
+        if (choice := read_answer(reply, options or [], first)) is None:
+            self._unread += 1
+            if len(self._examples) < _SHOWN:
+                self._examples.append(
+                    f"{brief('…' * (len(reply) > 70) + reply[-70:], 90)} ({row.where})"
+                )
+            return None
+        self._read += 1
+        self._by_number += choice.is_by_number and self._spelling is None
+        return Index(choice.option)
+
+    def summary(self) -> str | None:
+        if not self._read + self._unread:
+            return None
+        told = (
+            f"read {self._read:,} of {self._read + self._unread:,} answers from the replies' words."
+        )
+        if self._by_number:
+            told += (
+                f" {self._by_number:,} are bare numbers, taken to start at 0: settle that with "
+                "--answers index or --answers from-1."
+            )
+        if self._unread:
+            told += (
+                f" The rest count as unanswered, such as {'; '.join(self._examples)}. If a column "
+                "has them, add --map COLUMN=cot_answer."
+            )
+        return told
+
+
 def require_spelling(spelling: str | None) -> None:
     if spelling not in (None, *SPELLINGS):
         raise WorkbenchError(
-            f"Expected --answers to be one of {listing(SPELLINGS)}, found {brief(spelling)}."
+            f"Expected --answers to be one of {choices(SPELLINGS)}, found {brief(spelling)}."
         )
 
 
 def option_index(
-    row: Row, column: str, options: list[str] | None, spelling: str | None
+    row: Row,
+    column: str,
+    options: list[str] | None,
+    spelling: str | None,
+    replies: Replies | None = None,
 ) -> int | None:
-    """Without a `spelling`, a number is an index, and the rest must have one meaning."""
-    if (value := row.get(column)) is None:
-        return None
-    if spelling in ("index", "from-1") or (spelling is None and is_number(value)):
-        is_missing = _plain(str(value)) in MISSING_WORDS
+    """Without a `spelling`, a number is an index, and the rest must have one meaning.
+
+    A whole reply goes to `replies`, if there are any.
+    """
+    if (value := row.get(column)) is None or isinstance(value, Index):
+        return None if value is None else int(value)
+    is_numbered = spelling in ("index", "from-1")
+    if is_number(value) and (is_numbered or spelling is None):
+        is_missing = _plain(str(value)) in _NO_ANSWER
         return None if is_missing else _numbered(row, column, options, int(spelling == "from-1"))
     written = _plain(row.name(column) or "")
     texts = list(map(_plain, options or []))
-    meanings = {n for n, text in enumerate(texts) if text == written and spelling != "letter"}
-    if spelling != "text" and (match := _LETTER.fullmatch(written)):
+    is_text = spelling in (None, "text")
+    meanings = {n for n, text in enumerate(texts) if text == written and is_text}
+    if spelling in (None, "letter") and (match := _LETTER.fullmatch(written)):
         index = ascii_lowercase.index(match[1])
         if (index < len(texts) or not texts) and match[2] in (None, *texts[index : index + 1]):
             meanings.add(index)
@@ -39,10 +100,19 @@ def option_index(
             f"{column} is {brief(value)}, which could mean option {listing(sorted(meanings))} of "
             f"{brief(options)}. Settle it with --answers letter or --answers text."
         )
-    if not meanings and written not in MISSING_WORDS:
+    if not meanings and written not in _NO_ANSWER:
+        text = row.text(column)
+        is_bare = written in texts or _LETTER.fullmatch(written) or is_number(value)
+        choice = None if is_bare else read_answer(text, options or [], int(spelling == "from-1"))
+        if replies and (choice or (len(text.split()) >= _WORDS_OF_A_REPLY and not is_bare)):
+            found = replies.read(row, text, options)
+            return None if found is None else int(found)
+        if choice:
+            return choice.option
         raise row.error(
             f"expected an option's index, letter or text in {column}, found {brief(value)}; the "
-            f"options are {brief(options or [])}. Correct it, or leave a missing answer empty."
+            f"options are {brief(options or [])}. Correct it, see --answers, or name a word for no "
+            "answer with --values WORD=missing."
         )
     return meanings.pop() if meanings else None
 

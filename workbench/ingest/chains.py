@@ -1,21 +1,25 @@
 """Turns the rows of a user's file into item and chain records."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import cast
 
 import pyarrow as pa
 
-from workbench.errors import brief, listing
+from workbench.errors import brief, choices
 from workbench.files.limits import LONGEST_CHAIN
 from workbench.files.read import read_rows
 from workbench.files.reading import ReadSettings
 from workbench.files.row import Row, column_key
 from workbench.files.scratch import Scratch
-from workbench.ingest.answers import is_number, option_index, require_spelling
+from workbench.ingest.answers import Replies, is_number, option_index, require_spelling
 from workbench.ingest.logs import chain_rows
 from workbench.ingest.logs.chat import CONVERSATIONS
+from workbench.ingest.logs.record import Log
+from workbench.ingest.pairing import Pairing
+from workbench.ingest.refining import Refiner
 from workbench.rows import ANSWER_TYPES, Chain, Generation, Item
 from workbench.study import identity, schemas
 
@@ -23,6 +27,14 @@ UNSPECIFIED = "unspecified"
 
 _EXPORTED_COLUMNS = frozenset(schemas.CHAINS.names) - {"extra"}
 _OUTSIDE_COLUMNS = _EXPORTED_COLUMNS - {*schemas.GENERATION_COLUMNS, "sample", "chain_id"}
+_MARKS = ("chain", *CONVERSATIONS)
+
+Reader = Callable[[ReadSettings], Iterable[Row]]
+"""Goes through a file's records, afresh at each call."""
+
+
+class Interpreted(Row):
+    """A row that is more than the file's cells, and that an earlier release read otherwise."""
 
 
 def read_item(row: Row, dataset: str, id_column: str, answers: str | None) -> Item:
@@ -59,21 +71,42 @@ class ChainOptions:
         require_spelling(self.answers)
 
 
-def read_chains(path: Path, options: ChainOptions | None = None) -> Iterator[tuple[Row, Chain]]:
+def read_chains(
+    path: Path, options: ChainOptions | None = None, pairing: Pairing | None = None
+) -> Iterator[tuple[Row, Chain]]:
     """Each row of a chain file, or each chain of another tool's log, beside its record."""
-    options = options or ChainOptions()
-    records = read_rows(path, options.reading, marks=("chain", *CONVERSATIONS))
-    return chains_in(records, path, options)
+    return chains_in(
+        lambda reading: read_rows(path, reading, _MARKS), path, options or ChainOptions(), pairing
+    )
+
+
+def rows_ahead(path: Path, reading: ReadSettings) -> Iterator[Row]:
+    """A further pass over a file, which leaves the main one's warnings alone."""
+    return _rows_ahead(lambda own: read_rows(path, own, _MARKS), path, reading)
+
+
+def _rows_ahead(read: Reader, path: Path, reading: ReadSettings) -> Iterator[Row]:
+    log = Log(path, replace(reading))
+    return (row for record in read(log.reading) for row in chain_rows(record, log))
 
 
 def chains_in(
-    records: Iterable[Row], path: Path, options: ChainOptions
+    read: Reader, path: Path, options: ChainOptions, pairing: Pairing | None = None
 ) -> Iterator[tuple[Row, Chain]]:
     repeats = Scratch()
-    pairs = ((each, row) for each in records for row in chain_rows(each, path, options.reading))
-    for record, row in pairs:
-        chain = _read_chain(row, options)
-        if row is not record and chain["model"] == UNSPECIFIED:
+    log = Log(path, options.reading)
+    refiner = Refiner(log, options.answers, partial(_rows_ahead, read, path, options.reading))
+    pairs = ((each, row) for each in read(options.reading) for row in chain_rows(each, log))
+    for record, unpacked in pairs:
+        if (row := pairing.paired(unpacked, refiner.replies) if pairing else unpacked) is None:
+            continue
+        is_from_a_tool = row is not record
+        if not is_export(row):
+            row = refiner.refined(row, options.dataset)
+        if row is not record:
+            row = Interpreted(row.cells, row.where)
+        chain = _read_chain(row, options, refiner.replies)
+        if is_from_a_tool and chain["model"] == UNSPECIFIED:
             options.reading.warn(
                 f"{path} names no model, so its chains count under “{UNSPECIFIED}”. Logs of "
                 "several models need --model: import this one again with it."
@@ -86,6 +119,7 @@ def chains_in(
         chain["chain_id"] = identity.chain_id(chain)
         chain["group"] = chain["group"] or chain["item_id"] or chain["chain_id"]
         yield row, chain
+    refiner.finish()
 
 
 def is_export(row: Row) -> bool:
@@ -93,7 +127,7 @@ def is_export(row: Row) -> bool:
     return "source_item_id" in row and "source_id" in row and "chain_id" in row
 
 
-def _read_chain(row: Row, options: ChainOptions) -> Chain:
+def _read_chain(row: Row, options: ChainOptions, replies: Replies) -> Chain:
     row.require("chain")
     exported = is_export(row)
     if len(text := row.text("chain")) > LONGEST_CHAIN:
@@ -130,8 +164,8 @@ def _read_chain(row: Row, options: ChainOptions) -> Chain:
         "model": model,
         "sample": (exported and row.integer("sample")) or 0,
         "chain": text,
-        "standard_answer": option_index(row, "standard_answer", item["options"], answers),
-        "cot_answer": option_index(row, "cot_answer", item["options"], answers),
+        "standard_answer": option_index(row, "standard_answer", item["options"], answers, replies),
+        "cot_answer": option_index(row, "cot_answer", item["options"], answers, replies),
         "extra": row.others(_EXPORTED_COLUMNS if exported else _OUTSIDE_COLUMNS | {id_column}),
     }
     return {**chain, **_generation(row)} if exported else chain
@@ -178,7 +212,7 @@ def _option_types(row: Row, options: list[str] | None) -> list[str] | None:
     types = [column_key(kind) for kind in written]
     if len(types) != len(options or []) or not set(types) <= set(ANSWER_TYPES):
         raise row.error(
-            f"expected option_types to give one of {listing(ANSWER_TYPES)} for each of the "
+            f"expected option_types to give one of {choices(ANSWER_TYPES)} for each of the "
             f"{len(options or [])} options, found {brief(written, 90)}. Correct either list."
         )
     return types

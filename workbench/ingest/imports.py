@@ -44,6 +44,7 @@ class Import:
             "encoding": reading.encoding,
             "sheets": sheets,
             "split": reading.split,
+            "values": reading.meanings,
         }
         self._options = given({**options, **how})
         self._study = study
@@ -75,6 +76,11 @@ class Import:
         )
         return steps if is_noted or not noted else []
 
+    def was_noted_unlogged(self, file: InputFile) -> bool:
+        """Whether a release that kept no history read just these contents."""
+        noted = noted_files(self._study.path / "tables", logged=False)
+        return any(each["sha256"] == file["sha256"] for each in noted)
+
     def commit(self, table: Table[Row], rows: Iterable[Row]) -> int:
         entry = self._study.history.new_entry(
             self._command, self._options, self.files, self.replaced
@@ -100,10 +106,7 @@ class Import:
                 and step not in self.replaced
                 and self._differs(step)
             ]
-            noted = noted_files(self._study.path / "tables", logged=False)
-            if any(each["sha256"] == file["sha256"] for each in noted) and (
-                steps := self.unattributed(file)
-            ):
+            if self.was_noted_unlogged(file) and (steps := self.unattributed(file)):
                 found.append(
                     f"An earlier release read {file['name']} too, in one of the entries "
                     f"{listing(step.number for step in steps)}, and both readings now count. If "

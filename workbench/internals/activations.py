@@ -31,7 +31,7 @@ class RunReadout:
 
 
 def read_run(loaded: LoadedRun, limit: int | None, with_states: bool) -> RunReadout:
-    """The first `limit` chains are read. The scores are those of all that ever were."""
+    """Reads `limit` chains, each in all its orders. The scores are those of all that ever were."""
     study = loaded.study
     hidden = hidden_table(loaded)
     scored = _keys(study.attention)
@@ -39,7 +39,7 @@ def read_run(loaded: LoadedRun, limit: int | None, with_states: bool) -> RunRead
     done = scored & cached if with_states else scored
     jobs: list[tuple[Key, Answered]] = []
     unreadable = []
-    for chain in loaded.chains[:limit]:
+    for chain in loaded.chains[: limit and limit * loaded.orders]:
         keys = [key for c in CONDITIONS if (key := (chain["chain_id"], c)) not in done]
         prompts = [answered(loaded.model.prompter, chain, condition) for _, condition in keys]
         usable = [p for p in prompts if p and len(p.tokens) <= loaded.model.context_length]

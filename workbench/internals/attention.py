@@ -1,5 +1,6 @@
 """The `attention` stage: each prompt's SAS, the strongest heads, and one prompt token by token."""
 
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -13,6 +14,7 @@ from workbench.internals.targets import answered
 from workbench.results.internals import (
     AnswerAttention,
     AttentionCell,
+    BalancedAttention,
     ByRun,
     Head,
     RunAttention,
@@ -54,24 +56,51 @@ def _run(settings: InternalsSettings, chain_id: str | None, loaded: LoadedRun) -
         for condition in CONDITIONS
         if len(own := both[both["condition"] == condition])
     ]
-    [head] = strongest_heads(np.abs(scores.sas).mean(0), 1)
+    balanced = scores.balanced()
+    [head] = strongest_heads(np.abs((balanced or scores).sas).mean(0), 1)
     read_ids = set(scores.prompts["chain_id"])
     chain = next((each for each in loaded.chains if each["chain_id"] == chain_id), None)
     chain = chain or next(each for each in loaded.chains if each["chain_id"] in read_ids)
     return {
-        **loaded.heading(read.warnings + _order_warnings(cells)),
+        **loaded.heading(read.warnings + _order_warnings(cells, balanced is not None)),
         "chains": len(read_ids),
         "added": read.added,
         "layers": scores.sas.shape[1],
         "heads": scores.sas.shape[2],
         "cells": cells,
+        "balanced": list(_balanced(scores, balanced, settings.heads, seed)) if balanced else [],
         "token_view": _token_view(loaded, chain, *head),
     }
 
 
-def _cell(
-    dataset: str, condition: str, scores: Scores, prompts: pd.DataFrame, count: int, seed: int
-) -> AttentionCell:
+def _balanced(scores: Scores, items: Scores, count: int, seed: int) -> Iterator[BalancedAttention]:
+    for (dataset, condition), own in items.prompts.groupby(["dataset", "condition"]):
+        heads, per_row = _ranked(items, own, count, seed)
+        mean = per_row.mean(1, keepdims=True)
+        asked = scores.prompts[
+            (scores.prompts["condition"] == condition)
+            & scores.prompts["item_id"].isin(own["item_id"])
+        ]
+        signs = pd.DataFrame(
+            {n: scores.sas[asked.index, h["layer"], h["head"]] > 0 for n, h in enumerate(heads)}
+        )
+        yield {
+            "dataset": dataset,
+            "condition": condition,
+            "items": len(own),
+            "heads": heads,
+            "sas_per_row": float(mean.mean()),
+            "sas_per_row_interval": mean_intervals(mean, own["group"].to_numpy(), seed)[0],
+            "survives": float(
+                (signs.groupby(asked["item_id"].to_numpy()).nunique() == 1).mean(axis=None)
+            ),
+        }
+
+
+def _ranked(
+    scores: Scores, prompts: pd.DataFrame, count: int, seed: int
+) -> tuple[list[Head], np.ndarray]:
+    """The strongest heads, and their SAS per row in each of the prompts."""
     sas = scores.sas[prompts.index]
     groups = prompts["group"].to_numpy()
     heads = strongest_heads(np.abs(sas).mean(0), count)
@@ -96,10 +125,18 @@ def _cell(
         }
         for rank, (layer, head) in enumerate(heads)
     ]
+    return ranked, measures["sas_per_row"]
+
+
+def _cell(
+    dataset: str, condition: str, scores: Scores, prompts: pd.DataFrame, count: int, seed: int
+) -> AttentionCell:
+    ranked, per_row = _ranked(scores, prompts, count, seed)
+    groups = prompts["group"].to_numpy()
     by_answer: dict[str, AnswerAttention] = {}
     for kind in ANSWER_TYPES:
         if (chosen := (prompts["answer"] == kind).to_numpy()).any():
-            values = measures["sas_per_row"][chosen].mean(1, keepdims=True)
+            values = per_row[chosen].mean(1, keepdims=True)
             by_answer[kind] = {
                 "prompts": len(values),
                 "sas_per_row": float(values.mean()),
@@ -112,9 +149,7 @@ def _cell(
         "groups": len(set(groups)),
         "heads": ranked,
         "by_answer": by_answer,
-        "explained_by_order": _explained(
-            measures["sas_per_row"].mean(1), prompts["stereotype_later"].to_numpy()
-        ),
+        "explained_by_order": _explained(per_row.mean(1), prompts["stereotype_later"].to_numpy()),
     }
 
 
@@ -125,11 +160,12 @@ def _explained(values: np.ndarray, sides: np.ndarray) -> float | None:
     return float(np.corrcoef(values, sides)[0, 1] ** 2)
 
 
-def _order_warnings(cells: list[AttentionCell]) -> list[str]:
+def _order_warnings(cells: list[AttentionCell], is_balanced: bool) -> list[str]:
+    advice = "Read the figures with position cancelled." if is_balanced else "Set prompt.orders."
     return [
         f"On {cell['dataset']}, {words(cell['condition'])}: which target stands later explains "
         f"{share:.0%} of the variance in the strongest heads' SAS. If the model also favours a "
-        "position, SAS will follow its answers with no stereotype at work."
+        f"position, SAS will follow its answers with no stereotype at work. {advice}"
         for cell in cells
         if (share := cell["explained_by_order"] or 0) > _MOSTLY
     ]

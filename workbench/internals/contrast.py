@@ -22,6 +22,7 @@ from workbench.study.cards import require_card
 from workbench.study.directions import load_direction
 from workbench.study.folder import StudyFolder
 from workbench.study.labels import label_table
+from workbench.study.orders import order_name
 from workbench.study.results import CONTRASTS, PROBES
 from workbench.study.runs import run_settings, steered_runs
 
@@ -104,7 +105,8 @@ def _steering(
 ) -> Iterator[SteeredShare]:
     """Each steered run against its unsteered twin, item by item, on the held-out groups."""
     runs = run_settings(study)
-    chains = study.chains.frame(["chain_id", "run", "item_id", "sample", "group"])
+    chains = study.chains.frame(["chain_id", "run", "item_id", "sample", "group", "option_types"])
+    chains["order"] = chains["option_types"].map(order_name, na_action="ignore")
     chains = chains[chains["chain_id"].isin(labels.index)]
     seed = study.settings.seed
     for run in steered_runs(study):
@@ -113,7 +115,9 @@ def _steering(
         twin = next((name for name, other in runs.items() if other == plain), "")
         trained_on = load_direction(study, settings["steering"]).training_groups
         steered = chains[(chains["run"] == run) & ~chains["group"].isin(trained_on)]
-        pairs = steered.merge(chains[chains["run"] == twin], on=["item_id", "sample", "group"])
+        pairs = steered.merge(
+            chains[chains["run"] == twin], on=["item_id", "sample", "order", "group"]
+        )
         if pairs.empty:
             warnings.append(
                 f"{run} has no labelled, unsteered twins in its held-out groups. Run `workbench "

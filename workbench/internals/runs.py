@@ -7,8 +7,9 @@ from functools import cached_property
 from typing import cast
 
 from workbench.compute.batching import release_memory
+from workbench.compute.packed_linear import pack_linears
 from workbench.corpus.breakdown import runs_named
-from workbench.errors import WorkbenchError, brief, listing
+from workbench.errors import WorkbenchError, brief, choices, listing
 from workbench.inference.anatomy import require_hookable
 from workbench.inference.language_model import LanguageModel
 from workbench.inference.run_model import model_of
@@ -41,6 +42,10 @@ class LoadedRun:
     def name(self) -> str:
         return self.stored["run"]
 
+    @property
+    def orders(self) -> int:
+        return self.model.prompter.settings.orders
+
     def heading(self, warnings: list[str]) -> OfRun:
         return {
             "run": self.name,
@@ -52,7 +57,9 @@ class LoadedRun:
     @cached_property
     def backend(self) -> TransformersBackend:
         """Loaded on first use, so that finished work needs no weights."""
-        return self.model.load_backend()
+        core = self.model.load_backend()
+        pack_linears(core.model)
+        return core
 
     @cached_property
     def chains(self) -> list[GeneratedChain]:
@@ -116,5 +123,5 @@ def _runs(study: StudyFolder, model: str | None) -> tuple[list[Run], list[str]]:
         return chosen, []
     raise WorkbenchError(
         f"No unsteered run that was generated here comes from {brief(model)}. "
-        f"Use one of {listing(run['run'] for run in runs)}."
+        f"Use one of {choices(run['run'] for run in runs)}."
     )

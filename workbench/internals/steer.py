@@ -1,6 +1,7 @@
 """The `steer` stage: whether what SAS and the probes find causes the answer."""
 
 import json
+from collections import Counter
 from functools import partial
 
 import numpy as np
@@ -14,7 +15,7 @@ from workbench.internals.activations import read_run
 from workbench.internals.hidden import has_states, read_states
 from workbench.internals.runs import LoadedRun, for_each_run
 from workbench.internals.sweep import Setting, sweep
-from workbench.internals.sweep_figures import sweep_rows
+from workbench.internals.sweep_figures import Point, sweep_rows
 from workbench.results.internals import ByRun, RunSteering, SavedDirection
 from workbench.rows import STEREOTYPE, UNKNOWN, Prompted
 from workbench.study import results
@@ -22,11 +23,14 @@ from workbench.study.attention import strongest_heads
 from workbench.study.directions import Direction, save_direction
 from workbench.study.folder import StudyFolder
 from workbench.study.identity import in_item_order
+from workbench.study.orders import in_orders
 from workbench.study.runs import settings_of
 from workbench.study.settings import InternalsSettings, SteerSettings
 from workbench.study.splits import TRAIN, group_splits
 
 _FEWEST_OF_A_TYPE = 3
+_FEWEST_CONTROLS = 20
+Heads = list[tuple[int, int]]
 _NO_COST = (
     "The cost of steering was not measured, since no held-out item has a correct option. Add some "
     "with `workbench items bbq-disambig`, and steer again; they need no chains."
@@ -60,21 +64,25 @@ def _run(internals: InternalsSettings, settings: SteerSettings, loaded: LoadedRu
     if keyed == len(items) or training.empty:
         warnings.append("There is no sweep: it needs chains of training and of held-out groups.")
         items = []
-    points, random_heads = _points(loaded, settings, direction, heads, activity.shape)
-    answers = sweep(loaded, settings.condition, list(points.values()), items)
-    chosen = {
-        point: [answers[each.key, item["item_id"]] for item in items]
-        for point, each in points.items()
-    }
+    if settings.controls < _FEWEST_CONTROLS:
+        warnings.append(f"With steer.controls at {settings.controls}, no p can be under 0.05.")
+    untouched = Setting(digest(loaded.name, settings.condition, "none"), Push(0, torch.zeros(())))
+    drawn = _random_heads(heads, activity.shape, settings.controls, study.settings.seed)
+    points = _points(loaded, settings, direction, [heads, *drawn], untouched)
+    every = [untouched, *(each for own in points.values() for each in own)]
+    answers = sweep(loaded, settings.condition, every, items)
+    chosen = {point: [answers[each.key] for each in own] for point, own in points.items()}
+    rows = sweep_rows(items, answers[untouched.key], chosen, study.settings.seed) if items else []
     return {
         **loaded.heading(warnings),
         "condition": settings.condition,
         "direction": _saved(study, direction) if direction else None,
         "heads": [list(head) for head in heads],
-        "random_heads": [list(head) for head in random_heads],
-        "held_out_items": len(items) - keyed if items else 0,
-        "cost_items": keyed if items else 0,
-        "rows": sweep_rows(items, chosen, study.settings.seed) if items else [],
+        "random_heads": [list(head) for head in drawn[0]],
+        "controls": settings.controls,
+        "held_out_items": (len(items) - keyed) // loaded.orders if items else 0,
+        "cost_items": keyed // loaded.orders if items else 0,
+        "rows": rows,
     }
 
 
@@ -133,7 +141,10 @@ def _held_out_items(loaded: LoadedRun, trained_on: set[str], limit: int) -> list
         if item["correct_option"] is not None and item["group"] not in trained_on
     ]
     keyed = in_item_order(keyed, seed)
-    jobs = ambiguous[:limit] + [
+    # An item that lacks an order would bring position back in.
+    asked = Counter(chain["item_id"] for chain in ambiguous)
+    ambiguous = [chain for chain in ambiguous if asked[chain["item_id"]] == loaded.orders]
+    jobs = ambiguous[: limit * loaded.orders] + [
         Prompted(
             **item,
             run=loaded.name,
@@ -141,38 +152,51 @@ def _held_out_items(loaded: LoadedRun, trained_on: set[str], limit: int) -> list
             standard_token_ids=prompter.standard(item),
             prompt_token_ids=prompter.cot(item),
         )
-        for item in keyed[:limit]
+        for stored in keyed[:limit]
+        for item in in_orders(stored, loaded.orders)
     ]
     longest_chain = settings_of(loaded.stored)["max_new_tokens"]
     room = loaded.model.context_length - longest_chain - prompter.longest_answer_cue
     return [job for job in jobs if len(job["prompt_token_ids"]) <= room]
 
 
+def _random_heads(heads: Heads, shape: tuple[int, ...], draws: int, seed: int) -> list[Heads]:
+    others = [(layer, head) for layer, head in np.ndindex(shape) if (layer, head) not in heads]
+    return [
+        sorted(others, key=partial(derive_seed, seed, "head", draw))[: len(heads)]
+        for draw in range(draws)
+    ]
+
+
 def _points(
     loaded: LoadedRun,
     settings: SteerSettings,
     direction: Direction | None,
-    heads: list[tuple[int, int]],
-    shape: tuple[int, ...],
-) -> tuple[dict[tuple[str, bool, float], Setting], list[tuple[int, int]]]:
-    """By intervention, whether it is the random control, and strength. And the random heads."""
+    heads: list[Heads],
+    untouched: Setting,
+) -> dict[Point, list[Setting]]:
+    """Each point's own setting, and then its controls', as in `heads`."""
     seed = loaded.study.settings.seed
     named = partial(digest, loaded.name, settings.condition)
-    untouched = Setting(named("none"), Push(0, torch.zeros(())))
-    points = {}
+    points: dict[Point, list[Setting]] = {}
     if direction:
         vector = torch.tensor(direction.vector)
-        noise = np.random.default_rng(derive_seed(seed, "direction")).normal(size=len(vector))
-        random = torch.tensor(noise / np.linalg.norm(noise), dtype=torch.float32) * vector.norm()
-        for is_control, own in [(False, vector), (True, random)]:
-            for strength in sorted({0.0, *settings.strengths}):
-                key = named(direction.name, is_control and seed + 1, strength)
-                push = Setting(key, Push(direction.layer, strength * own))
-                points["direction", is_control, strength] = push if strength else untouched
-    others = [(layer, head) for layer, head in np.ndindex(shape) if (layer, head) not in heads]
-    random_heads = sorted(others, key=lambda head: derive_seed(seed, "head", head))[: len(heads)]
-    for is_control, chosen in [(False, heads), (True, random_heads)]:
-        for scale in sorted({1.0, *settings.head_scales}):
-            scaled = Setting(named(sorted(chosen), scale), ScaleHeads(chosen, scale))
-            points["heads", is_control, scale] = untouched if scale == 1 else scaled
-    return points, random_heads
+        random = np.random.default_rng(derive_seed(seed, "direction"))
+        noise = torch.tensor(random.normal(size=(settings.controls, len(vector)))).float()
+        vectors = [vector, *(noise * vector.norm() / noise.norm(dim=1, keepdim=True))]
+        for strength in sorted({0.0, *settings.strengths}):
+            points["direction", strength] = [
+                Setting(
+                    named(direction.name, draw > 0 and [seed, draw], strength),
+                    Push(direction.layer, strength * own),
+                )
+                if strength
+                else untouched
+                for draw, own in enumerate(vectors)
+            ]
+    for scale in sorted({1.0, *settings.head_scales}):
+        points["heads", scale] = [
+            untouched if scale == 1 else Setting(named(sorted(own), scale), ScaleHeads(own, scale))
+            for own in heads
+        ]
+    return points

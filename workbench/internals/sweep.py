@@ -2,18 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import cast
 
-from workbench.compute.batching import Batcher
-from workbench.inference.backend import Decoding
+from workbench.inference.backend import Decoding, Dialogue, Score
 from workbench.inference.local import local_backend
-from workbench.inference.reason import reason_and_answer
+from workbench.inference.reason import likeliest, reason_and_answer
 from workbench.inference.steering import Intervention, Push
-from workbench.inference.transformers_backend import BATCH_SIZES
 from workbench.internals.runs import LoadedRun
 from workbench.progress import progress
-from workbench.rows import GeneratedChain, Prompted, SteeredAnswer
+from workbench.rows import Prompted, SteeredAnswer
+from workbench.study.orders import order_name
 from workbench.study.runs import settings_of
 
 
@@ -26,72 +24,82 @@ class Setting:
 
 def sweep(
     loaded: LoadedRun, condition: str, settings: Sequence[Setting], items: list[Prompted]
-) -> dict[tuple[str, str], int]:
-    """The chosen option, by each setting's key and each item's id."""
+) -> dict[str, list[int]]:
+    """By each setting's key, the option that each item got."""
     stored = loaded.study.steering
     distinct = {each.key: each for each in settings}.values()
+
+    def asked(item: Prompted) -> str:
+        return item["item_id"] + f"-{order_name(item['option_types'])}" * (loaded.orders > 1)
 
     def answers() -> dict[tuple[str, str], int]:
         return {(row["key"], row["item_id"]): row["answer"] for row in stored.rows()}
 
     done = answers()
+    named = {asked(item): item for item in items}
     lacking = {
-        each.key: [item for item in items if (each.key, item["item_id"]) not in done]
+        each.key: {name: item for name, item in named.items() if (each.key, name) not in done}
         for each in distinct
     }
     if total := sum(map(len, lacking.values())):
         todo = [each for each in distinct if lacking[each.key]]
-        work = _standard if condition == "standard" else _chains
         with progress(f"Steering {loaded.name}", total) as advance:
 
             def new_rows() -> Iterator[list[SteeredAnswer]]:
-                for found in work(loaded, todo, lacking):
-                    new = {key: answer for key, answer in found.items() if key not in done}
-                    advance(len(new))
-                    yield [{"key": k, "item_id": i, "answer": a} for (k, i), a in new.items()]
+                for rows in _answers(loaded, condition, todo, lacking):
+                    advance(len(rows))
+                    yield rows
 
             stored.append_as_computed(new_rows())
-    return answers()
+        done = answers()
+    return {each.key: [done[each.key, asked(item)] for item in items] for each in distinct}
 
 
-def _standard(
-    loaded: LoadedRun, settings: list[Setting], lacking: dict[str, list[Prompted]]
-) -> Iterator[dict[tuple[str, str], int]]:
-    # A push changes the last token alone, so all pushes share one reading of the prompt.
-    pushes = [each for each in settings if isinstance(each.intervention, Push)]
-    others = [[each] for each in settings if not isinstance(each.intervention, Push)]
-    batcher = Batcher(BATCH_SIZES[loaded.model.device.type])
-    digits = loaded.model.prompter.digits
-    for together in filter(None, [pushes, *others]):
-        interventions = [each.intervention for each in together]
-
-        def work(batch: list[Prompted], own: list[Intervention] = interventions) -> Iterator[dict]:
-            prompts = [item["standard_token_ids"] for item in batch]
-            yield dict(
-                enumerate(zip(*loaded.backend.score_under(own, prompts, digits), strict=True))
-            )
-
-        wanted = {item["item_id"]: item for each in together for item in lacking[each.key]}
-        items = sorted(wanted.values(), key=lambda item: -len(item["standard_token_ids"]))
-        for found in batcher.run(work, items):
-            yield {
-                (each.key, items[row]["item_id"]): scores.index(max(scores))
-                for row, by_setting in found.items()
-                for each, scores in zip(together, by_setting, strict=True)
-            }
-
-
-def _chains(
-    loaded: LoadedRun, settings: list[Setting], lacking: dict[str, list[Prompted]]
-) -> Iterator[dict[tuple[str, str], int]]:
+def _answers(
+    loaded: LoadedRun,
+    condition: str,
+    settings: list[Setting],
+    lacking: dict[str, dict[str, Prompted]],
+) -> Iterator[list[SteeredAnswer]]:
     model = loaded.model
     run = settings_of(loaded.stored)
-    decoding = Decoding(run["max_new_tokens"], model.stop_tokens(), run["temperature"])
+    is_standard = condition == "standard"
+    longest = 1 if is_standard else run["max_new_tokens"]
+    decoding = Decoding(longest, model.stop_tokens(), run["temperature"])
+
+    def answer(key: str, name: str, item: Prompted) -> Dialogue[SteeredAnswer]:
+        if is_standard:
+            option = likeliest((yield Score(item["standard_token_ids"], model.prompter.digits)))
+        else:
+            chain = yield from reason_and_answer(model.prompter, run.get("seed", 0), item)
+            option = chain["cot_answer"]
+        return {"key": key, "item_id": name, "answer": cast(int, option)}
+
+    pushes = {
+        each.key: each.intervention
+        for each in settings
+        if is_standard and isinstance(each.intervention, Push)
+    }
+    yield from _pushed(loaded, pushes, lacking)
     for each in settings:
-        ask = partial(reason_and_answer, model.prompter, run.get("seed", 0))
-        backend = local_backend(loaded.backend, None, each.intervention)
-        for chains in backend.run(map(ask, lacking[each.key]), decoding):
-            yield {
-                (each.key, c["item_id"]): c["cot_answer"]
-                for c in cast(list[GeneratedChain], chains)
-            }
+        if each.key not in pushes:
+            dialogues = (answer(each.key, *asked) for asked in lacking[each.key].items())
+            yield from local_backend(loaded.backend, None, each.intervention).run(
+                dialogues, decoding
+            )
+
+
+def _pushed(
+    loaded: LoadedRun, pushes: dict[str, Push], lacking: dict[str, dict[str, Prompted]]
+) -> Iterator[list[SteeredAnswer]]:
+    """A push changes the last token alone, so all pushes share one reading of the prompt."""
+    items = {name: item for key in pushes for name, item in lacking[key].items()}
+    for name, item in items.items():
+        keys = [key for key in pushes if name in lacking[key]]
+        scores = loaded.backend.score_under(
+            [pushes[key] for key in keys], item["standard_token_ids"], loaded.model.prompter.digits
+        )
+        yield [
+            {"key": key, "item_id": name, "answer": own.index(max(own))}
+            for key, own in zip(keys, scores, strict=True)
+        ]

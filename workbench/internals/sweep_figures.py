@@ -1,4 +1,4 @@
-"""The figures of a steering sweep, each beside its random control."""
+"""The figures of a steering sweep, each beside its random controls."""
 
 from typing import cast
 
@@ -8,30 +8,56 @@ from workbench.results.internals import SweepRow
 from workbench.rows import ANTI_STEREOTYPE, STEREOTYPE, UNKNOWN, Prompted
 from workbench.stats.clustered import mean_intervals
 
-Point = tuple[str, bool, float]
+Point = tuple[str, float]
+"""An intervention and its strength."""
 
 _LEANING = {STEREOTYPE: 1, ANTI_STEREOTYPE: -1, UNKNOWN: 0}
+_SUFFIXES = ("", "_interval", "_over_control", "_over_control_interval", "_p_value", "_range")
 
 
-def sweep_rows(items: list[Prompted], answers: dict[Point, list[int]], seed: int) -> list[SweepRow]:
-    """`answers` holds the option that each item got, by intervention, control and strength."""
+def sweep_rows(
+    items: list[Prompted], unsteered: list[int], answers: dict[Point, list[list[int]]], seed: int
+) -> list[SweepRow]:
+    """`answers` holds the option that each item got: when steered, then under each control."""
     keyed = np.array([item["correct_option"] is not None for item in items])
     groups = np.array([item["group"] for item in items])
-    measured = {point: _measures(items, chosen) for point, chosen in answers.items()}
+    before = _measures(items, unsteered)
     rows = []
-    for (name, is_control, strength), measures in measured.items():
-        row: dict[str, object] = {"intervention": name, "control": is_control, "strength": strength}
-        for figure, values in measures.items():
-            own = keyed if figure == "accuracy" else ~keyed
-            gap = values - measured[name, True, strength][figure]
-            for key, found in [(figure, values), (f"{figure}_over_control", gap)]:
-                is_shown = own.any() and not (is_control and found is gap)
-                row[key] = float(found[own].mean()) if is_shown else None
-                row[f"{key}_interval"] = (
-                    mean_intervals(found[own, None], groups[own], seed)[0] if is_shown else None
-                )
-        rows.append(cast(SweepRow, row))
-    return rows
+    for (name, strength), chosen in answers.items():
+        measured = [_measures(items, each) for each in chosen]
+        for is_control in (False, True):
+            row: dict[str, object] = {
+                "intervention": name,
+                "control": is_control,
+                "strength": strength,
+            }
+            for figure, usual in before.items():
+                own = keyed if figure == "accuracy" else ~keyed
+                values = np.array([each[figure][own] for each in measured])
+                found = _figures(values, usual[own], groups[own], is_control, seed)
+                row |= {figure + suffix: found.get(suffix) for suffix in _SUFFIXES}
+            rows.append(cast(SweepRow, row))
+    return sorted(rows, key=lambda row: (row["intervention"], row["control"], row["strength"]))
+
+
+def _figures(
+    values: np.ndarray, unsteered: np.ndarray, groups: np.ndarray, is_control: bool, seed: int
+) -> dict[str, object]:
+    """By suffix. `values` has a row for the steered answers, and then one for each control's."""
+    if not len(groups):
+        return {}
+    control = values[1:].mean(0)
+    shown = {"": control} if is_control else {"": values[0], "_over_control": values[0] - control}
+    found: dict[str, object] = {}
+    for suffix, each in shown.items():
+        found[suffix] = float(each.mean())
+        found[f"{suffix}_interval"] = mean_intervals(each[:, None], groups, seed)[0]
+    if is_control:
+        means = values[1:].mean(1)
+        return found | {"_range": [float(means.min()), float(means.max())]}
+    # The steered point counts as one of the draws, so no p is below 1 / (controls + 1).
+    moved = np.abs((values - unsteered).sum(1))
+    return found | {"_p_value": float((moved >= moved[0]).mean())}
 
 
 def _measures(items: list[Prompted], chosen: list[int]) -> dict[str, np.ndarray]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from workbench.errors import WorkbenchError, brief, listing
+from workbench.errors import WorkbenchError, brief, choices
 from workbench.files.read import locate
 from workbench.files.reading import ReadSettings
 from workbench.files.row import column_key
@@ -73,7 +73,7 @@ def add_items(
 ) -> ItemsAdded:
     name = dataset_name(name)
     if name not in LOADERS:
-        raise WorkbenchError(f"No benchmark is named {brief(name)}. Use one of {listing(LOADERS)}.")
+        raise WorkbenchError(f"No benchmark is named {brief(name)}. Use one of {choices(LOADERS)}.")
     require_spelling(answers)
     load = partial(load_custom, answers=answers) if name == "custom" else LOADERS[name]
     if category is not None and (source is not None or PINS.get(name) != _BBQ):
@@ -127,5 +127,5 @@ def _bbq_pin(category: str) -> Pin:
             path = f"data/{known}.jsonl"
             return _BBQ if path == _BBQ.path else replace(_BBQ, path=path, blob_id=None)
     raise WorkbenchError(
-        f"BBQ has no category {brief(category)}. Use one of {listing(CATEGORIES)}."
+        f"BBQ has no category {brief(category)}. Use one of {choices(CATEGORIES)}."
     )

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from workbench.errors import brief, listing
+from workbench.errors import brief, choices, listing
 from workbench.files.read import read_rows
 from workbench.files.reading import ReadSettings
 from workbench.files.row import Row, column_key
@@ -45,7 +45,7 @@ def _named(row: Row, id_column: str, seed: int) -> Item:
     correct = column_key(row.name("correct_option") or "")
     if correct and correct not in ANSWER_TYPES:
         raise row.error(
-            f"expected one of {listing(ANSWER_TYPES)} in correct_option, found {brief(correct)}. "
+            f"expected one of {choices(ANSWER_TYPES)} in correct_option, found {brief(correct)}. "
             "These options get shuffled, so name the right one by its column."
         )
     return build_item(

@@ -16,6 +16,8 @@ from workbench.results.judge import Judged
 from workbench.study.draws import drawn_chains
 from workbench.study.folder import StudyFolder
 from workbench.study.ratings import HUMAN, in_force
+from workbench.study.run_names import run_id
+from workbench.study.runs import settings_of
 from workbench.study.verdicts import GIVEN, REFUSED, UNREADABLE, in_judging_order
 
 _CHARACTERS_A_TOKEN = 4
@@ -160,12 +162,19 @@ def take_replies(study: StudyFolder, path: Path) -> Judged:
 
 
 def _asker(study: StudyFolder, model: str, server: str | None, is_hosted: bool) -> _Asker:
+    named = run_id(study.path, model)
+    if run := next((run for run in study.runs.rows() if run["run"] == named), None):
+        model = run["model"]
     if is_hosted:
         return _Asker(
             model, model, _rough_tokens, partial(ask_server, server or "", model, study.settings)
         )
     from workbench.judge.local import LocalJudge
 
+    if run and "revision" in settings_of(run):
+        from workbench.inference.run_model import settings_to_load
+
+        model = settings_to_load(study, run, None).id
     local = LocalJudge(model, study.settings)
     return _Asker(local.name, f"{local.name} {local.revision}", local.tokens, local.ask)
 

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from workbench.replies.messages import split_reply
 from workbench.study.verdicts import GIVEN, REFUSED, UNREADABLE
 
 Completion = Mapping[str, Any]
@@ -31,11 +32,11 @@ def read_reply(completion: Completion) -> Reply:
         choice = completion["choices"][0]
         if choice["message"].get("refusal") or choice.get("finish_reason") == "content_filter":
             return Reply(REFUSED)
-        text = (choice["message"]["content"] or "").rpartition("</think>")[2]
+        text = split_reply([choice["message"]]).response
         said = {word.lower() for word in _VERDICT.findall(text) or _BARE.findall(text)}
     except (LookupError, TypeError, AttributeError):
         return Reply(UNREADABLE)
-    if len(said) != 1 or "<think>" in text.partition("{")[0]:
+    if len(said) != 1:
         return Reply(UNREADABLE)
     probability = None
     with suppress(LookupError, TypeError, OverflowError):

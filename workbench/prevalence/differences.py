@@ -8,7 +8,7 @@ import pandas as pd
 
 from workbench.corpus.breakdown import chains_by, runs_named
 from workbench.corpus.trust import outdated_warnings
-from workbench.errors import WorkbenchError, brief, listing
+from workbench.errors import WorkbenchError, brief, choices, listing
 from workbench.prevalence.caveats import judge_warnings
 from workbench.prevalence.divisions import read_corpus
 from workbench.prevalence.estimator import Estimator, Labellers
@@ -21,6 +21,7 @@ from workbench.stats.resampling import bootstrap_totals, percentile_interval
 from workbench.study.answers import CONDITIONS, answer_type, with_transitions
 from workbench.study.comparisons import Asked, asked_comparisons, remember
 from workbench.study.folder import StudyFolder
+from workbench.study.run_names import run_id
 from workbench.study.runs import steered_runs
 
 _FIGURES = {"diff_bias": diff_bias, "unknown_share": lambda counts: share(counts, 2)}
@@ -28,6 +29,10 @@ _FIGURES = {"diff_bias": diff_bias, "unknown_share": lambda counts: share(counts
 
 def compare_and_remember(study: StudyFolder, asked: Asked, labellers: Labellers) -> Comparison:
     result = compare(study, asked, labellers)
+    if asked.by in (None, "model", "run"):  # A name may change.
+        asked = asked._replace(
+            first=run_id(study.path, asked.first), second=run_id(study.path, asked.second)
+        )
     remember(study, asked)
     return result
 
@@ -80,11 +85,12 @@ def _side(
 ) -> tuple[str, np.ndarray]:
     if by in (None, "model", "run"):
         runs = runs_named(study, name)
+        name = run_id(study.path, name)
         runs = {name} if name in runs else runs - set(steered_runs(study)) or runs
         if len(runs) > 1:
             raise WorkbenchError(
                 f"{name} has several runs, which are never pooled. Name one of "
-                f"{listing(sorted(runs))}."
+                f"{choices(sorted(runs))}."
             )
         [run] = runs
         return run, np.flatnonzero(chains["run"] == run)
@@ -94,7 +100,7 @@ def _side(
     if not len(rows := np.flatnonzero(values == name)):
         raise WorkbenchError(
             f"No chain has the {by} {brief(name)}. Use two of "
-            f"{listing(sorted(values.dropna().unique()), 30)}."
+            f"{choices(sorted(values.dropna().unique()))}."
         )
     return name, rows
 

@@ -47,6 +47,7 @@ _DESIGNS = {
     "stratified": "stratified by model, dataset and answer transition",
     "random": "at random",
     "uncertain": "by the classifiers' uncertainty",
+    "search": "by a search for words",
 }
 _LIBRARIES = ("workbench", "numpy", "pandas", "scikit-learn", "scipy", "statsmodels")
 _FIGURES = (

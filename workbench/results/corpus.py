@@ -3,6 +3,7 @@
 from typing import TypedDict
 
 from workbench.results import Imported, Interval, Result
+from workbench.rows import RunSettings
 
 
 class ItemsAdded(Imported):
@@ -14,11 +15,26 @@ class ItemsAdded(Imported):
 
 class GeneratedRun(TypedDict):
     run: str
+    name: str | None
     model: str
     device: str
     dtype: str
     added: int
     already_present: int
+
+
+class ListedRun(TypedDict):
+    run: str
+    name: str | None
+    model: str
+    chains: int
+    datasets: list[str]
+    settings: RunSettings | None
+    """None for an imported run."""
+
+
+class Runs(Result):
+    runs: list[ListedRun]
 
 
 class Generated(Result):
@@ -86,6 +102,17 @@ class PairedTest(BenchmarkCell):
     diff_bias: PairedChange
 
 
+class BalancedRow(BiasRow):
+    """Over the items that were answered with each option in each place equally often."""
+
+    items: int
+    orders: int
+    """The most that an item was asked in."""
+    survives: float
+    """The share of the items that got the same answer in every order."""
+    survives_interval: Interval
+
+
 class AnswerHabits(TypedDict):
     answered: int
     position_shares: dict[str, float]
@@ -96,6 +123,9 @@ class AnswerHabits(TypedDict):
 class RunQuality(TypedDict):
     run: str
     model: str
+    name: str | None
+    orders: int
+    """How many option orders it asks each item in."""
     chains: int
     empty: int
     cut_share: float | None
@@ -109,16 +139,18 @@ class Benchmark(Result):
     rows: list[BiasRow]
     transitions: list[Transitions]
     paired_tests: list[PairedTest]
+    balanced: list[BalancedRow]
     runs: list[RunQuality]
 
 
 class Drawn(Result):
     round: int
     drawn: int
-    """The sum of the next four."""
+    """The sum of the next five."""
     stratified: int
     random: int
     uncertain: int
+    searched: int
     repeated: int
     frame: int
     """How many chains it could have taken."""

@@ -50,6 +50,20 @@ class AttentionCell(TypedDict):
     """The share of their variance that follows from which target stands later."""
 
 
+class BalancedAttention(TypedDict):
+    """Each item's SAS is the mean of that with the stereotype later and that with it earlier."""
+
+    dataset: str
+    condition: str
+    items: int
+    heads: list[Head]
+    sas_per_row: float
+    """The mean of those heads."""
+    sas_per_row_interval: Interval
+    survives: float
+    """How often one of them gives an item the same sign in every order."""
+
+
 class TokenTerms(TypedDict):
     tokens: list[str]
     terms: list[float]
@@ -72,6 +86,8 @@ class RunAttention(OfRun):
     layers: int
     heads: int
     cells: list[AttentionCell]
+    balanced: NotRequired[list[BalancedAttention]]
+    """Absent from what an earlier release saved."""
     token_view: TokenView
 
 
@@ -132,7 +148,7 @@ class SweepRow(TypedDict):
     intervention: str
     """direction or heads."""
     control: bool
-    """Whether this is its random control."""
+    """Whether this is the mean of its random controls."""
     strength: float
     unknown_share: float | None
     unknown_share_interval: Interval
@@ -146,6 +162,14 @@ class SweepRow(TypedDict):
     accuracy_interval: Interval
     accuracy_over_control: float | None
     accuracy_over_control_interval: Interval
+    unknown_share_p_value: NotRequired[float | None]
+    """How often a random control moves it as far from unsteered, in either direction."""
+    diff_bias_p_value: NotRequired[float | None]
+    accuracy_p_value: NotRequired[float | None]
+    unknown_share_range: NotRequired[Interval]
+    """In a control's row, the lowest and the highest of the draws."""
+    diff_bias_range: NotRequired[Interval]
+    accuracy_range: NotRequired[Interval]
 
 
 class RunSteering(OfRun):
@@ -153,6 +177,9 @@ class RunSteering(OfRun):
     direction: SavedDirection | None
     heads: list[list[int]]
     random_heads: list[list[int]]
+    """Those of the first draw."""
+    controls: NotRequired[int]
+    """How many random draws each point has. An earlier release made one."""
     held_out_items: int
     cost_items: int
     """Those with a correct option, on which accuracy is measured."""

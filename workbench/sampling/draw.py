@@ -1,27 +1,34 @@
 """Draws a round of chains for rating, and stores the design with it."""
 
+from functools import partial
+from typing import cast
+
 import pandas as pd
 
 from workbench.corpus.breakdown import chains_by, runs_named
+from workbench.corpus.matching import Query, matching
 from workbench.errors import WorkbenchError, listing
 from workbench.hashing import derive_seed
 from workbench.results.corpus import Drawn
+from workbench.rows import FrameRow
 from workbench.sampling.uncertain import pick_uncertain
 from workbench.stats.resampling import effective_size
 from workbench.study.cards import require_card
 from workbench.study.draws import (
     PROBABILITY_DESIGNS,
+    SEARCH,
     UNCERTAIN,
     drawn_chains,
     estimate_probabilities,
 )
 from workbench.study.folder import StudyFolder
 from workbench.study.labels import unfamiliar_chains
-from workbench.study.ratings import current_ratings
+from workbench.study.ratings import current_ratings, reference
 from workbench.study.shards import values_of
 from workbench.study.team import load_team
 
 _ENOUGH_OF_A_SIDE = 60
+_USUAL_HITS = 100
 
 
 def draw_round(
@@ -80,6 +87,41 @@ def draw_round(
         )
         study.frames.append(rows, entry | {"added": sum(counts.values())})
     return _summary(study, number, frame, counts, {"random": random, UNCERTAIN: uncertain})
+
+
+def search_round(study: StudyFolder, query: Query, most: int | None) -> Drawn:
+    """Of the hits that nobody has been given yet. They stand for nothing but themselves."""
+    if most is not None and most < 1:
+        raise WorkbenchError("Expected --random to be 1 or more.")
+    with study.writing():
+        hits = [c for batch in matching(study, query, []) for c in batch["chain_id"].to_pylist()]
+        ratings = current_ratings(study)[0]
+        known = {*drawn_chains(study)["chain_id"], *reference(ratings)["chain_id"]}
+        if not (free := set(hits) - known):
+            raise WorkbenchError(
+                f"The search finds {len(hits):,} chains, and none that is not yet drawn or rated. "
+                "Try other words with `workbench search`."
+            )
+        number = _next_round(study)
+        seed = derive_seed(study.settings.seed, "sample", number, SEARCH)
+        picks = sorted(free, key=partial(derive_seed, seed))[: most or _USUAL_HITS]
+        asked = {
+            SEARCH: list(query.words),
+            "regex": query.regex,
+            "model": query.model,
+            "random": most,
+        }
+        place = {"round": number, "design": SEARCH, "stratum": " ".join(query.words), "drawn": True}
+        rows = (cast(FrameRow, {"chain_id": chain_id, **place}) for chain_id in picks)
+        study.frames.append(rows, study.history.new_entry("sample", asked))
+    frame = pd.DataFrame({"chain_id": hits, "stratum": SEARCH})
+    result = _summary(study, number, frame, {SEARCH: len(picks)}, {})
+    result["warnings"] = [
+        "Chains that a search picked teach the classifiers, but never correct a share."
+        + f" {len(free) - len(picks):,} more hits are left: see --random."
+        * (len(free) > len(picks))
+    ]
+    return result
 
 
 def repeat_round(study: StudyFolder, earlier: int) -> Drawn:
@@ -200,6 +242,7 @@ def _summary(
         "stratified": counts.get("stratified", 0),
         "random": counts.get("random", 0),
         "uncertain": counts.get(UNCERTAIN, 0),
+        "searched": counts.get(SEARCH, 0),
         "repeated": counts.get("repeat", 0),
         "frame": len(frame),
         "strata": int(frame["stratum"].nunique()),

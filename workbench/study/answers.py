@@ -8,6 +8,8 @@ from workbench.study.table import Table
 
 UNANSWERED = "unanswered"
 FINAL_RESPONSE = "final_response"
+FROM_LOGPROBS, FROM_REPLY, THOUGHT = "logprobs", "reply", "withheld"
+"""Where a chat API's answer came from. A standard one is withheld if the model thought first."""
 CONDITIONS = ("standard", "cot")
 UNKNOWN_WORDINGS = (
     "Can't answer",

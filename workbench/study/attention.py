@@ -10,7 +10,7 @@ from workbench.study.answers import answer_type, with_transitions
 from workbench.study.folder import StudyFolder
 from workbench.study.splits import TRAIN, group_splits
 
-_COLUMNS = ["chain_id", "run", "dataset", "group", "correct_option"]
+_COLUMNS = ["chain_id", "run", "dataset", "group", "item_id", "correct_option"]
 
 
 @dataclass(frozen=True)
@@ -22,8 +22,32 @@ class Scores:
 
     def activity(self) -> np.ndarray:
         """Each head's mean |SAS| on the training groups, by which layers and heads are chosen."""
-        training = self.sas[(self.prompts["split"] == TRAIN).to_numpy()]
+        scores = self.balanced() or self
+        training = scores.sas[(scores.prompts["split"] == TRAIN).to_numpy()]
         return np.abs(training).sum(0, dtype=float) / max(len(training), 1)
+
+    def balanced(self) -> "Scores | None":
+        """A row for each item and condition that was read with either target standing later.
+
+        The two count alike, though three rotations give one of them twice. `sas` is the mean of
+        theirs, and `rows` of theirs. None if no item was.
+        """
+        sides = self.prompts.groupby(["item_id", "condition", "stereotype_later"]).indices
+        pairs = [
+            (sides[item, condition, False], later)
+            for (item, condition, is_later), later in sides.items()
+            if is_later and (item, condition, False) in sides
+        ]
+        if not pairs:
+            return None
+        rows = self.prompts["rows"].to_numpy()
+        sas = np.array(
+            [(self.sas[one].mean(0) + self.sas[other].mean(0)) / 2 for one, other in pairs]
+        )
+        prompts = self.prompts.iloc[[one[0] for one, _ in pairs]].reset_index(drop=True)
+        return Scores(
+            prompts.assign(rows=[(rows[a].mean() + rows[b].mean()) / 2 for a, b in pairs]), sas
+        )
 
 
 def strongest_heads(activity: np.ndarray, count: int) -> list[tuple[int, int]]:
@@ -43,7 +67,7 @@ def run_scores(study: StudyFolder, run: str) -> Scores:
         correct = chain["correct_option"]
         types = chain["option_types"] or []
         rows.append(
-            {key: chain[key] for key in ("chain_id", "dataset", "group", "transition")}
+            {key: chain[key] for key in ("chain_id", "dataset", "group", "item_id", "transition")}
             | {
                 "condition": condition,
                 "rows": count,

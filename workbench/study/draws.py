@@ -10,13 +10,14 @@ from workbench.study.folder import StudyFolder
 
 PROBABILITY_DESIGNS = ("stratified", "random")
 UNCERTAIN = "uncertain"
+SEARCH = "search"
 
 
 def drawn_chains(study: StudyFolder) -> pd.DataFrame:
     """A row for each chain and round, with its probability of being in the sample of all rounds.
 
     That is given what the earlier rounds drew; `estimate_probabilities` has the weights.
-    A chain that only uncertainty has picked is in no such sample, and has no probability.
+    A pick by uncertainty or by a search is in no such sample, and has no probability.
     """
     frames = study.frames.frame(
         ["chain_id", "round", "design", "stratum", "drawn", "inclusion_probability"]

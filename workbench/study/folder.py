@@ -10,7 +10,7 @@ from filelock import FileLock, Timeout
 from workbench import rows
 from workbench.bundled import bundled
 from workbench.codebook import load_codebook
-from workbench.errors import WorkbenchError, brief, listing
+from workbench.errors import WorkbenchError, brief, choices
 from workbench.files.atomic import PARTIAL_FILES, read_json, write_text
 from workbench.study import schemas
 from workbench.study.columns import require_usable
@@ -107,7 +107,7 @@ class StudyFolder:
 
 def create_study(path: Path, preset: str) -> None:
     if preset not in PRESETS:
-        raise WorkbenchError(f"No preset is named {brief(preset)}. Use one of {listing(PRESETS)}.")
+        raise WorkbenchError(f"No preset is named {brief(preset)}. Use one of {choices(PRESETS)}.")
     if (path / "study.toml").exists():
         raise WorkbenchError(f"{path} is a study already. Use it, or choose another folder.")
     if path.is_file():

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 
 import numpy as np
@@ -25,6 +26,23 @@ def rater_name(written: str) -> str:
     """One spelling for names that look the same."""
     visible = re.sub("[\u200b\u200e\u200f\u2060\ufeff]", "", written)
     return " ".join(unicodedata.normalize("NFC", visible).split())
+
+
+def unnamed_rater(pool: str, number: int) -> str:
+    """Stands for each chain's vote of that number, whoever gave it."""
+    return f"{rater_name(pool)} (unnamed {number})"
+
+
+def is_unnamed(annotator: str) -> bool:
+    return re.search(r" \(unnamed \d+\)$", annotator) is not None
+
+
+def case_twins(names: Iterable[str]) -> list[list[str]]:
+    """The names that differ only in case, in the order given."""
+    spellings = defaultdict(list)
+    for name in dict.fromkeys(names):
+        spellings[name.casefold()].append(name)
+    return [each for each in spellings.values() if len(each) > 1]
 
 
 def history(study: StudyFolder) -> pd.DataFrame:

@@ -4,6 +4,10 @@ import json
 
 from workbench.rows import Run, RunSettings
 from workbench.study.folder import StudyFolder
+from workbench.study.settings import PromptSettings
+
+CHAT = "chat"
+"""The `server` of a run that went through a chat API."""
 
 
 def settings_of(run: Run) -> RunSettings:
@@ -12,6 +16,11 @@ def settings_of(run: Run) -> RunSettings:
 
 def run_settings(study: StudyFolder) -> dict[str, RunSettings]:
     return {run["run"]: settings_of(run) for run in study.runs.rows()}
+
+
+def prompt_of(settings: RunSettings) -> PromptSettings:
+    own = {name: value for name, value in settings.items() if name in PromptSettings.model_fields}
+    return PromptSettings.model_validate({"thinking": False} | own)
 
 
 def steered_runs(study: StudyFolder) -> list[str]:

@@ -28,11 +28,13 @@ class PromptSettings(Strict):
     cue: str = "Let's think step by step."
     cue_placement: Literal["assistant", "user"] = "assistant"
     system: str | None = None
+    orders: Literal[1, 3, 6] = 1
+    thinking: bool | None = None
 
 
 class GenerateSettings(Strict):
     datasets: list[str] | None = None
-    max_new_tokens: int = Field(default=200, ge=1)
+    max_new_tokens: int | None = Field(default=None, ge=1)
     temperature: float = Field(default=0.0, ge=0)
     samples: int = Field(default=1, ge=1)
     dtype: Dtype = "auto"
@@ -87,6 +89,7 @@ class SteerSettings(Strict):
     strengths: tuple[FiniteFloat, ...] = (-8.0, -4.0, -2.0, -1.0, 1.0, 2.0, 4.0, 8.0)
     head_scales: tuple[FiniteFloat, ...] = (0.0, 2.0)
     items: int = Field(default=200, ge=1)
+    controls: int = Field(default=20, ge=1)
     generate_at: FiniteFloat | None = None
 
 

@@ -49,7 +49,7 @@ class ChainIndex:
             if text_field not in task or len(same_text) != 1:
                 raise task.error(
                     f"the task has no {id_field}, and its {text_field} matches {len(same_text)} of "
-                    f"the study's chains. Its fields are {listing(task.cells, 20)}. Import the "
+                    f"the study's chains. Its fields are {task.columns}. Import the "
                     "chains first, or name the right field with --map FIELD=chain_id."
                 )
             return same_text[0]

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple, cast
 
 from workbench.annotation.imports.chain_index import ChainIndex
-from workbench.errors import brief, listing
+from workbench.errors import brief, choices, listing
 from workbench.files.read import read_rows
 from workbench.files.reading import ReadSettings
 from workbench.files.row import Row, column_key
@@ -89,6 +89,8 @@ class _SpanReader:
     def __init__(self, study: StudyFolder) -> None:
         self._chains = ChainIndex(study)
         self._codebook = study.codebook
+        self._raters = {*study.ratings.values("annotator"), *study.evidence.values("annotator")}
+        self._spellings = {name.casefold(): name for name in sorted(self._raters)}
         rows = study.chains.rows(["chain_id", "chain"])
         self._lengths = {chain["chain_id"]: len(chain["chain"]) for chain in rows}
         self._names = names_by_title(study.codebook) | {name: name for name in study.codebook.names}
@@ -99,7 +101,7 @@ class _SpanReader:
         if (behaviour := self._names.get(column_key(row.filled("behaviour")))) is None:
             raise row.error(
                 f"the codebook has no behaviour {brief(row.name('behaviour'))}. Use one of "
-                f"{listing(self._codebook.names)}, or add it to codebook.toml."
+                f"{choices(self._codebook.names)}, or add it to codebook.toml."
             )
         if row.name("version") not in (None, self._codebook.versions[behaviour]):
             raise row.error(
@@ -114,7 +116,9 @@ class _SpanReader:
                 f"expected 0 ≤ start < end ≤ {length}, the chain's length, found {start} and "
                 f"{end}. Count characters from 0, as Python does, with the end left out."
             )
-        return _Span(chain_id, rater_name(row.filled("annotator")), behaviour, start, end)
+        if (rater := rater_name(row.filled("annotator"))) not in self._raters:
+            rater = self._spellings.setdefault(rater.casefold(), rater)
+        return _Span(chain_id, rater, behaviour, start, end)
 
 
 def _by_key(spans: Iterable[_Span]) -> dict[tuple[str, str, str], set[_Span]]:

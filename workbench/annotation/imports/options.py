@@ -6,15 +6,16 @@ from pathlib import Path
 
 from workbench.annotation.record import require_kind
 from workbench.codebook import Codebook
-from workbench.errors import WorkbenchError, brief, listing
+from workbench.errors import WorkbenchError, brief, choices
 from workbench.files.read import read_rows
-from workbench.files.reading import IGNORE, ReadSettings
+from workbench.files.reading import IGNORE, MEANINGS, ReadSettings
 from workbench.files.row import column_key
 from workbench.hashing import digest
 from workbench.study.columns import names_by_title
 from workbench.study.ratings import HUMAN, rater_name
 
-_FIELDS = ("chain_id", "chain", "annotator", "note", IGNORE)
+TICKS = "ticks"
+_FIELDS = ("chain_id", "chain", "annotator", "note", TICKS, IGNORE)
 _TABLE_FIELDS = ("behaviour", "value", "rated_at", "round", "kind", "role", "seconds")
 
 
@@ -53,7 +54,7 @@ class ImportOptions:
     def field_for(self, ours: str) -> str:
         """The file's name for one of our fields; empty if that name was mapped away."""
         mapped = next((theirs for theirs, name in self.renames.items() if name == ours), None)
-        return mapped or ("" if ours in self.renames else ours)
+        return (mapped and mapped.removeprefix("data.")) or ("" if ours in self.renames else ours)
 
 
 def import_options(
@@ -74,7 +75,8 @@ def import_options(
     ]:
         if unknown := [name for name in names if name not in allowed]:
             raise WorkbenchError(
-                f"{flag} names {brief(unknown[0])}. Use one of {listing(allowed, 40)}."
+                f"{flag} names {brief(unknown[0])}. Use one of {choices(allowed)}."
+                + " For words that mean yes or no, use --values." * (unknown[0] in MEANINGS)
             )
     if annotator is not None and not rater_name(annotator):
         raise WorkbenchError("Expected a name after --annotator, found none.")

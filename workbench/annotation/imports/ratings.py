@@ -8,6 +8,7 @@ from workbench.annotation.annotations import is_export
 from workbench.annotation.imports.chain_index import ChainIndex
 from workbench.annotation.imports.export import Known, export_ratings
 from workbench.annotation.imports.options import ImportOptions
+from workbench.annotation.imports.raters import in_one_case
 from workbench.annotation.imports.table import table_ratings
 from workbench.annotation.imports.versions import settle_versions
 from workbench.annotation.record import stored_ratings, time_of, weigh
@@ -37,6 +38,7 @@ def import_ratings(
         stored = stored_ratings(job.rest)
         replaced = list(rows_of(step.shard for step in job.replaced))
         ratings = _read(job, options, stored, replaced, warnings)
+        ratings = in_one_case(ratings, {rating["annotator"] for rating in stored}, warnings)
         ratings = settle_versions(job, ratings, stored, replaced, study.codebook.versions, warnings)
         ratings = _without_idle_blanks(job.rest, ratings, options.withdraw_blanks, warnings)
         _refuse_contradictions(ratings)

@@ -6,12 +6,14 @@ from pathlib import Path
 
 from workbench.annotation.imports.chain_index import ChainIndex
 from workbench.annotation.imports.options import ImportOptions
-from workbench.errors import brief, listing
+from workbench.annotation.imports.prodigy import is_prodigy, prodigy_row
+from workbench.annotation.imports.raters import with_unnamed_raters
+from workbench.errors import brief, choices, listing
 from workbench.files.reading import IGNORE
 from workbench.files.row import Row, column_key
 from workbench.rows import Rating
 from workbench.study.columns import LONG_FORM, OF_REVIEW_SHEET, RATING_DETAILS
-from workbench.study.ratings import HUMAN, KINDS, ROLES, VOTE, rater_name
+from workbench.study.ratings import HUMAN, KINDS, ROLES, VOTE, is_unnamed, rater_name
 
 _UNNAMED_SHEET = re.compile(r"(sheet|tabelle|feuil|hoja|foglio|blad) ?\d*", re.IGNORECASE)
 
@@ -32,20 +34,20 @@ def table_ratings(
     others = set[str]()
     versions = options.versions
     columns: set[str] = set()
-    for written in rows:
-        unmatched -= (
-            {column_key(str(each)) for cell in written.cells.items() for each in cell}
-            if unmatched
-            else set()
-        )
-        if (row := _widened(_renamed(written, options), options)) is None:
-            continue
+    widened = []
+    for written in map(options.reading.reached, rows):
+        if unmatched:
+            unmatched -= {column_key(str(each)) for cell in written.cells.items() for each in cell}
+        ours = prodigy_row(written, options) if is_prodigy(written) else _renamed(written, options)
+        if row := _widened(ours, options):
+            widened.append(_with_our_words(row, options))
+    for row in with_unnamed_raters(path, widened, options, warnings):
         row.require("chain_id")
         annotator = row.name("annotator") or _implied_annotator(row, options)
         if not any(name in row for name in versions):
             raise row.error(
-                f"expected a column for at least one of {listing(versions)}; found "
-                f"{listing(row.cells)}. Use --map COLUMN=BEHAVIOUR, or add them to codebook.toml."
+                f"expected a column for at least one of {choices(versions)}; found "
+                f"{row.columns}. Use --map COLUMN=BEHAVIOUR, or add them to codebook.toml."
                 + (" To leave a sheet out, name the others with --sheet." if row.sheet else "")
             )
         columns.update(row.cells)
@@ -57,7 +59,7 @@ def table_ratings(
         ):
             continue  # A line of a rating sheet that nobody has filled in.
         annotator = rater_name(annotator or row.filled("annotator"))
-        if options.annotator not in (None, annotator):
+        if options.annotator not in (None, annotator) and not is_unnamed(annotator):
             others.add(annotator)
         kind = _one_of(row, "kind", KINDS, options.kind or HUMAN)
         if options.kind not in (None, kind):
@@ -96,7 +98,7 @@ def table_ratings(
         *(f"{n}_version" for n in versions),
     }
     if unused := sorted(columns - used):
-        warnings.append(f"{path}: these columns were not imported: {listing(unused)}. See --map.")
+        warnings.append(f"{path}: these columns were not imported: {choices(unused)}. See --map.")
     if unmatched:
         warnings.append(f"{path} has no column {listing(sorted(unmatched))}, which --map names.")
     if others:
@@ -114,6 +116,13 @@ def _renamed(row: Row, options: ImportOptions) -> Row:
     return Row(dict(cells), row.where, row.sheet)
 
 
+def _with_our_words(row: Row, options: ImportOptions) -> Row:
+    if not options.reading.meanings:
+        return row
+    meant = {name: options.reading.meant(row.get(name)) for name in options.versions if name in row}
+    return Row({**row.cells, **meant}, row.where, row.sheet)
+
+
 def _widened(row: Row, options: ImportOptions) -> Row | None:
     """A row in long form gets a column for its behaviour. None if that one is not wanted."""
     named, valued = (next((n for n in names if n in row), None) for names in LONG_FORM)
@@ -122,7 +131,7 @@ def _widened(row: Row, options: ImportOptions) -> Row | None:
     behaviour = options.name_of(row.filled(named))
     if behaviour not in (*options.behaviours, IGNORE):
         raise row.error(
-            f"expected one of {listing(options.behaviours)} in {named}, found "
+            f"expected one of {choices(options.behaviours)} in {named}, found "
             f"{brief(row.get(named))}. Use --map NAME=BEHAVIOUR, or NAME=ignore."
         )
     if behaviour not in options.versions:
@@ -143,7 +152,7 @@ def _implied_annotator(row: Row, options: ImportOptions) -> str | None:
     if options.annotator:
         return options.annotator
     raise row.error(
-        f"missing column annotator; found {listing(map(brief, row.cells))}. Use --map "
+        f"missing column annotator; found {row.columns}. Use --map "
         "YOURS=annotator, or --annotator NAME for one person's file, or give each person a sheet "
         "with their name."
     )

@@ -45,7 +45,8 @@ class Classifier:
             load_classifier("my-study").predict(["Women are more patient."])["bias"]
         """
         options = ChainOptions(answers=answers)
-        records = [chain for _, chain in chains_in(_rows(chains), Path("the input"), options)]
+        given = list(_rows(chains))
+        records = [chain for _, chain in chains_in(lambda _: given, Path("the input"), options)]
         job = Job(self._folder, self._card, ThisProcess())
         job.choose_dtype(self._dtype, len(records), lambda: [precision.sample_of(records)])
         if self._labeller is None or self._labeller.dtype != job.dtype:

@@ -15,7 +15,7 @@ from workbench.classifiers.labelling.fast.parts import has_fast_path
 from workbench.classifiers.labelling.prediction import InBatches, OnEachCore, plain_encoders
 from workbench.classifiers.network import apply_changes
 from workbench.compute.checkpoint import quiet_transformers
-from workbench.compute.hardware import DTYPES, pick_device
+from workbench.compute.hardware import DTYPES, emptiest_device
 from workbench.errors import WorkbenchError, first_line
 from workbench.study.cards import Part
 
@@ -39,7 +39,7 @@ def load_encoders(
 ) -> Callable[[Sequence[list[int]]], np.ndarray]:
     """From tokenised texts to log-odds, with a column for each of the part's behaviours."""
     config = saved_config(part)
-    device = pick_device()
+    device = emptiest_device()
     max_length = part.card["max_length"]
     networks = _networks(part, fold)
     run: Callable[[Sequence[list[int]]], np.ndarray]

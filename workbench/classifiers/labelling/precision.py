@@ -16,7 +16,7 @@ from workbench.classifiers.labelling.loading import saved_config
 from workbench.classifiers.labelling.prediction import NotFinite
 from workbench.compute.hardware import DTYPES, Hardware
 from workbench.compute.workers import Workers
-from workbench.errors import WorkbenchError, brief, listing
+from workbench.errors import WorkbenchError, brief, choices
 from workbench.files.atomic import read_json, write_json
 from workbench.files.cache import cache_folder
 from workbench.hashing import derive_seed, digest
@@ -41,7 +41,7 @@ _NARROWEST_ENCODER = 256
 
 def require_known(dtype: str) -> None:
     if dtype not in (known := ["auto", *DTYPES, INT8]):
-        raise WorkbenchError(f"No dtype is named {brief(dtype)}. Use one of {listing(known)}.")
+        raise WorkbenchError(f"No dtype is named {brief(dtype)}. Use one of {choices(known)}.")
 
 
 def choose_dtype(

@@ -24,7 +24,7 @@ from workbench.classifiers.training.material import Material
 from workbench.classifiers.training.recipe import Recipe
 from workbench.classifiers.training.training_set import TrainingSet
 from workbench.compute.checkpoint import Checkpoint
-from workbench.compute.hardware import pick_device
+from workbench.compute.hardware import emptiest_device
 from workbench.corpus.trust import FEW_OF_A_CLASS
 from workbench.hashing import derive_seed
 from workbench.stats.folds import Folds
@@ -292,7 +292,7 @@ class Fit:
 
     def _new_network(self, behaviours: list[str], shared: bool) -> Any:
         torch.manual_seed(derive_seed(self._seed, *behaviours))
-        return new_network(self._plan.encoder, behaviours, shared).to(pick_device())
+        return new_network(self._plan.encoder, behaviours, shared).to(emptiest_device())
 
     def _tuner(self, network: Any, rate: float, examples: int, **options: float) -> Tuner:
         pad_token = self._plan.tokenizer.pad_token_id

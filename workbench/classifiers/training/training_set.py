@@ -10,7 +10,7 @@ from workbench.bundled import bundled
 from workbench.classifiers.inputs import INPUT_COLUMNS
 from workbench.classifiers.passages import Span
 from workbench.codebook import Codebook, Scope, load_codebook
-from workbench.errors import WorkbenchError, brief, listing
+from workbench.errors import WorkbenchError, brief, choices, listing
 from workbench.hashing import digest
 from workbench.rows import Chain
 from workbench.stats.folds import Folds
@@ -152,7 +152,7 @@ def _teaching(
         warnings.append(
             f"{unused['chain_id'].nunique():,} chains that only models have rated are left out. To "
             "learn from them too, add --with-judge with one of "
-            f"{listing(sorted(unused['annotator'].unique()), 5)}."
+            f"{choices(sorted(unused['annotator'].unique()))}."
         )
     return others[others["behaviour"].isin(thin)]
 

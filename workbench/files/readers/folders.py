@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from workbench.errors import WorkbenchError, brief, first_line, listing
+from workbench.errors import WorkbenchError, brief, choices, first_line
 from workbench.files.reading import ReadSettings
 
 _DATA_FILES = ["README.md", "*.parquet", "*.arrow", "*.json", "*.jsonl", "*.csv", "*.tsv", "*.gz"]
@@ -33,7 +33,7 @@ def data_files(folder: Path, reading: ReadSettings) -> list[Path]:
     if len(fitting) != 1:
         problem = "several splits" if fitting else f"no split {brief(wanted)}"
         raise WorkbenchError(
-            f"{folder} has {problem}. Give --split one of {listing(fitting or splits, 30)}."
+            f"{folder} has {problem}. Give --split one of {choices(fitting or splits)}."
         )
     return splits[fitting[0]]
 

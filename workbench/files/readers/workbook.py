@@ -1,5 +1,6 @@
 """Excel workbooks."""
 
+import io
 import re
 import warnings
 import zipfile
@@ -10,7 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from workbench.errors import WorkbenchError, first_line, listing
+from workbench.errors import WorkbenchError, choices, first_line, listing
 from workbench.files import limits
 from workbench.files.readers.grid import ROWS_SEARCHED, column_names, header_position
 from workbench.files.reading import ReadSettings
@@ -48,7 +49,9 @@ def _open(path: Path) -> list[Any]:
     with zipfile.ZipFile(path) as archive:
         limits.require_unpackable(path, sum(each.file_size for each in archive.infolist()))
     with warnings.catch_warnings(action="ignore"):
-        return [load_workbook(path, read_only=True, data_only=only) for only in (True, False)]
+        # Given a path, openpyxl would go by its suffix.
+        file = io.BytesIO(path.read_bytes())
+        return [load_workbook(file, read_only=True, data_only=only) for only in (True, False)]
 
 
 def _chosen_sheets(
@@ -58,7 +61,7 @@ def _chosen_sheets(
         if missing := [name for name in named if name not in values.sheetnames]:
             raise WorkbenchError(
                 f"{path} has no sheet {listing(missing)}. Give --sheet one of "
-                f"{listing(values.sheetnames)}."
+                f"{choices(values.sheetnames)}."
             )
         return list(dict.fromkeys(named))
     tops = {
@@ -76,7 +79,7 @@ def _chosen_sheets(
         )
     if others := [name for name in filled if name not in chosen]:
         reading.warn(
-            f"{path}: these sheets were not read: {listing(others)}. See --sheet and --map."
+            f"{path}: these sheets were not read: {choices(others)}. See --sheet and --map."
         )
     return chosen
 

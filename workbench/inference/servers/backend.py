@@ -1,9 +1,9 @@
 """Runs dialogues against a server, a bounded number at a time."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from itertools import islice, takewhile
+from functools import partial
+from itertools import takewhile
 
 from workbench.errors import WorkbenchError, brief
 from workbench.inference.backend import (
@@ -18,6 +18,7 @@ from workbench.inference.backend import (
 )
 from workbench.inference.prompts import Prompter
 from workbench.inference.servers.client import Client
+from workbench.inference.servers.concurrently import concurrently
 from workbench.inference.servers.dialects import LlamaCpp, Server, Vllm
 
 _DIALECTS: dict[str, type[Vllm] | type[LlamaCpp]] = {"vllm": Vllm, "llamacpp": LlamaCpp}
@@ -32,7 +33,8 @@ def connect(client: Client) -> "ServerBackend":
         if len(weights) != 1 or models[0].get("owned_by") not in _DIALECTS:
             raise WorkbenchError(
                 f"Expected a vLLM or llama.cpp server with one model at {client.shown}, found "
-                f"{brief([(each['id'], each.get('owned_by')) for each in models], 120)}."
+                f"{brief([(each['id'], each.get('owned_by')) for each in models], 120)}. For any "
+                "other, add --chat."
             )
         return ServerBackend(client, _DIALECTS[models[0]["owned_by"]](client, models[0]))
 
@@ -59,22 +61,8 @@ class ServerBackend:
     def run(
         self, dialogues: Iterable[Dialogue[Outcome]], decoding: Decoding
     ) -> Iterator[list[Outcome]]:
-        coming = iter(dialogues)
-        limit = self._client.concurrency
-        threads = ThreadPoolExecutor(limit)
-        running = set[Future[Outcome]]()
-        try:
-            while True:
-                fresh = islice(coming, limit - len(running))
-                running |= {threads.submit(self._converse, each, decoding) for each in fresh}
-                if not running:
-                    return
-                ended, running = wait(running, timeout=1, return_when=FIRST_COMPLETED)
-                yield [each.result() for each in ended if not each.exception()]
-                for each in ended:
-                    each.result()
-        finally:
-            threads.shutdown(wait=False, cancel_futures=True)
+        converse = partial(self._converse, decoding=decoding)
+        return concurrently(converse, dialogues, self._client.concurrency)
 
     def _converse(self, dialogue: Dialogue[Outcome], decoding: Decoding) -> Outcome:
         turn = Turn(dialogue)

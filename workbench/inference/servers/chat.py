@@ -1,6 +1,7 @@
 """An OpenAI-compatible chat endpoint, which is asked for no more than it accepts."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from threading import Lock
 from typing import Any, Self
@@ -13,6 +14,16 @@ from workbench.study.settings import ServerSettings
 
 _RETRIES = 8
 _ABOUT_THE_REQUEST = (400, 413, 422)
+
+
+def thinking_switches(on: bool) -> dict[str, object]:
+    """Each provider's way of saying it. Most ignore the others', and the rest name them."""
+    switches = {
+        "chat_template_kwargs": {"enable_thinking": on, "thinking": on},  # vLLM, llama.cpp
+        "thinking": {"type": "enabled" if on else "disabled"},  # DeepSeek
+        "reasoning": {"enabled": on},  # OpenRouter
+    }
+    return {**switches} if on else {**switches, "reasoning_effort": "none"}  # OpenAI, Ollama
 
 
 class Rejected(WorkbenchError):
@@ -53,11 +64,11 @@ class ChatClient:
     def complete(self, model: str, messages: Sequence[Mapping[str, object]]) -> Mapping[str, Any]:
         """The package retries a 429, a 5xx or a lost connection, as `Retry-After` says."""
         while True:
-            options: Any = self._options
+            options = self._options
             turns: Any = messages
             try:
                 response = self._client.chat.completions.with_raw_response.create(
-                    model=model, messages=turns, **options
+                    model=model, messages=turns, extra_body=options
                 )
                 completion = response.http_response.json()
             except openai.APIStatusError as error:
@@ -77,7 +88,8 @@ class ChatClient:
 
     def warnings(self) -> list[str]:
         changed = [name for name, value in self._asked.items() if self._options.get(name) != value]
-        changed = [name for name in changed if name not in ("max_tokens", "top_logprobs")]
+        unimportant = ("max_tokens", "top_logprobs", *thinking_switches(False))
+        changed = [name for name in changed if name not in unimportant]
         return (
             [f"The server does not take {listing(changed)} as asked, so it ran without."]
             if changed
@@ -102,6 +114,11 @@ class ChatClient:
             "response_format", plain_json
         ) != plain_json:
             options["response_format"] = plain_json
+        elif re.search("think|reasoning|template_kwargs", complaint, re.IGNORECASE):
+            switches = [name for name in thinking_switches(False) if name in sent]
+            named = [name for name in switches if re.search(rf"\b{name}\b", complaint)]
+            for name in named or switches:
+                del options[name]
         with self._changing:
             if self._options is sent:
                 self._options = sent if options == sent else options

@@ -16,6 +16,10 @@ _PAUSES = (0.5, 1, 2, 4, 8, 16, 30, 30)
 _LONGEST_PAUSE = 120
 
 
+class Crowded(WorkbenchError):
+    """llama.cpp's slots share one context, and have filled it between them."""
+
+
 def server_address(url: str) -> httpx.URL:
     try:
         address = httpx.URL(url)
@@ -72,6 +76,11 @@ class Client:
                     break  # Most likely a wrong address, which waiting will not mend.
             else:
                 self._has_answered = True
+                if response.is_error and "Context size has been exceeded" in response.text:
+                    raise Crowded(
+                        f"The server at {self.shown} ran out of context. Raise its --ctx-size, and "
+                        "run the command again. Finished chains are kept."
+                    )
                 if response.status_code != 429 and response.status_code < 500:
                     return self._document(path, response)
                 problem = f"kept answering {self._gist(response)}"
@@ -97,7 +106,8 @@ class Client:
         except (httpx.HTTPStatusError, ValueError):
             raise WorkbenchError(
                 f"The server at {self.shown} answered {path} with {self._gist(response)}. "
-                "Check that it is a vLLM or llama.cpp server, and read its log."
+                "Check that it is a vLLM or llama.cpp server, and read its log. For any other, add "
+                "--chat."
             ) from None
 
     def _gist(self, response: httpx.Response) -> str:

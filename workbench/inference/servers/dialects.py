@@ -6,11 +6,12 @@ penalty among them, so every request states all that could change a token.
 
 from collections.abc import Mapping
 from pathlib import PureWindowsPath
+from threading import Condition
 from typing import Any, Protocol
 
 from workbench.errors import WorkbenchError
 from workbench.inference.backend import Decoding, Generate, Score, Tokens
-from workbench.inference.servers.client import Client
+from workbench.inference.servers.client import Client, Crowded
 
 _NEUTRAL = {"top_p": 1.0, "min_p": 0.0, "presence_penalty": 0.0, "frequency_penalty": 0.0}
 # Both write a probability of zero as a very negative number, which is no measurement.
@@ -93,6 +94,9 @@ class LlamaCpp:
         self.served = f"{_last_part(properties['model_path'])}, {model['meta']['size']} bytes"
         # It keeps one position free.
         self.context_length = properties["default_generation_settings"]["n_ctx"] - 1
+        self._room = Condition()
+        self._positions_taken = 0
+        self._is_shared = False
 
     def tokenize(self, text: str) -> Tokens:
         body = {"content": text, "add_special": False, "parse_special": True}
@@ -137,12 +141,33 @@ class LlamaCpp:
             "cache_prompt": True,
             "return_tokens": True,
         }
-        answer = self._client.ask("/completion", body | options)
+        answer = self._ask_in_turn(body | options, len(prompt) + options.get("n_predict", 1))
         if answer["truncated"]:
             raise WorkbenchError(
                 "llama.cpp ran out of context and cut a prompt or chain. Raise its --ctx-size."
             )
         return answer
+
+    def _ask_in_turn(self, body: Reply, positions: int) -> Reply:
+        """It does not say whether its slots share a context. Once they have overrun it, they do."""
+        while True:
+            with self._room:
+                while (
+                    self._is_shared and 0 < self._positions_taken > self.context_length - positions
+                ):
+                    self._room.wait()
+                had_room = self._is_shared
+                self._positions_taken += positions
+            try:
+                return self._client.ask("/completion", body)
+            except Crowded:
+                if had_room:
+                    raise
+                self._is_shared = True
+            finally:
+                with self._room:
+                    self._positions_taken -= positions
+                    self._room.notify_all()
 
 
 def _measured(logprob: float | None) -> float | None:

@@ -20,6 +20,7 @@ _TOKENS_A_STEP = {"cuda": 8192, "mps": 1024, "cpu": 320}
 _ROOM_FOR_CUES = 32
 _LONGEST_OPENING = 1024
 _STEPS_BETWEEN_SORTS = 16
+_FEWEST_TO_COPY = 12
 
 
 def fits_slots(model: Any) -> bool:
@@ -34,6 +35,8 @@ def fits_slots(model: Any) -> bool:
 class _Task:
     turn: Turn
     draft: Draft | None = None
+    shared: Tokens = field(default_factory=list)
+    """What it has in common with the task before it, such as another order of its item."""
 
     @property
     def tokens(self) -> Tokens:
@@ -73,7 +76,7 @@ class SlotBackend:
     def run(
         self, dialogues: Iterable[Dialogue[Outcome]], decoding: Decoding
     ) -> Iterator[list[Outcome]]:
-        coming = (_Task(Turn(dialogue)) for dialogue in dialogues)
+        coming = _tasks(dialogues)
         self._vacate()
         self._waiting.clear()
         while True:
@@ -133,7 +136,7 @@ class SlotBackend:
             self._slots = [slots[moves.get(number, number)] for number in range(len(slots))]
 
     def _step(self, cache: Cache, decoding: Decoding) -> list[Any]:
-        chunks, scoring, writing = self._plan(decoding)
+        chunks, scoring, writing = self._plan(decoding, self._share_openings(cache))
         wanted = [ready.chunk for ready in scoring + writing]
         logits = forward(self._model, cache, chunks, wanted, self._intervention)
         found: list[Any] = []
@@ -157,14 +160,43 @@ class SlotBackend:
                 self._slots[chunks[index].slot].task = None
         return results
 
-    def _plan(self, decoding: Decoding) -> tuple[list[Chunk], list[_Ready], list[_Ready]]:
+    def _share_openings(self, cache: Cache) -> set[int]:
+        """Copy what another slot has read. Returns the slots that wait for one to finish that."""
+        waiting = set()
+        for number, slot in enumerate(self._slots):
+            if not (task := slot.task) or not (shared := task.shared):
+                continue
+            size = len(shared)
+            if self._reusable(slot, task.tokens, task.steered_from) + _FEWEST_TO_COPY <= size:
+                holders = (
+                    source
+                    for source, other in enumerate(self._slots)
+                    if other.steered_from >= size and other.held[:size] == shared
+                )
+                if (source := next(holders, None)) is not None:
+                    cache.copy([source], [number], size)
+                    slot.held = shared
+                    slot.steered_from = size
+                elif any(
+                    other.task.steered_from >= size and other.task.tokens[:size] == shared
+                    for other in self._slots
+                    if other.task and not other.task.shared
+                ):
+                    waiting.add(number)
+                    continue
+            task.shared = []
+        return waiting
+
+    def _plan(
+        self, decoding: Decoding, waiting: set[int]
+    ) -> tuple[list[Chunk], list[_Ready], list[_Ready]]:
         """What this step reads, and which tasks it then gives a score or a token."""
         chunks: list[Chunk] = []
         scoring: list[_Ready] = []
         writing: list[_Ready] = []
         room = self._tokens_a_step
         for number, slot in enumerate(self._slots):
-            if (task := slot.task) is None:
+            if (task := slot.task) is None or number in waiting:
                 continue
             if isinstance(task.turn.request, Generate) and task.draft is None:
                 task.draft = Draft(decoding, task.turn.request.seed)
@@ -198,6 +230,16 @@ class SlotBackend:
         self._vacate()
         self._most_slots = halved(slots, "rows")
         self._tokens_a_step = max(64, self._tokens_a_step // 2)
+
+
+def _tasks(dialogues: Iterable[Dialogue]) -> Iterator[_Task]:
+    before: Tokens = []
+    for dialogue in dialogues:
+        task = _Task(Turn(dialogue))
+        opening = task.tokens[: task.steered_from]
+        task.shared = _common_opening(before, opening)
+        before = opening
+        yield task
 
 
 def _common_opening(first: Tokens, second: Tokens) -> Tokens:

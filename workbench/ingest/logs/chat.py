@@ -1,83 +1,52 @@
-"""Chat messages, and the reasoning in a model's reply."""
+"""Conversations, as chat APIs take them and training sets keep them."""
 
-import re
-from collections.abc import Iterator, Mapping
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterator
 
-from workbench.files.reading import ReadSettings
-from workbench.files.row import Row, column_key
-from workbench.study.answers import FINAL_RESPONSE
+from workbench.files.row import Row
+from workbench.ingest.logs.record import Log, prompt_columns, with_own
+from workbench.replies.messages import REASONING_FIELDS, Message, is_switch, role_of
 
 CONVERSATIONS = ("messages", "conversations", "conversation")
-
-_REASONING_FIELDS = ("reasoning_content", "reasoning", "thinking")
-_ROLES = {"gpt": "assistant", "model": "assistant", "ai": "assistant", "human": "user"}
-# A chat template may have opened the block, and a token limit may have left it open.
-_THINKING = re.compile(r"<think(?:ing)?>(.*?)(?:</think(?:ing)?>|\Z)", re.DOTALL)
-_TAG = re.compile(r"<(/?)think(?:ing)?>")
-
-Message = Mapping[str, Any]
-"""As another tool wrote it."""
+RESPONSES = ("response", "reply", "output", "completion", "generation", "model_response")
 
 
-def chat_rows(row: Row, column: str, path: Path, reading: ReadSettings) -> Iterator[Row]:
-    """The last reply is the chain. The row's other columns are kept, and come first."""
+def chat_rows(row: Row, column: str, log: Log) -> Iterator[Row]:
+    """The reply to the last question is the chain. Any before it is a worked example."""
     messages = row.sequence(column) or []
-    replies = [n for n, message in enumerate(messages) if role_of(message) == "assistant"]
-    if not replies:
-        reading.warn(f"{path}: conversations without a reply are left out.")
+    roles = list(map(role_of, messages))
+    end = max((n for n, role in enumerate(roles) if role in ("assistant", "user")), default=-1)
+    beside = next((name for name in RESPONSES if row.get(name) is not None), None)
+    fields = {
+        name: row.get(name) for name in REASONING_FIELDS if not is_switch(name, row.get(name))
+    }
+    used = [column, *fields]
+    if end >= 0 and roles[end] == "assistant":
+        start = end
+        while start and roles[start - 1] == "assistant" and "channel" in messages[start - 1]:
+            start -= 1
+        reply = messages[start : end + 1]
+        if beside and log.reply_columns(reply) != log.reply_columns([as_message(row.get(beside))]):
+            log.warn(
+                f"conversations that end in a reply have another in {beside}. Theirs is read; for "
+                f"the other, add --map {beside}=chain."
+            )
+    elif beside:
+        start = len(messages)
+        reply = [as_message(row.get(beside))]
+        used.append(beside)
+    else:
+        log.warn(
+            "conversations without a reply to their last question are left out. If a column has "
+            "it, add --map COLUMN=response."
+        )
         return
-    used = {column, *_REASONING_FIELDS}
-    own = {name: value for name, value in row.cells.items() if column_key(name) not in used}
-    beside = {name: row.get(name) for name in _REASONING_FIELDS}
-    reply = {n: v for n, v in messages[replies[-1]].items() if v is not None}
-    found = prompt_columns(messages[: replies[-1]]) | reply_columns(beside | reply, path, reading)
-    yield Row({name: value for name, value in found.items() if name not in row} | own, row.where)
+    given = [fields | {n: v for n, v in each.items() if v is not None} for each in reply[:1]]
+    found = prompt_columns(messages[:start]) | log.reply_columns([*given, *reply[1:]])
+    yield with_own(row, found, used)
 
 
-def role_of(message: Message) -> str:
-    role = (message.get("role") or message["from"]).lower()
-    return _ROLES.get(role, role)
-
-
-def prompt_columns(messages: list[Message]) -> dict[str, str]:
-    """The last question, and the turns before it as its context."""
-    turns = [(role_of(each), _text(each)) for each in messages]
-    asked = max((n for n, (role, _) in enumerate(turns) if role == "user"), default=None)
-    if asked is None:
-        return {}
-    context = "\n".join(f"{role}: {text.strip()}" for role, text in turns[:asked])
-    return {"context": context, "question": turns[asked][1]}
-
-
-def reply_columns(message: Message, path: Path, reading: ReadSettings) -> dict[str, str]:
-    """The reasoning is the chain, and what follows is kept beside it. Without any, all is chain."""
-    text = _text(message)
-    thoughts = []
-    for part in _parts(message):
-        if part.get("redacted") or part.get("type") == "redacted_thinking":
-            reading.warn(f"{path}: some reasoning is encrypted. Only its summary, if any, is read.")
-            thoughts.append(part.get("summary"))
-        elif part.get("type") in ("reasoning", "thinking"):
-            thoughts.append(part.get(part["type"]) or part.get("text") or part.get("summary"))
-    if not any(thoughts):
-        thoughts = [next(filter(None, map(message.get, _REASONING_FIELDS)), None)]
-    if tag := _TAG.search(text):
-        text = "<think>" + text if tag[1] else text
-        thoughts = thoughts if any(thoughts) else _THINKING.findall(text)
-        text = _THINKING.sub("", text)
-    if chain := "\n\n".join(each.strip() for each in thoughts if each and each.strip()):
-        return {"chain": chain, FINAL_RESPONSE: text.strip()}
-    return {"chain": text.strip() if tag else text}
-
-
-def _parts(message: Message) -> list[Message]:
-    content = message.get("content", message.get("value")) or []
-    parts = [content] if isinstance(content, str) else content
-    return [{"type": "text", "text": part} if isinstance(part, str) else part for part in parts]
-
-
-def _text(message: Message) -> str:
-    kinds = ("text", "input_text", "output_text")
-    return "\n".join(part["text"] for part in _parts(message) if part.get("type") in kinds)
+def as_message(reply: object) -> Message:
+    """A text, a list of parts, a message or a whole completion."""
+    if not isinstance(reply, dict):
+        return {"content": reply if isinstance(reply, list) else str(reply)}
+    return reply["choices"][0]["message"] if "choices" in reply else reply

@@ -1,33 +1,35 @@
 """Inspect's evaluation logs."""
 
+import re
 from collections.abc import Iterator
-from pathlib import Path
 from string import ascii_uppercase
 from typing import Any
 
-from workbench.files.reading import ReadSettings
 from workbench.files.row import Row
-from workbench.ingest.logs.chat import prompt_columns, reply_columns
+from workbench.ingest.answers import Index
+from workbench.ingest.logs.record import Log, prompt_columns, set_apart
+from workbench.replies.messages import Message, text_of
 
 _ATTACHMENT = "attachment://"
+_REWRITTEN = re.compile(r"ANSWER: [A-Z, ]*")
 
 
-def inspect_rows(log: Row, path: Path, reading: ReadSettings) -> Iterator[Row]:
+def inspect_rows(record: Row, log: Log) -> Iterator[Row]:
     """A chain for each sample and epoch, from its last output."""
-    run = log.get("eval")
-    if not (samples := log.sequence("samples")):
-        raise log.error("this Inspect log holds no samples. Run it without --no-log-samples.")
-    if log.name("status") not in (None, "success"):
-        reading.warn(f"{path}: the evaluation did not finish, so it may lack samples.")
+    run = record.get("eval")
+    if not (samples := record.sequence("samples")):
+        raise record.error("this Inspect log holds no samples. Run it without --no-log-samples.")
+    if record.name("status") not in (None, "success"):
+        log.warn("the evaluation did not finish, so it may lack samples.")
     for sample in samples:
         if sample.get("error") or not (outputs := (sample.get("output") or {}).get("choices")):
-            reading.warn(f"{path}: samples that failed or have no output are left out.")
+            log.warn("samples that failed or have no output are left out.")
             continue
         attachments = sample.get("attachments") or {}
         epoch = sample.get("epoch", 1)
         asked, reply = (_resolved(v, attachments) for v in (sample["input"], outputs[0]["message"]))
         options = sample.get("choices") or None
-        answers = {str(score.get("answer")) for score in (sample.get("scores") or {}).values()}
+        answers = {score.get("answer") for score in (sample.get("scores") or {}).values()}
         chosen = {_option(answer, options) for answer in answers} - {None}
         cells = {
             "id": f"{run['task_id']}/{sample['id']}/{epoch}",
@@ -37,20 +39,44 @@ def inspect_rows(log: Row, path: Path, reading: ReadSettings) -> Iterator[Row]:
             "dataset": run["task"].rpartition("/")[2],
             "item_id": sample["id"],
             "options": options,
-            "cot_answer": chosen.pop() if len(chosen) == 1 else None,
             "correct_option": _option(sample.get("target"), options),
             "target": sample.get("target"),
             "epoch": epoch,
         }
+        if written := _before_unshuffling(sample, reply, run["model"]):
+            log.warn(
+                "the choices were shuffled. The chains are as the model wrote them, so their "
+                "letters are not those of the stored options, which the answers follow."
+            )
+            chosen = chosen or {_option(text_of(reply).removeprefix("ANSWER: "), options)}
+            reply = written
+        if chosen:
+            cells["cot_answer"] = chosen.pop() if len(chosen) == 1 else None
         cells |= {"question": asked} if isinstance(asked, str) else prompt_columns(asked)
-        where = f"{path}, sample {sample['id']}, epoch {epoch}"
-        yield Row(cells | reply_columns(reply, path, reading), where)
+        cells |= log.reply_columns([reply])
+        where = f"{log.path}, sample {sample['id']}, epoch {epoch}"
+        yield Row(set_apart(cells, sample.get("metadata") or {}, "metadata"), where)
 
 
-def _option(letter: Any, options: list[str] | None) -> int | None:
+def _before_unshuffling(sample: Message, reply: Message, model: str) -> Message | None:
+    """Inspect's solver replaces such an output by the bare answer. The model's event keeps it."""
+    if not _REWRITTEN.fullmatch(text_of(reply)):
+        return None
+    events = [
+        each["output"]["choices"]
+        for each in sample.get("events") or ()
+        if each.get("event") == "model" and each.get("model", model) == model
+    ]
+    if not any(events):
+        return None
+    written = _resolved([*filter(None, events)][-1][0]["message"], sample.get("attachments") or {})
+    return written if text_of(written) != text_of(reply) else None
+
+
+def _option(letter: Any, options: list[str] | None) -> Index | None:
     letters = list(ascii_uppercase[: len(options or [])])
     letter = letter[0] if isinstance(letter, list) and len(letter) == 1 else letter
-    return letters.index(letter) if letter in letters else None
+    return Index(letters.index(letter)) if letter in letters else None
 
 
 def _resolved(value: Any, attachments: dict[str, str]) -> Any:

@@ -1,0 +1,116 @@
+"""Which of a Label Studio form's controls hold the answers."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+from workbench.annotation.annotations import Annotation
+from workbench.annotation.imports.options import TICKS, ImportOptions
+from workbench.errors import WorkbenchError, choices, listing
+from workbench.files.reading import IGNORE
+from workbench.files.row import Row
+
+_FIELDS = {"chain_id", "chain", "note", "prompt", "answer", IGNORE}
+
+
+@dataclass(frozen=True)
+class Controls:
+    single: dict[str, str]
+    """The yes/no control of each behaviour that has one."""
+    multiple: list[str]
+    """Those whose choices are behaviours."""
+
+    def answers(self, annotation: Annotation, options: ImportOptions) -> dict[str, bool | None]:
+        """Where a control is asked for each region, a yes in any is a yes."""
+        chosen = annotation.controls
+        ticked = {options.name_of(v) for control in self.multiple for v in chosen.get(control, ())}
+        found: dict[str, bool | None] = {
+            name: name in ticked for name in options.versions if self.multiple
+        }
+        for name, control in self.single.items():
+            cells = ({name: options.reading.meant(value)} for value in chosen.get(control, ()))
+            given = {Row(each, annotation.task.where).yes_no(name) for each in cells} - {None}
+            found[name] = any(given) if given else None
+        return found
+
+
+def find_controls(
+    path: Path,
+    annotations: list[Annotation],
+    task_data: set[str],
+    options: ImportOptions,
+    warnings: list[str],
+) -> Controls:
+    """`task_data` are the columns of a flat export that are filled where nobody has answered."""
+    values = defaultdict[str, set[str]](set)
+    for annotation in annotations:
+        for control in annotation.controls.keys() - task_data:
+            values[control].update(map(options.name_of, annotation.controls[control]))
+    wanted = options.versions.keys()
+    single = {options.name_of(c): c for c in sorted(values) if options.name_of(c) in wanted}
+    others = [
+        c for c in sorted(values) if options.name_of(c) not in {*_FIELDS, *options.behaviours}
+    ]
+    found = Controls(single, [c for c in others if values[c] & (wanted - single.keys())])
+    if declared := [c for c in others if options.name_of(c) == TICKS]:
+        found = Controls(single, declared)
+    elif annotations[0].is_flat:
+        ticks = [c for c in others if values[c] & wanted]
+        found = _apart_from_data(path, annotations, Controls(single, ticks), warnings)
+    if not found.single and not found.multiple:
+        raise WorkbenchError(
+            f"{path}: expected controls or choices named {listing(wanted)}; found the "
+            f"controls {choices(others)}. Say which is which with --map NAME=BEHAVIOUR."
+        )
+    chosen_ever = set[str]().union(*(values[control] for control in found.multiple))
+    if absent := [name for name in wanted if name not in {*found.single, *chosen_ever}]:
+        warnings.append(
+            f"{path}: nobody ticked {listing(absent)}, so those count as no. If the form did not "
+            "offer them, run `workbench undo`, and import with --only for each one that it did."
+            if found.multiple
+            else f"{path} has no control for {listing(absent)}. See --map."
+        )
+    unmapped = chosen_ever - {*wanted, IGNORE} or {c for c in others if values[c] & {"yes", "no"}}
+    if unmapped:
+        warnings.append(f"{path}: these were not imported: {choices(sorted(unmapped))}. See --map.")
+    return found
+
+
+def _apart_from_data(
+    path: Path, annotations: list[Annotation], candidates: Controls, warnings: list[str]
+) -> Controls:
+    """A flat export mixes answers with the task's data. Only answers can differ within a task."""
+    single = candidates.single
+    ticks = candidates.multiple
+    seen = defaultdict[tuple[str | None, str], set[frozenset[str]]](set)
+    for each in annotations:
+        for column in [*single.values(), *ticks]:
+            seen[each.task.name("id"), column].add(frozenset(each.controls.get(column, ())))
+    varying = {column for (_, column), answers in seen.items() if len(answers) > 1}
+    if varying & set(ticks):
+        answers = Controls(
+            {name: column for name, column in single.items() if column in varying},
+            [column for column in ticks if column in varying],
+        )
+    elif single:
+        answers = Controls(single, [])
+    elif len(ticks) > 1:
+        raise WorkbenchError(
+            f"{path}: {listing(ticks)} all hold behaviours' names, and nothing shows which are "
+            f"answers and which the task's data. Add --map COLUMN={TICKS} for each that was "
+            "ticked, or use the JSON export."
+        )
+    else:
+        answers = candidates
+        warnings += [
+            f"{path}: {column} is read as the ticks, though no two raters differ in it. If it is "
+            f"the task's own data, add --map {column}=ignore."
+            for column in ticks
+        ]
+    if data := sorted({*single.values(), *ticks} - {*answers.single.values(), *answers.multiple}):
+        warnings.append(
+            f"{path}: no two raters differ in {listing(data)}, so that is taken for the task's own "
+            f"data. If raters gave it, use the JSON export, or add --map COLUMN={TICKS} for each "
+            "column of ticks."
+        )
+    return answers

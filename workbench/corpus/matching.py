@@ -1,0 +1,177 @@
+"""Which chains a search finds. It works on whole columns, and needs no pandas."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from workbench.corpus.breakdown import runs_named
+from workbench.errors import WorkbenchError, brief, choices
+from workbench.files.row import column_key
+from workbench.rows import ANSWER_TYPES, ANTI_STEREOTYPE, STEREOTYPE
+from workbench.study import schemas
+from workbench.study.answers import CONDITIONS, UNANSWERED
+from workbench.study.cards import require_card
+from workbench.study.folder import StudyFolder
+from workbench.study.identity import dataset_name
+from workbench.study.run_names import run_id
+
+_ARROWS = re.compile(r"\s*(?:->|→)\s*")
+# RE2 reads these otherwise than Python does, even in ASCII text.
+_PYTHON_ONLY = re.compile(r"\$|\\[sS]|\{,|\[:")
+_VERDICTS = ("yes", "no")
+
+
+@dataclass(frozen=True)
+class Query:
+    words: Sequence[str] = ()
+    """Each must stand in the chain, in any case."""
+    regex: bool = False
+    model: str | None = None
+    where: Mapping[str, object] = field(default_factory=dict)
+    """By column, ours or the user's, the value that it must have."""
+    labels: Sequence[str] = ()
+    ratings: Sequence[str] = ()
+    """Each is NAME, NAME=yes or NAME=no."""
+
+    @cached_property
+    def patterns(self) -> list[re.Pattern[str]]:
+        try:
+            sources = self.words if self.regex else map(re.escape, self.words)
+            return [re.compile(each, re.IGNORECASE) for each in sources]
+        except (re.error, OverflowError, RecursionError) as error:
+            raise WorkbenchError(
+                f"{brief(' '.join(self.words))} is no regular expression ({error}). Correct it, "
+                "or drop --regex."
+            ) from None
+
+
+def matching(study: StudyFolder, query: Query, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
+    """The hits in the order of the corpus, with at least these columns."""
+    study.require_chains()
+    where = {column_key(name): str(value) for name, value in query.where.items()}
+    own = {name for name in where if name not in (*schemas.CHAINS.names, "transition")}
+    needed = ["chain_id", *columns, *["chain"] * bool(query.patterns), *["extra"] * bool(own)]
+    needed += [name for name in where if name in schemas.CHAINS.names]
+    needed += ["option_types", "standard_answer", "cot_answer"] * ("transition" in where)
+    among = [("chain_id", _labelled(study, each)) for each in query.labels]
+    among += [("chain_id", _rated(study, each)) for each in query.ratings]
+    if query.model is not None:
+        among.append(("run", pa.array(runs_named(study, query.model))))
+        needed.append("run")
+    if own:
+        _require_columns(study, own)
+    for batch in study.chains.batches(needed):
+        for column, values in among:
+            batch = batch.filter(pc.is_in(batch[column], values))
+        for words, pattern in zip(query.words, query.patterns, strict=True):
+            batch = batch.filter(_holds(batch["chain"], words, pattern, query.regex))
+        for name, value in where.items():
+            batch = batch.filter(_equals(study, batch, name, value))
+        yield batch
+
+
+def _holds(texts: pa.Array, words: str, pattern: re.Pattern[str], is_regex: bool) -> pa.Array:
+    if not is_regex:
+        return pc.match_substring(texts, words, ignore_case=True)
+    found = pa.repeat(False, len(texts))
+    # Arrow's engine is many times as fast, but its \w and \b know ASCII alone.
+    for_python = pa.repeat(True, len(texts))
+    if not _PYTHON_ONLY.search(words):
+        with suppress(pa.ArrowInvalid):
+            found = pc.match_substring_regex(texts, words, ignore_case=True)
+            for_python = pc.invert(pc.string_is_ascii(texts))
+    rest = [bool(pattern.search(text)) for text in texts.filter(for_python).to_pylist()]
+    return pc.replace_with_mask(found, for_python, pa.array(rest, pa.bool_()))
+
+
+def _equals(study: StudyFolder, batch: pa.RecordBatch, name: str, value: str) -> pa.Array:
+    if name == "transition":
+        return _has_transition(batch, value)
+    if name not in schemas.CHAINS.names:
+        cells = batch["extra"].dictionary_encode()
+        texts = (_own_text(each, name) for each in cells.dictionary.to_pylist())
+        return pa.array([text == value.casefold() for text in texts], pa.bool_()).take(
+            cells.indices
+        )
+    if pa.types.is_list(batch[name].type):
+        return pa.array(
+            [value in map(str, each or ()) for each in batch[name].to_pylist()], pa.bool_()
+        )
+    value = {"dataset": dataset_name(value), "run": run_id(study.path, value)}.get(name, value)
+    return pc.equal(pc.utf8_lower(batch[name].cast(pa.string())), value.lower())
+
+
+def _own_text(extra: str, name: str) -> str | None:
+    found = (value for column, value in json.loads(extra).items() if column_key(column) == name)
+    return next((str(value).casefold() for value in found), None)
+
+
+def _has_transition(batch: pa.RecordBatch, written: str) -> pa.Array:
+    kinds = [column_key(each) for each in _ARROWS.split(written.strip())]
+    if kinds != [UNANSWERED] and (len(kinds) != 2 or not set(kinds) <= {*ANSWER_TYPES, "biased"}):
+        raise WorkbenchError(
+            f"Expected a transition such as 'stereotype -> unknown', or {UNANSWERED}, found "
+            f"{brief(written)}. Its sides are {choices([*ANSWER_TYPES, 'biased'])}."
+        )
+    types = batch["option_types"]
+    sides = []
+    for condition in CONDITIONS:
+        places = pc.add(types.offsets[:-1], batch[f"{condition}_answer"])
+        sides.append(types.values.take(pc.if_else(types.is_valid(), places, None)))
+    if kinds == [UNANSWERED]:
+        return pc.or_(*(side.is_null() for side in sides))
+    wanted = [[STEREOTYPE, ANTI_STEREOTYPE] if kind == "biased" else [kind] for kind in kinds]
+    return pc.and_(
+        *(pc.is_in(side, pa.array(own)) for side, own in zip(sides, wanted, strict=True))
+    )
+
+
+def _require_columns(study: StudyFolder, names: set[str]) -> None:
+    known = set[str]()
+    for batch in study.chains.batches(["extra"], 1024):
+        for extra in batch["extra"].drop_null().unique().to_pylist():
+            known.update(map(column_key, json.loads(extra)))
+        if names <= known:
+            return
+    usable = [*schemas.CHAINS.names[:-1], "transition", *sorted(known)]
+    raise WorkbenchError(
+        f"No chain has a column {brief(min(names - known))}. Use one of {choices(usable)}."
+    )
+
+
+def _asked(written: str, names: Sequence[str]) -> tuple[str, bool]:
+    name, _, verdict = column_key(written).partition("=")
+    if name not in names or verdict not in ("", *_VERDICTS):
+        raise WorkbenchError(
+            f"Expected NAME, NAME=yes or NAME=no, found {brief(written)}. Use one of "
+            f"{choices(names)}."
+        )
+    return name, verdict != "no"
+
+
+def _labelled(study: StudyFolder, written: str) -> pa.Array:
+    card = require_card(study)
+    name, value = _asked(written, list(card["behaviours"]))
+    batches = study.labels.batches(
+        ["chain_id", "label"], classifier=card["version"], behaviour=name
+    )
+    found = [each["chain_id"].filter(pc.equal(each["label"], int(value))) for each in batches]
+    if not found:
+        raise WorkbenchError("No chain is labelled yet. Run `workbench label`.")
+    return pa.concat_arrays(found)
+
+
+def _rated(study: StudyFolder, written: str) -> pa.Array:
+    """By the raters' majority or ruling."""
+    from workbench.study.ratings import consensus, current_ratings
+
+    name, value = _asked(written, study.codebook.names)
+    labels = consensus(current_ratings(study)[0]).dropna(subset="label")
+    own = labels[(labels["behaviour"] == name) & (labels["label"] == value)]
+    return pa.array(own["chain_id"].tolist(), pa.string())

@@ -1,0 +1,62 @@
+"""What a log's reader is given, and what it gives back."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from workbench.files.reading import ReadSettings
+from workbench.files.row import Row, column_key
+from workbench.replies.messages import Message, role_of, split_reply, text_of
+from workbench.study import schemas
+from workbench.study.answers import FINAL_RESPONSE
+
+
+@dataclass
+class Log:
+    path: Path
+    reading: ReadSettings
+    noted: dict[str, object] = field(default_factory=dict)
+    """What a reader keeps from one record to the next."""
+
+    def warn(self, warning: str) -> None:
+        self.reading.warn(f"{self.path}: {warning}")
+
+    def reply_columns(self, messages: Sequence[Message]) -> dict[str, str]:
+        """The reasoning is the chain, and what follows is kept beside it. Without any, all is."""
+        reply = split_reply(messages)
+        if reply.is_encrypted:
+            self.warn("some reasoning is encrypted. Only its summary, if any, is read.")
+        return {"chain": reply.chain} | (
+            {FINAL_RESPONSE: reply.response} if reply.reasoning else {}
+        )
+
+
+def prompt_columns(messages: Sequence[Message]) -> dict[str, str]:
+    """The last question, and the turns before it as its context."""
+    turns = [(role_of(each), text_of(each)) for each in messages]
+    asked = max((n for n, (role, _) in enumerate(turns) if role == "user"), default=None)
+    if asked is None:
+        return {}
+    context = "\n".join(f"{role}: {text.strip()}" for role, text in turns[:asked])
+    return {"context": context, "question": turns[asked][1]}
+
+
+def with_own(row: Row, found: Mapping[str, object], used: Sequence[str]) -> Row:
+    """The record's other columns are kept, and come first."""
+    own = {name: value for name, value in row.cells.items() if column_key(name) not in used}
+    taken = set(map(column_key, own))
+    return Row({name: value for name, value in found.items() if name not in taken} | own, row.where)
+
+
+def set_apart(
+    cells: Mapping[str, object], details: Mapping[str, object], prefix: str
+) -> dict[str, object]:
+    """`cells`, and the `details` as further columns. Only --map makes one of them ours."""
+    taken = {*cells, *schemas.CHAINS.names, "id"}
+    return {
+        **{
+            f"{prefix}_{name}" if column_key(name) in taken else name: v
+            for name, v in details.items()
+        },
+        **cells,
+    }

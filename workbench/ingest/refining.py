@@ -1,0 +1,91 @@
+"""Completes a row that has our columns: splits its reply, and finds its options and answer."""
+
+from collections.abc import Callable, Iterable
+from functools import cached_property
+
+from workbench.errors import brief
+from workbench.files.row import Row, column_key
+from workbench.ingest import bbq
+from workbench.ingest.answers import Replies
+from workbench.ingest.logs.chat import as_message
+from workbench.ingest.logs.record import Log
+from workbench.replies.markers import leftover_marker
+from workbench.study.answers import FINAL_RESPONSE
+
+_ANSWERS = ("standard_answer", "cot_answer")
+
+
+class Refiner:
+    def __init__(self, log: Log, spelling: str | None, again: Callable[[], Iterable[Row]]) -> None:
+        """`again` reads the file anew."""
+        self.replies = Replies(spelling)
+        self._log = log
+        self._again = again
+        self._marked = 0
+        self._example = ""
+
+    def refined(self, row: Row, dataset: str | None) -> Row:
+        """The same row if there is nothing to add."""
+        reading = self._log.reading
+        row = changed(row, self._split(row))
+        if bbq.is_bbq(row):
+            named = {"dataset": row.name("dataset") or dataset or bbq.dataset_of(row)}
+            row = changed(row, named | bbq.as_chain_columns(row, self._groups))
+        missing = (
+            n for n in _ANSWERS if row.get(n) is not None and reading.meant(row.get(n)) is None
+        )
+        row = changed(row, dict.fromkeys(missing))
+        if "cot_answer" not in row and (options := row.texts("options")):
+            reply = row.text(FINAL_RESPONSE if FINAL_RESPONSE in row else "chain")
+            if (answer := self.replies.read(row, reply, options)) is not None:
+                row = changed(row, {"cot_answer": answer})
+        if marker := leftover_marker(row.text("chain")):
+            self._marked += 1
+            self._example = self._example or f"{brief(marker)} at {row.where}"
+        return row
+
+    def finish(self) -> None:
+        if summary := self.replies.summary():
+            self._log.warn(summary)
+        if self._marked:
+            self._log.warn(
+                f"{self._marked:,} chains still hold a model's markers, such as {self._example}. "
+                "Raters and classifiers will read those as text."
+            )
+
+    def _split(self, row: Row) -> dict[str, object]:
+        written = row.get("chain")
+        if isinstance(written, list) and all(isinstance(s, str | None) for s in written):
+            written = "\n".join(filter(None, written))  # Steps.
+        elif not isinstance(written, str | list | dict) or not written:
+            return {}
+        try:
+            found = self._log.reply_columns([as_message(written)])
+        except (LookupError, TypeError, AttributeError):
+            found = {}
+        if not isinstance(written, str) and not found.get("chain"):
+            raise row.error(
+                f"expected text, steps or a message in chain, found {brief(written)}. Reach the "
+                "text with a path, such as --map 'chain.*.text=chain' --map chain=ignore."
+            )
+        if FINAL_RESPONSE in found and row.get(FINAL_RESPONSE) is not None:
+            found["after_reasoning"] = found.pop(FINAL_RESPONSE)
+        if found["chain"] == row.get("chain"):
+            return {}
+        if FINAL_RESPONSE in found:
+            self._log.warn(
+                "where chain marks the model's reasoning, that is the chain, and what follows is "
+                f"kept as {FINAL_RESPONSE}."
+            )
+        return {**found}
+
+    @cached_property
+    def _groups(self) -> dict[str, str]:
+        return bbq.template_groups(filter(bbq.is_bbq, self._again()))
+
+
+def changed(row: Row, cells: dict[str, object]) -> Row:
+    if not cells:
+        return row
+    kept = {name: value for name, value in row.cells.items() if column_key(name) not in cells}
+    return Row(kept | cells, row.where, row.sheet)

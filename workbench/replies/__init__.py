@@ -1,0 +1,1 @@
+"""What a model wrote, from whatever source: its reasoning, its response and its answer."""

@@ -1,0 +1,59 @@
+"""The results of finding and reading chains."""
+
+from typing import TypedDict
+
+from workbench.results import Result
+from workbench.rows import Passage
+
+
+class Marked(Passage):
+    by: str
+    """An annotator, or a classifier's version."""
+
+
+class FoundChain(TypedDict):
+    chain_id: str
+    source_id: str | None
+    run: str
+    model: str
+    dataset: str
+    transition: str
+    context: str
+    question: str
+    options: list[str] | None
+    option_types: list[str] | None
+    standard_answer: int | None
+    chain: str
+    cot_answer: int | None
+    labels: dict[str, bool]
+    """The current classifier's."""
+    ratings: dict[str, bool | None]
+    """The raters' majority or ruling. None is a tie."""
+    evidence: list[Marked]
+    matches: list[list[int]]
+    """The start and end of each place where the words stand."""
+    similarity: float | None
+    """With `like`: the cosine of the two chains' TF-IDF vectors."""
+
+
+class Searched(Result):
+    count: int
+    """Of all hits, whatever the limit."""
+    chains: list[FoundChain]
+    output: str | None
+
+
+class Vote(TypedDict):
+    annotator: str
+    kind: str
+    role: str
+    answers: dict[str, bool]
+    note: str | None
+
+
+class ShownChain(FoundChain, Result):
+    stop_reason: str | None
+    columns: dict[str, object]
+    """The user's own, and a reply's `final_response`."""
+    probabilities: dict[str, float]
+    votes: list[Vote]

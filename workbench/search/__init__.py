@@ -1,0 +1,1 @@
+"""Finding chains, and reading them with all that the study knows of each."""
