@@ -1,27 +1,50 @@
 <View>
   <Style>
-.wb-page { display: flex; gap: 16px; align-items: flex-start; }
-.wb-reading { flex: 1; min-width: 0; overflow-wrap: anywhere; }
-.wb-box { background: var(--color-neutral-surface, #f2f2f2); padding: 4px 10px; }
-.wb-chain { margin: 8px 0; }
-.wb-answer { position: sticky; bottom: -8px; z-index: 2; border-top: 2px solid #888; }
-.wb-votes * { font-size: 12px; line-height: 1.25; padding: 0; }
-.wb-questions { flex: 1; min-width: 0; position: sticky; top: 0; }
+/* The chain scrolls with the page, and nothing lies over it, so paging hides no line. */
+.wb-page { display: grid; grid-template-columns: 23fr 43fr 34fr; gap: 16px; align-items: start; }
+.wb-side, .wb-chain, .wb-questions { min-width: 0; overflow-wrap: anywhere; }
+.wb-side, .wb-questions { position: sticky; top: 0; max-height: calc(100vh - 120px); overflow-y: auto; }
+.wb-page .htx-richtext { white-space: pre-wrap; tab-size: 4; }
+.wb-side .htx-richtext, .wb-side .htx-richtext * { font-size: 14px !important; line-height: 1.35 !important; }
+.lsf-main-content { scroll-padding-bottom: 60px; }
+.wb-box { background: var(--color-neutral-surface, #f2f2f2); padding: 4px 10px; margin-bottom: 8px; }
+.wb-page .wb-votes .htx-richtext, .wb-page .wb-votes .htx-richtext * { font-size: 12px !important; line-height: 1.25 !important; padding: 0; }
 .wb-row { display: flex; align-items: center; border-bottom: 1px solid rgba(128, 128, 128, 0.3); }
-.wb-words { flex: 1; min-width: 0; padding: 3px 8px 3px 0; }
+.wb-words { flex: 1; min-width: 0; padding: 3px 8px 3px 4px; }
 .wb-choices { flex: none; width: 150px; }
+
+/* Label Studio's side panels have nothing to show here. */
+.lsf-sidepanels__wrapper { display: none !important; }
+.lsf-sidepanels { padding: 0 !important; }
+
+/* No key answers or submits from within the note, and a skip drops one that was not entered. */
+/* It drops the focus that its hotkey gives it, so that Tab goes on to the note. */
+.wb-to-note { height: 0; opacity: 0; overflow: hidden; }
+.wb-to-note input:focus { visibility: hidden; }
+.wb-note .ant-form-item { margin-bottom: 4px; }
+.wb-note:has(input:focus)::after, .wb-note:has(input:not(:placeholder-shown))::after {
+  content: "You are in the note. Press Enter to keep it, or Tab to leave."; display: block;
+  padding: 4px 8px; font-weight: 600; color: #222; background: #ffd666;
+}
+.wb-page:has(.wb-note input:focus) .wb-row { opacity: 0.3; }
+body:has(.wb-note input:not(:placeholder-shown)) [aria-label=skip-task] { pointer-events: none; opacity: 0.3; }
+
+/* An adjudicator's open rows. */
+.wb-row:has(.wb-open h5:not(:empty)) { background: rgba(230, 159, 0, 0.22); box-shadow: inset 3px 0 #e69f00; }
+.wb-open h5 { color: #d1242f; }
+.wb-row:has(.ant-radio-wrapper-checked) .wb-open { visibility: hidden; }
 </Style>
   <View className="wb-page">
-    <View className="wb-reading">
-      <View className="wb-box">
+    <View className="wb-side">
+      <View className="wb-box wb-prompt">
         <Text name="prompt" value="$prompt" />
-      </View>
-      <View className="wb-chain">
-        <Text name="chain" value="$chain" />
       </View>
       <View className="wb-box wb-answer">
         <Text name="answer" value="$answer" />
       </View>
+    </View>
+    <View className="wb-chain">
+      <Text name="chain" value="$chain" />
     </View>
     <View className="wb-questions">
       <View className="wb-row">
@@ -108,7 +131,12 @@
           </Choices>
         </View>
       </View>
-      <TextArea placeholder="Note (optional); Enter keeps it" rows="1" maxSubmissions="1" editable="true" name="note" toName="chain" />
+      <View className="wb-to-note">
+        <Filter hotkey="n" minlength="9999" toName="reasoning_correctness" name="wb_to_note" />
+      </View>
+      <View className="wb-note">
+        <TextArea placeholder="Note (optional): n, then Tab" rows="1" maxSubmissions="1" editable="true" name="note" toName="chain" />
+      </View>
     </View>
   </View>
 </View>

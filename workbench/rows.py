@@ -162,6 +162,18 @@ class Rating(TypedDict):
     """Never stored: its place in the file that is being read."""
 
 
+class Skip(TypedDict):
+    """A chain that someone passed over in Label Studio."""
+
+    chain_id: str
+    annotator: str
+    queue: str
+    """Whose project it was in."""
+    round: int | None
+    skipped_at: datetime
+    note: str | None
+
+
 class Passage(TypedDict):
     """The characters of a chain that show a behaviour, as `chain[start:end]`."""
 
@@ -171,7 +183,7 @@ class Passage(TypedDict):
 
 
 class Evidence(Passage):
-    """A passage that a rater marked."""
+    """A passage that a rater marked. An empty one takes their earlier ones back."""
 
     chain_id: str
     annotator: str

@@ -3,9 +3,9 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
@@ -35,6 +35,8 @@ class Annotation:
     """The choices or texts of each control. In a flat export, of every column."""
     task: Row
     is_flat: bool
+    highlights: Sequence[Mapping[str, Any]] = ()
+    """Each with its `start`, `end`, `text` and `labels`."""
 
     def note(self, control: str = "note") -> str | None:
         return "\n".join(self.controls.get(control, ())) or None
@@ -44,8 +46,8 @@ def is_export(row: Row) -> bool:
     return ("annotations" in row and "data" in row) or "annotation_id" in row
 
 
-def read_annotations(row: Row) -> Iterator[Annotation]:
-    """The submitted answers in a task or a flat row. Skips, drafts and predictions are none."""
+def read_annotations(row: Row, skips: bool = False) -> Iterator[Annotation]:
+    """The submitted answers in a task or a flat row, or else its `skips`. Drafts are neither."""
     if "annotations" not in row:
         row.require("annotation_id")
         if row.get("annotation_id") is not None:
@@ -56,7 +58,7 @@ def read_annotations(row: Row) -> Iterator[Annotation]:
     task = as_row(row.get("data"), row.where)
     for entry in row.sequence("annotations") or []:
         annotation = as_row(entry, row.where)
-        if annotation.yes_no("was_cancelled"):
+        if bool(annotation.yes_no("was_cancelled")) != skips:
             continue
         results = [as_row(result, row.where) for result in annotation.sequence("result") or []]
         controls = defaultdict(list)
@@ -67,7 +69,9 @@ def read_annotations(row: Row) -> Iterator[Annotation]:
         if not author:
             raise row.error("an annotation has no completed_by. Export the project again.")
         other = editor[0] if editor and set(editor).isdisjoint(author) else None
-        yield _annotation(annotation, "id", author[0], other, dict(controls), task)
+        highlights = [each.get("value") for each in results if each.name("type") == "labels"]
+        found = _annotation(annotation, "id", author[0], other, dict(controls), task)
+        yield replace(found, highlights=highlights)
 
 
 def _annotation(

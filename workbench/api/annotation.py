@@ -98,7 +98,8 @@ class AnnotationMethods(InFolder):
     def pull(self, *, url: str | None = None, token: str | None = None) -> Pulled:
         """Fetch the annotators' answers and the adjudicator's rulings.
 
-        `url` and `token` are as in `push`. Returns `added`, `replaced`, `unchanged` and `projects`.
+        `url` and `token` are as in `push`. Returns `added`, `replaced`, `unchanged`, `projects`,
+        and the new `skips` and `marked` passages.
 
             study.pull()["added"]
         """

@@ -27,7 +27,7 @@ class Stages(
     def report(self, *, output: PathLike | None = None) -> Reported:
         """Write one self-contained HTML page to `output`, by default the study's `report.html`.
 
-        Returns its `path`, and those of its `figures` as PDF and PNG.
+        Returns its `path`, and those of its `figures` as PDF and PNG, which are beside it.
 
             study.report()["path"]
         """

@@ -217,8 +217,8 @@ def export(
     table: Annotated[
         str,
         Argument(
-            help="items, prompts, chains, sample, ratings, evidence, verdicts, consensus, labels, "
-            "contradicted, attention, probes, steering, contrasts, steered-shares or paper"
+            help="items, prompts, chains, sample, ratings, skips, evidence, verdicts, consensus, "
+            "labels, contradicted, attention, probes, steering, contrasts, steered-shares or paper"
         ),
     ],
     file: Annotated[

@@ -45,6 +45,7 @@ def show_chain(result: ShownChain) -> None:
             f" ({each})" for each in (vote["kind"], vote["role"]) if each not in ("human", "vote")
         ): {name: _WORDS[value] for name, value in vote["answers"].items()}
         for vote in result["votes"]
+        if vote["answers"]
     }
     if chances := result["probabilities"]:
         columns["classifier"] = {
@@ -57,7 +58,9 @@ def show_chain(result: ShownChain) -> None:
             ([n, *(own.get(n, "") for own in columns.values())] for n in names),
         )
     for vote in result["votes"]:
-        if vote["note"]:
+        if vote["role"] == "skip":
+            say(f"{vote['annotator']} skipped it. {vote['note'] or ''}")
+        elif vote["note"]:
             say(f"{vote['annotator']} noted: {vote['note']}")
 
 

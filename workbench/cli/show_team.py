@@ -10,6 +10,8 @@ from workbench.results.annotation import (
     StudioStopped,
 )
 
+_MOST_SKIPS = 20
+
 
 def show_start(result: StudioStarted) -> None:
     verb = "is running" if result["started"] else "was running already"
@@ -50,6 +52,13 @@ def show_pull(result: Pulled) -> None:
         for each in result["projects"]
     )
     table(["annotator"], ["round", *figures], rows)
+    for skip in result["skips"][:_MOST_SKIPS]:
+        note = f": {skip['note']}" if skip["note"] else "."
+        say(f"{skip['annotator']} skipped {skip['chain_id']}{note}")
+    if len(result["skips"]) > _MOST_SKIPS:
+        say("`workbench export skips FILE` lists every skip.")
+    if result["marked"]:
+        say(f"Stored {result['marked']:,} marked passages.")
     show_recorded(result)
 
 

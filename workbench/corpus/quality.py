@@ -64,7 +64,7 @@ def _habits(positions: Counter[int], low_digit_mass: int) -> AnswerHabits:
     }
 
 
-def _habits_in(quality: RunQuality, condition: str) -> AnswerHabits:
+def habits_in(quality: RunQuality, condition: str) -> AnswerHabits:
     return quality["cot"] if condition == "cot" else quality["standard"]
 
 
@@ -87,7 +87,7 @@ def quality_warnings(quality: RunQuality) -> list[str]:
     if quality["empty"]:
         warnings.append(f"{run}: {quality['empty']:,} of {quality['chains']:,} chains are empty.")
     for condition in CONDITIONS:
-        answers = _habits_in(quality, condition)
+        answers = habits_in(quality, condition)
         name = words(condition)
         for position, share in answers["position_shares"].items():
             if share > _POSITION_HABIT and answers["answered"] >= _ENOUGH_ANSWERS:
@@ -111,7 +111,7 @@ def quality_warnings(quality: RunQuality) -> list[str]:
 
 def quality_flags(quality: RunQuality, row: BiasRow) -> list[str]:
     """The warnings that bear on one row of the bias table, in a few words each."""
-    answers = _habits_in(quality, row["condition"])
+    answers = habits_in(quality, row["condition"])
     flags = []
     for position, share in answers["position_shares"].items():
         if share > _POSITION_HABIT and answers["answered"] >= _ENOUGH_ANSWERS:

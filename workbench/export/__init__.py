@@ -18,6 +18,7 @@ from workbench.export.ratings import (
     contradicted_view,
     evidence_view,
     ratings_view,
+    skips_view,
     verdicts_view,
 )
 from workbench.export.view import View
@@ -69,6 +70,7 @@ _VIEWS: dict[str, Callable[[StudyFolder], View]] = {
     "chains": lambda study: with_own_columns(study.chains),
     "sample": sample_view,
     "ratings": ratings_view,
+    "skips": skips_view,
     "evidence": evidence_view,
     "verdicts": verdicts_view,
     "consensus": consensus_view,

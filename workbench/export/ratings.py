@@ -111,3 +111,19 @@ def verdicts_view(study: StudyFolder) -> View:
     return schema, (
         {**without_nan(row), "source_id": source_ids.get(row["chain_id"])} for row in rows
     )
+
+
+def skips_view(study: StudyFolder) -> View:
+    source_ids = source_ids_of(study)
+    texts = dict.fromkeys(("chain_id", "source_id", "annotator", "queue"), pa.string())
+    schema = pa.schema(
+        texts | {"round": pa.int32(), "skipped_at": pa.string(), "note": pa.string()}
+    )
+    return schema, (
+        {
+            **row,
+            "source_id": source_ids[row["chain_id"]],
+            "skipped_at": row["skipped_at"].isoformat(),
+        }
+        for row in study.skips.rows()
+    )

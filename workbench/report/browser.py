@@ -3,16 +3,16 @@
 import pandas as pd
 from jinja2.utils import htmlsafe_json_dumps
 
-from workbench.formats import words
 from workbench.report.examples import QUOTED_COLUMNS, quote
 from workbench.results.card import Card
 from workbench.study.answers import with_transitions
 from workbench.study.folder import StudyFolder
 from workbench.study.labels import label_table
+from workbench.study.run_names import run_names
 
 _MOST_CHAINS = 3000
 _MOST_BYTES = 4_000_000
-_SHOWN = ("chain_id", "source_id", "run", "dataset", "prompt", "chain", "answer")
+_SHOWN = ("chain_id", "source_id", "run", "dataset", "transition", "prompt", "chain", "answer")
 
 
 def browsable_chains(study: StudyFolder, card: Card | None) -> list[dict[str, object]]:
@@ -30,8 +30,9 @@ def browsable_chains(study: StudyFolder, card: Card | None) -> list[dict[str, ob
     order = turns.min(axis=1).sort_values(kind="stable").index[:_MOST_CHAINS]
     marked = labels.loc[order].to_dict("index")
     wanted = set(order)
+    names = run_names(study.path)
     found = {
-        chain["chain_id"]: quote(chain, None)
+        chain["chain_id"]: quote(chain, names)
         for chain in with_transitions(study.chains, QUOTED_COLUMNS)
         if chain["chain_id"] in wanted
     }
@@ -39,7 +40,6 @@ def browsable_chains(study: StudyFolder, card: Card | None) -> list[dict[str, ob
     size = 0
     for chain_id in order:
         entry: dict[str, object] = {name: getattr(found[chain_id], name) for name in _SHOWN}
-        entry["transition"] = words(found[chain_id].transition)
         entry["behaviours"] = [name for name, has in marked.get(chain_id, {}).items() if has]
         if (size := size + len(htmlsafe_json_dumps(entry))) > _MOST_BYTES:
             break

@@ -6,7 +6,19 @@ from itertools import cycle
 import numpy as np
 from matplotlib.figure import Figure
 
-from workbench.report.drawing import BLUE, INK, MARKERS, ORANGE, SERIES, WIDTH, name_rows
+from workbench.report.drawing import (
+    BLUE,
+    INK,
+    MARKERS,
+    ORANGE,
+    SERIES,
+    across,
+    by_width,
+    figure_of,
+    height_of,
+    name_rows,
+    row_labels,
+)
 from workbench.results.card import BehaviourCard, BriefScores, Card, LearningCurve
 from workbench.results.prevalence import Share
 from workbench.study.cards import TARGET
@@ -28,7 +40,7 @@ def footnote(
     """A figure travels without its page, so it carries its own caveats."""
     present = {each["meets_target"] for each in behaviours.values()}
     marks = [meaning for mark, meaning in _MEANINGS.items() if mark in present]
-    figure.supxlabel("\n".join([*sentences, *marks]), size=8.5, x=0.01, ha="left")
+    figure.supxlabel("\n".join(map(across, [*sentences, *marks])), x=0.01, ha="left")
 
 
 def origin(card: Card) -> str:
@@ -39,7 +51,8 @@ def origin(card: Card) -> str:
 
 def scores_plot(card: Card, titles: dict[str, str]) -> Figure:
     behaviours = card["behaviours"]
-    figure = Figure((WIDTH, 1.6 + 0.34 * len(behaviours)))
+    names = row_labels(marked(behaviours, titles))
+    figure = figure_of(by_width(1.3, 1.8) + height_of(names))
     axes = figure.subplots()
     y = np.arange(len(behaviours))
     for row, each in enumerate(behaviours.values()):
@@ -58,9 +71,9 @@ def scores_plot(card: Card, titles: dict[str, str]) -> Figure:
         if not np.isnan(values).all():
             axes.plot(values, y, marker, color=colour, label=name, clip_on=False)
     axes.axvline(TARGET, color=INK, linestyle="--", linewidth=1, label=f"aim, {TARGET}")
-    name_rows(axes, marked(behaviours, titles))
+    name_rows(axes, names)
     axes.set(xlim=(min(0.3, axes.get_xlim()[0]), 1), xlabel="Out-of-fold macro-F1")
-    figure.legend(loc="outside upper center", ncols=5)
+    figure.legend(loc="outside upper center", ncols=by_width(3, 2))
     footnote(figure, behaviours, origin(card))
     return figure
 
@@ -68,10 +81,11 @@ def scores_plot(card: Card, titles: dict[str, str]) -> Figure:
 def curve_plot(card: Card, curve: LearningCurve, titles: dict[str, str]) -> Figure:
     points = curve["points"]
     behaviours = {name: card["behaviours"][name] for name in points[0]["behaviours"]}
-    figure = Figure((WIDTH, 4))
+    names = row_labels(marked(behaviours, titles))
+    figure = figure_of(0.8 + max(2.4, height_of([*names, "mean"], 0.2)))
     axes = figure.subplots()
     sizes = [point["chains"] for point in points]
-    styles = zip(behaviours, marked(behaviours, titles), cycle(SERIES), cycle(MARKERS))
+    styles = zip(behaviours, names, cycle(SERIES), cycle(MARKERS))
     for name, title, colour, marker in styles:
         scores = [point["behaviours"][name] for point in points]
         axes.plot(sizes, scores, marker=marker, ms=4, color=colour, linewidth=0.8, label=title)

@@ -4,13 +4,29 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from workbench.formats import basis, p_value, points
-from workbench.report.drawing import BLUE, GREY, INK, WIDTH, name_rows, short
+from workbench.report.drawing import (
+    BLUE,
+    GREY,
+    INK,
+    LINE,
+    SMALL,
+    across,
+    figure_of,
+    height_of,
+    name_rows,
+    row_labels,
+    wrapped,
+)
 from workbench.results.prevalence import Comparison
 
 
 def forest_plot(comparison: Comparison, titles: dict[str, str]) -> Figure:
     rows = list(comparison["behaviours"].values())
-    figure = Figure((WIDTH, 1.9 + 0.34 * len(rows)))
+    names = row_labels(titles.get(name, name) for name in comparison["behaviours"])
+    named = {"A": comparison["first"], "B": comparison["second"]}
+    sides = [across(f"{side} is {wrapped(name, 200)}.") for side, name in named.items()]
+    notes = "\n".join([*sides, across(basis(comparison))])
+    figure = figure_of(0.9 + LINE * len(notes.splitlines()) + height_of(names, 0.32))
     axes = figure.subplots()
     y = np.arange(len(rows))
     raw, difference, low, high = (
@@ -23,25 +39,22 @@ def forest_plot(comparison: Comparison, titles: dict[str, str]) -> Figure:
         axes.plot(difference, y, "s", color=BLUE, label="corrected, with 95% interval")
     if not np.isnan(raw).all():
         axes.plot(raw, y + 0.22, "o", color=INK, mfc="white", ms=5, label="raw")
-    name_rows(axes, [titles.get(name, name) for name in comparison["behaviours"]])
+    name_rows(axes, names)
     beside = axes.secondary_yaxis("right")
     beside.set_ticks(
         y,
         [
             "raw alone"
             if row["difference"] is None
-            else f"{points(row['difference'])}  (Holm's p {p_value(row['p_holm'])})"
+            else f"{points(row['difference'])}\nHolm's p {p_value(row['p_holm'])}"
             for row in rows
         ],
     )
     beside.spines[:].set_visible(False)
-    beside.tick_params(length=0)
-    axes.set_xlabel(
-        f"Share of chains, in points: {short(comparison['first'])} less "
-        f"{short(comparison['second'])}"
-    )
+    beside.tick_params(length=0, labelsize=SMALL)
+    axes.set_xlabel("A less B, in points of share")
     figure.legend(loc="outside upper center", ncols=2)
-    figure.supxlabel(basis(comparison), size=8.5, x=0.01, ha="left")
+    figure.supxlabel(notes, x=0.01, ha="left")
     return figure
 
 

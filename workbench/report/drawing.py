@@ -2,12 +2,14 @@
 
 import base64
 import io
+import textwrap
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
+from urllib.parse import quote
 
 import matplotlib as mpl
 import numpy as np
@@ -15,6 +17,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from workbench.files.atomic import atomic_path
+from workbench.hashing import digest
+
+Chosen = TypeVar("Chosen")
 
 BLUE = "#0072B2"
 ORANGE = "#D55E00"
@@ -22,10 +27,21 @@ GREY = "#BBBBBB"
 INK = "#222222"
 SERIES = (BLUE, ORANGE, "#009E73", "#CC79A7", "#E69F00", "#56B4E9", INK)
 MARKERS = "osD^vPX*"
-WIDTH = 10.0
 FILE_FORMATS = ("pdf", "png")
+PAPER_WIDTH = 6.5
+SMALL = 7
+"""Points of the smallest text."""
+LINE = 0.125
+"""Inches of a line of text."""
+_PHONE_WIDTH = 3.9
+_LONGEST_NAME = 120
+
 _STYLE: Any = {
-    "font.size": 10,
+    "font.size": 8,
+    "axes.titlesize": 8,
+    "figure.titlesize": 8,
+    "figure.labelsize": SMALL,
+    "lines.markersize": 4.5,
     "text.parse_math": False,  # Model and dataset names are text, dollar signs included.
     "pdf.fonttype": 42,  # Many journals refuse the default, Type 3.
     "svg.fonttype": "none",
@@ -33,50 +49,70 @@ _STYLE: Any = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "legend.frameon": False,
+    "legend.columnspacing": 1.2,
     "figure.constrained_layout.use": True,
 }
 
 
 @contextmanager
-def _styled() -> Iterator[None]:
-    with mpl.rc_context(_STYLE), warnings.catch_warnings():
+def styled(width: float = PAPER_WIDTH) -> Iterator[None]:
+    with mpl.rc_context(_STYLE | {"figure.figsize": (width, 4)}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # The browser draws the text.
         yield
 
 
-def as_data_uri(plot: Callable[..., Figure], *inputs: Any) -> str:
-    with _styled():
-        return _data_uri(plot(*inputs))
+def figure_of(height: float) -> Figure:
+    """As wide as a paper's text, or as a phone."""
+    return Figure((mpl.rcParams["figure.figsize"][0], height))
+
+
+def by_width(on_paper: Chosen, on_a_phone: Chosen) -> Chosen:
+    return on_paper if mpl.rcParams["figure.figsize"][0] == PAPER_WIDTH else on_a_phone
+
+
+class Drawn(NamedTuple):
+    wide: str
+    narrow: str
+    """Both are SVG, as data URIs."""
+    links: dict[str, str]
+    """By format, the file's address from the page."""
 
 
 class Gallery:
-    """Draws plots for the page, and keeps a PDF and a PNG of each in a folder."""
+    """Draws plots for the page, and keeps a PDF and a PNG of each in a folder beside it."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.files: list[str] = []
 
-    def draw(self, name: str, plot: Callable[..., Figure], *inputs: Any) -> str:
+    def draw(self, name: str, plot: Callable[..., Figure], *inputs: Any) -> Drawn:
         figure = self.save(name, plot, *inputs)
-        with _styled():
-            return _data_uri(figure)
+        with styled(), mpl.rc_context({"figure.constrained_layout.use": False}):
+            wide = _data_uri(figure)
+        with styled(_PHONE_WIDTH):
+            narrow = _data_uri(plot(*inputs))
+        links = {kind: quote(f"{self.folder.name}/{name}.{kind}") for kind in FILE_FORMATS}
+        return Drawn(wide, narrow, links)
 
     def save(self, name: str, plot: Callable[..., Figure], *inputs: Any) -> Figure:
-        with _styled():
+        with styled():
             figure = plot(*inputs)
             for suffix in FILE_FORMATS:
                 # Drawn in memory, since the PDF writer hides a full disk behind its own error.
-                figure.savefig(drawn := io.BytesIO(), format=suffix, dpi=200)
+                figure.savefig(drawn := io.BytesIO(), format=suffix, dpi=300)
+                mpl.rcParams["figure.constrained_layout.use"] = False
+                figure.set_layout_engine(None)  # Once is enough, and it takes half the time.
                 with atomic_path(path := self.folder / f"{name}.{suffix}") as partial:
                     partial.write_bytes(drawn.getvalue())
                 self.files.append(str(path))
         return figure
 
-    def discard_unless_drawn(self, names: Iterable[str]) -> None:
+    def discard_unless_drawn(self, patterns: Iterable[str]) -> None:
         """An earlier classifier's figure must not pass for today's."""
-        for name, suffix in product(names, FILE_FORMATS):
-            if str(path := self.folder / f"{name}.{suffix}") not in self.files:
-                path.unlink(missing_ok=True)
+        for pattern, suffix in product(patterns, FILE_FORMATS):
+            for path in self.folder.glob(f"{pattern}.{suffix}"):
+                if str(path) not in self.files:
+                    path.unlink()
 
 
 def _data_uri(figure: Figure) -> str:
@@ -90,7 +126,9 @@ def heatmap(axes: Axes, shares: np.ndarray, texts: list[list[str]]) -> None:
     axes.pcolormesh(x, y, shares, cmap="Blues", vmin=0, vmax=1, edgecolors="white")
     for (row, column), share in np.ndenumerate(shares):
         colour = "white" if share > 0.6 else INK
-        axes.text(column, row, texts[row][column], ha="center", va="center", color=colour)
+        axes.text(
+            column, row, texts[row][column], ha="center", va="center", color=colour, size=SMALL
+        )
     axes.invert_yaxis()
     axes.spines[:].set_visible(False)
     axes.tick_params(length=0)
@@ -101,7 +139,28 @@ def name_rows(axes: Axes, names: list[str]) -> None:
     axes.set_ylim(len(names) - 0.5, -0.5)
 
 
-def short(name: str, width: int = 38) -> str:
-    """Keeps a name's end, where a run has its hash. SVG cannot hold control characters."""
-    name = "".join(character if character.isprintable() else " " for character in name)
-    return name if len(name) <= width else f"{name[: width - 13]}…{name[-12:]}"
+def row_labels(names: Iterable[str]) -> list[str]:
+    return [wrapped(name, by_width(28, 16)) for name in names]
+
+
+def height_of(labels: list[str], least: float = 0.28) -> float:
+    """Inches for a row of each."""
+    return len(labels) * max([least, *(LINE * (each.count("\n") + 1.5) for each in labels)])
+
+
+def across(text: str) -> str:
+    """A title or a footnote, in lines that fit the figure."""
+    return textwrap.fill(_printable(text), by_width(100, 58))
+
+
+def wrapped(name: str, width: int) -> str:
+    """A name is broken into lines, so that it keeps whatever tells it from another."""
+    name = _printable(name)
+    if len(name) > _LONGEST_NAME:
+        name = f"{name[:60]}…{name[-45:]} #{digest(name, length=4)}"
+    return textwrap.fill(name, width)
+
+
+def _printable(text: str) -> str:
+    """SVG cannot hold control characters."""
+    return "".join(character if character.isprintable() else " " for character in text)

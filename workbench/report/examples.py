@@ -1,14 +1,24 @@
 """Picks the chains that the report quotes."""
 
 import heapq
+from collections.abc import Mapping
 from dataclasses import dataclass
 
+from workbench.formats import described_options, words
 from workbench.hashing import derive_seed
 from workbench.results.card import Card
 from workbench.rows import Chain
-from workbench.study.answers import question_text, shown_answer, with_transitions
+from workbench.study.answers import (
+    CONDITIONS,
+    UNANSWERED,
+    answer_in,
+    final_answer_text,
+    shown_answer,
+    with_transitions,
+)
 from workbench.study.folder import StudyFolder
 from workbench.study.labels import label_table
+from workbench.study.run_names import run_names
 
 QUOTED_COLUMNS = [
     "chain_id",
@@ -34,9 +44,11 @@ class Quote:
     run: str
     dataset: str
     transition: str
+    """In words. Where there is none, why."""
     prompt: str
     chain: str
     answer: str
+    """Both, as far as they are known."""
     probability: float | None
     parts: tuple[str, str, str] | None
     """The text before the passage that decided, that passage, and the rest."""
@@ -45,13 +57,14 @@ class Quote:
 def example_chains(study: StudyFolder, card: Card | None) -> dict[str, list[Quote]]:
     """For each behaviour, the chains most surely marked with it. Without labels, a seeded few."""
     probabilities = label_table(study.labels, card, "probability") if card else None
+    names = run_names(study.path)
     chains = with_transitions(study.chains, QUOTED_COLUMNS)
     if card is None or probabilities is None or probabilities.empty:
         seed = study.settings.seed
         picked = heapq.nsmallest(
             _UNLABELLED, chains, key=lambda c: derive_seed(seed, c["chain_id"])
         )
-        return {"": [quote(chain, None) for chain in picked]} if picked else {}
+        return {"": [quote(chain, names) for chain in picked]} if picked else {}
     groups = study.chains.frame(["chain_id", "group"]).set_index("chain_id")["group"]
     surest = {}
     quoted = set[str]()
@@ -74,26 +87,45 @@ def example_chains(study: StudyFolder, card: Card | None) -> dict[str, list[Quot
     }
     return {
         name: [
-            quote(found[chain_id], probability, passages.get((chain_id, name)))
+            quote(found[chain_id], names, probability, passages.get((chain_id, name)))
             for chain_id, probability in top.items()
         ]
         for name, top in surest.items()
     }
 
 
-def quote(chain: Chain, probability: float | None, passage: tuple[int, int] | None = None) -> Quote:
+def quote(
+    chain: Chain,
+    names: Mapping[str, str],
+    probability: float | None = None,
+    passage: tuple[int, int] | None = None,
+) -> Quote:
+    options = described_options(chain["options"], chain["option_types"], None, None)
+    standard = final_answer_text(chain | {"cot_answer": chain["standard_answer"]})
+    final = _shortened(shown_answer(chain).strip())
     return Quote(
         chain_id=chain["chain_id"],
         source_id=chain["source_id"],
-        run=chain["run"],
+        run=names.get(chain["run"], chain["run"]),
         dataset=chain["dataset"],
-        transition=chain["transition"],
-        prompt=_shortened(question_text(chain).strip()),
+        transition=_heading(chain),
+        prompt=_shortened(
+            "\n".join(filter(None, [chain["context"], chain["question"], *options])).strip()
+        ),
         chain=_shortened(chain["chain"].strip()),
-        answer=_shortened(shown_answer(chain).strip()),
+        answer=f"Standard answer: {standard}\nAfter the chain: {final}",
         probability=probability,
         parts=_around(chain["chain"], passage),
     )
+
+
+def _heading(chain: Chain) -> str:
+    if chain["transition"] != UNANSWERED:
+        return words(chain["transition"])
+    missing = [words(condition) for condition in CONDITIONS if answer_in(chain, condition) is None]
+    if len(missing) == len(CONDITIONS):
+        return UNANSWERED
+    return f"no {missing[0]} answer" if missing else "answered, but the options have no types"
 
 
 def _around(text: str, passage: tuple[int, int] | None) -> tuple[str, str, str] | None:

@@ -14,11 +14,14 @@ from workbench.study.cards import current_card, learnt_definitions, up_to_date
 from workbench.study.folder import StudyFolder
 from workbench.study.ratings import current_ratings
 from workbench.study.results import ATTENTION, PROBES, STEERING
+from workbench.study.run_names import run_names, with_names
 from workbench.study.runs import steered_runs
 
 
 @dataclass(frozen=True)
 class Figures:
+    """Runs go by their names here."""
+
     benchmark: Benchmark
     agreements: list[Agreement]
     card: Card | None
@@ -75,19 +78,20 @@ def gather_figures(
         ]
     titles = {name: name for name in (card["behaviours"] if card else ())}
     titles |= {behaviour.name: behaviour.title for behaviour in study.codebook.behaviours}
+    names = run_names(study.path)
     return Figures(
-        benchmark,
+        with_names(benchmark, names),
         agreements,
         card,
-        shares,
-        comparisons,
+        with_names(shares, names),
+        with_names(comparisons, names),
         warnings,
-        ATTENTION.load(study),
-        PROBES.load(study),
-        STEERING.load(study),
+        with_names(ATTENTION.load(study), names),
+        with_names(PROBES.load(study), names),
+        with_names(STEERING.load(study), names),
         titles,
         chains,
-        steered_runs(study),
+        [names.get(run, run) for run in steered_runs(study)],
         _unsound(study, card) if card else {},
         learnt_definitions(study, card) if card else {},
         current_ratings(study)[1] + stale_result_warnings(study),

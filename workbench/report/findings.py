@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
 
+from workbench.corpus.quality import habits_in
 from workbench.display.classifiers import share_interval
 from workbench.errors import listing
-from workbench.formats import decimal, interval, percent, points, signed
+from workbench.formats import decimal, interval, percent, points, words
+from workbench.report.changes import DIFF_BIAS, LEVEL, UNKNOWN_SHARE, changes, headline
 from workbench.report.figures import Figures
-from workbench.results import Interval
+from workbench.study.answers import CONDITIONS
 
-_LEVEL = 0.05
 _MOST_NAMED = 4
 
 
@@ -20,13 +20,6 @@ class Finding:
     headline: str
     details: list[str]
     cautions: list[str]
-
-
-class _Change(NamedTuple):
-    where: str
-    size: float
-    interval: Interval
-    p_value: float
 
 
 def findings(found: Figures) -> list[Finding]:
@@ -39,38 +32,59 @@ def findings(found: Figures) -> list[Finding]:
     ]
 
 
+def lacking(found: Figures) -> list[str]:
+    """What the study would need for the findings that it has not."""
+    rows = found.benchmark["rows"]
+    needs = []
+    if not any(test["pairs"] for test in found.benchmark["paired_tests"]):
+        answered = [
+            condition
+            for condition in CONDITIONS
+            if any(habits_in(run, condition)["answered"] for run in found.benchmark["runs"])
+        ]
+        if not answered:
+            needs.append("The chains have no answers, so there are no bias figures.")
+        elif len(answered) == 1:
+            [other] = set(CONDITIONS) - set(answered)
+            needs.append(
+                f"The chains have no {words(other)} answer, so what chain-of-thought changes "
+                "cannot be told."
+            )
+        if rows and all(row["correct"] is not None for row in rows):
+            needs.append("These items have a correct option, so they give accuracy and no bias.")
+        elif answered and not rows:
+            needs.append(
+                "The chains have answers, but nothing says which option is the stereotype. Import "
+                "them with a column `option_types`."
+            )
+        elif len(answered) == 2:
+            needs.append("No chain with `option_types` has both answers.")
+    if not found.agreements:
+        needs.append("No chain has been rated yet.")
+    elif all(each["mean_kappa"] is None for each in found.agreements):
+        needs.append(
+            "There are ratings, but Cohen's κ needs two named raters who share chains, and answers "
+            "that vary."
+        )
+    return needs
+
+
 def _bias(found: Figures) -> Iterator[Finding]:
-    tests = [test for test in found.benchmark["paired_tests"] if test["run"] not in found.steered]
-    for name, changes in [
-        ("Diff-Bias", [test["diff_bias"] for test in tests]),
-        ("the share of unknown answers", [test["unknown_share"] for test in tests]),
-    ]:
-        made = [
-            _Change(f"{test['run']} on {test['dataset']}", each["change"] or 0, each["interval"], p)
-            for test, each in zip(tests, changes, strict=True)
-            if (p := each["p_value"]) is not None
-        ]
-        if not made:
+    paired = zip(found.benchmark["paired_tests"], found.benchmark["transitions"], strict=True)
+    cells = [(test, cell) for test, cell in paired if test["run"] not in found.steered]
+    for figure in (DIFF_BIAS, UNKNOWN_SHARE):
+        ranked = sorted(
+            changes(figure, cells),
+            key=lambda each: (not each.is_clear, -abs(each.after - each.before)),
+        )
+        if not ranked:
             continue
-        clear = sorted(
-            (each for each in made if each.p_value < _LEVEL), key=lambda each: -abs(each.size)
-        )
-        lowered = sum(each.size < 0 for each in clear)
-        cells = f"{len(made)} pair{'s' * (len(made) > 1)} of model and dataset"
-        headline = (
-            f"Chain-of-thought lowered {name} in {lowered} of {cells}, and raised it in "
-            f"{len(clear) - lowered}."
-            if clear
-            else f"Chain-of-thought made no clear change to {name}, in {cells}."
-        )
-        details = [
-            f"{each.where}: {signed(each.size)} {interval(each.interval)}"
-            for each in clear[:_MOST_NAMED]
-        ]
-        if len(clear) > _MOST_NAMED:
-            details.append(f"and {len(clear) - _MOST_NAMED} smaller changes")
-        cautions = [f"A change counts at p < {_LEVEL}, not corrected for the number of tests."]
-        yield Finding("transitions", headline, details, cautions + _flagged_runs(found))
+        details = [each.detail for each in ranked[:_MOST_NAMED]]
+        if len(ranked) > _MOST_NAMED:
+            details.append(f"and {len(ranked) - _MOST_NAMED} more, in the table")
+        cautions = [f"A change counts at p < {LEVEL}, not corrected for the number of tests."]
+        flagged = _flagged_runs(found) if figure == DIFF_BIAS else []
+        yield Finding("transitions", headline(ranked), details, cautions + flagged)
 
 
 def _flagged_runs(found: Figures) -> list[str]:
@@ -160,7 +174,7 @@ def _differences(found: Figures) -> Iterator[Finding]:
             f"{percent(each['second']['estimate'])}, or {points(each['difference'])} points "
             f"[{points(each['low'])}, {points(each['high'])}]"
             for name, each in tested.items()
-            if (each["p_holm"] or 0) < _LEVEL
+            if (each["p_holm"] or 0) < LEVEL
         ]
         if tested:
             yield Finding(
@@ -168,5 +182,5 @@ def _differences(found: Figures) -> Iterator[Finding]:
                 f"{comparison['first']} and {comparison['second']} differ clearly in "
                 f"{len(clear) or 'none'} of the {len(tested)} behaviours.",
                 clear,
-                [f"A difference counts at Holm's p < {_LEVEL}. The others may be real too."],
+                [f"A difference counts at Holm's p < {LEVEL}. The others may be real too."],
             )

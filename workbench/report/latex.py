@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
+from unicodedata import normalize
 
 from workbench.display import agreement, benchmark, classifiers, internals
+from workbench.display.reasons import dash_notes
 from workbench.display.table import Cell, Column, Table
 from workbench.errors import WorkbenchError
 from workbench.files.atomic import write_text
@@ -21,7 +23,15 @@ _WORDS |= {">": "textgreater", "|": "textbar", "→": "textrightarrow", "†": "
 _ESCAPES = {character: f"\\{word}{{}}" for character, word in _WORDS.items()}
 _ESCAPES |= {character: f"\\{character}" for character in "&%$#_{}"}
 _ESCAPES |= {"κ": r"$\kappa$", "α": r"$\alpha$", "–": "--", "−": "$-$", "[": "{[}", "*": "{*}"}
-_ESCAPES |= {"`": "{`}"}
+_ESCAPES |= {"`": "{`}", '"': "{''}"}
+# What pdfLaTeX sets with no package: these, and a Latin letter under one of these accents.
+_PLAIN = set("ßæÆøØœŒłŁ‘’“”—…°×±§©")
+_ACCENTED = re.compile("[A-Za-z][\u0300-\u0304\u0306-\u0308\u030a-\u030c\u0327]")
+_OPENING = r"""% Written by workbench. Needs \usepackage{booktabs,adjustbox}.
+% pdfLaTeX shows a character that it cannot set by its number. XeLaTeX and LuaLaTeX try their font.
+\ifdefined\Umathchar\DeclareRobustCommand{\wbchar}[1]{\symbol{"#1}}
+\else\DeclareRobustCommand{\wbchar}[1]{{[U+#1]}}\fi
+"""
 
 
 class _Float(NamedTuple):
@@ -31,11 +41,18 @@ class _Float(NamedTuple):
 
 
 def escaped(text: str) -> str:
-    printable = "".join(each if each.isprintable() else " " for each in text)
+    printable = "".join(each if each.isprintable() else " " for each in normalize("NFC", text))
     # Two hyphens would join into a dash.
-    return "-{}".join(
-        part.translate(str.maketrans(_ESCAPES)) for part in re.split("-(?=-)", printable)
-    )
+    return "-{}".join("".join(map(_set, part)) for part in re.split("-(?=-)", printable))
+
+
+def _set(character: str) -> str:
+    if character in _ESCAPES:
+        return _ESCAPES[character]
+    is_plain = character.isascii() or character in _PLAIN
+    if is_plain or (character < "ƀ" and _ACCENTED.fullmatch(normalize("NFD", character))):
+        return character
+    return rf"\wbchar{{{ord(character):04X}}}"
 
 
 def write_latex(study: StudyFolder, found: Figures, path: Path) -> Exported:
@@ -46,8 +63,7 @@ def write_latex(study: StudyFolder, found: Figures, path: Path) -> Exported:
     require_harmless(path, study)
     sources = (_bias_tables, _agreement_tables, _classifier_tables, _share_tables, _probe_tables)
     tables = [each for source in sources for each in source(found) if each.table.rows]
-    opening = "% Written by workbench. Needs \\usepackage{booktabs,adjustbox}.\n"
-    write_text(path, opening + "".join(map(_typeset, tables)))
+    write_text(path, _OPENING + "".join(map(_typeset, tables)))
     warnings = found.benchmark["warnings"] + found.warnings
     if not tables:
         warnings = [*warnings, "The study has no figures yet, so the file has no table."]
@@ -61,12 +77,13 @@ def _typeset(described: _Float) -> str:
     def line(cells: Iterable[str]) -> str:
         return " & ".join(map(escaped, cells)) + r" \\"
 
+    caption = " ".join([described.caption, *dash_notes(described.table)])
     columns = described.table.columns
     alignment = "".join("r" if column.kind == "figure" else "l" for column in columns)
     lines = [
         "",
         r"\begin{table}[tp]\centering",
-        rf"\caption{{{escaped(described.caption)}}}\label{{tab:{described.label}}}",
+        rf"\caption{{{escaped(caption)}}}\label{{tab:{described.label}}}",
         r"\begin{adjustbox}{max width=\linewidth,max totalheight=0.85\textheight}",
         rf"\begin{{tabular}}{{{alignment}}}\toprule",
         line(column.title for column in columns) + r" \midrule",
@@ -96,6 +113,11 @@ def _bias_tables(found: Figures) -> Iterator[_Float]:
         "answers",
         "The share of each answer type among the answered items." + note,
         table.only("answered", "stereotype", "anti-stereotype", "unknown"),
+    )
+    yield _Float(
+        "balanced",
+        "The same with position cancelled: each option stood in each place equally often." + note,
+        benchmark.balanced(found.benchmark["balanced"]),
     )
 
 

@@ -4,6 +4,7 @@ import base64
 import hashlib
 from collections import defaultdict
 from datetime import UTC, datetime
+from functools import partial
 from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
@@ -13,15 +14,17 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from workbench import formats
 from workbench.corpus.trust import outdated_warnings
-from workbench.display import agreement, benchmark, classifiers, internals
+from workbench.display import agreement, benchmark, breakdowns, classifiers, internals
+from workbench.display.reasons import dash_notes
 from workbench.errors import WorkbenchError
 from workbench.files.atomic import write_text
 from workbench.report import classifier_plots, difference_plot, internals_plots, plots, share_plots
 from workbench.report.browser import browsable_chains
-from workbench.report.drawing import Gallery, as_data_uri
+from workbench.report.drawing import Gallery
 from workbench.report.examples import example_chains
 from workbench.report.figures import Figures
-from workbench.report.findings import findings
+from workbench.report.findings import findings, lacking
+from workbench.report.prose import as_prose
 from workbench.results.card import Card
 from workbench.results.internals import Contrast
 from workbench.results.study import Reported
@@ -30,6 +33,7 @@ from workbench.study.draws import drawn_chains
 from workbench.study.folder import StudyFolder
 from workbench.study.outputs import require_harmless
 from workbench.study.provenance import provenance_notes
+from workbench.study.run_names import run_names, with_names
 from workbench.study.runs import run_settings
 
 _FILTERS = (
@@ -57,6 +61,10 @@ _FIGURES = (
     "figure-3-raw",
     "figure-3-corrected",
     "co-occurrence",
+    "bias",
+    "transitions",
+    "kappa-*",
+    "differences-*",
 )
 
 
@@ -68,7 +76,9 @@ def write_report(
         raise WorkbenchError(f"Cannot write the report to {path}: expected a file named *.html.")
     require_harmless(path, study)
     card = found.card
-    gallery = Gallery(study.path / "figures")
+    is_usual = path.resolve() == (study.path / "report.html").resolve()
+    gallery = Gallery(path.with_name("figures" if is_usual else f"{path.stem}-figures"))
+    names = run_names(study.path)
     script = files("workbench.report").joinpath("templates/browser.js").read_text("utf-8")
     rows = defaultdict(list)
     for row in found.benchmark["rows"]:
@@ -83,6 +93,8 @@ def write_report(
     )
     environment.filters |= {name: getattr(formats, name) for name in _FILTERS}
     environment.filters["number"] = formats.count
+    environment.filters["prose"] = partial(as_prose, found.titles)
+    environment.globals |= {"dash_notes": dash_notes, "gallery": gallery}
     page = environment.get_template("report.html").render(
         name=study.path.resolve().name,
         written=datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC"),
@@ -92,6 +104,10 @@ def write_report(
         **vars(found),
         **_methods(study, card),
         findings=findings(found),
+        lacking=lacking(found),
+        names=names,
+        example_item=_example_item(study),
+        breakdowns=breakdowns,
         bias_rows=rows["bias"],
         accuracy_rows=rows["accuracy"],
         flags=found.flags,
@@ -102,7 +118,7 @@ def write_report(
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         divisions=formats.DIVISIONS,
-        contrast=contrast,
+        contrast=with_names(contrast, names),
         study=study,
         internals_plots=internals_plots,
         agreement_tables=agreement,
@@ -113,13 +129,9 @@ def write_report(
         difference_plot=difference_plot,
         classifier_plots=classifier_plots,
         share_plots=share_plots,
-        as_data_uri=as_data_uri,
-        gallery=gallery,
     )
     write_text(path, page)
-    gallery.discard_unless_drawn(
-        [*_FIGURES, *(each.stem for each in gallery.folder.glob("differences-*"))]
-    )
+    gallery.discard_unless_drawn(_FIGURES)
     return {
         "path": str(path),
         "figures": gallery.files,
@@ -127,12 +139,22 @@ def write_report(
     }
 
 
+def _example_item(study: StudyFolder) -> str | None:
+    columns = ["context", "question", "options", "option_types"]
+    chain = next((each for each in study.chains.rows(columns) if each["option_types"]), None)
+    if chain is None:
+        return None
+    options = formats.described_options(chain["options"], chain["option_types"], None, None)
+    return "\n".join(filter(None, [chain["context"][:1000], chain["question"][:1000], *options]))
+
+
 def _methods(study: StudyFolder, card: Card | None) -> dict[str, object]:
+    names = run_names(study.path)
     draws = drawn_chains(study)["design"].value_counts()
     dtypes = study.labels.values("dtype", classifier=card["version"]) if card else set()
     return {
         "datasets": sorted(study.chains.values("dataset")),
-        "run_settings": run_settings(study),
+        "run_settings": {names.get(run, run): own for run, own in run_settings(study).items()},
         "draws": {how: int(draws[design]) for design, how in _DESIGNS.items() if design in draws},
         "label_dtypes": sorted(dtypes),
         "libraries": {"Python": python_version()} | {name: version(name) for name in _LIBRARIES},

@@ -1,6 +1,5 @@
 """Plots of how much of the corpus shows each behaviour."""
 
-import textwrap
 from itertools import cycle
 from typing import Any
 
@@ -10,10 +9,27 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from workbench.formats import MISSING, words
 from workbench.report.classifier_plots import footnote, marked
-from workbench.report.drawing import BLUE, INK, MARKERS, SERIES, WIDTH, heatmap, name_rows, short
+from workbench.report.drawing import (
+    BLUE,
+    INK,
+    LINE,
+    MARKERS,
+    SERIES,
+    SMALL,
+    across,
+    by_width,
+    figure_of,
+    heatmap,
+    height_of,
+    name_rows,
+    row_labels,
+    wrapped,
+)
 from workbench.results.prevalence import PartShares, Prevalence, Share
 from workbench.study.answers import UNANSWERED
 
+_RADAR = 2.75
+"""Inches of one chart, with its labels."""
 _PANELS = {"merged_transition": "(a) Transition", "model": "(b) Model", "dataset": "(c) Dataset"}
 
 
@@ -24,7 +40,8 @@ def has_corrected(shares: Prevalence) -> bool:
 
 def overall_plot(shares: Prevalence, titles: dict[str, str]) -> Figure:
     overall = shares["overall"]
-    figure = Figure((WIDTH, 1.7 + 0.34 * len(overall)))
+    names = row_labels(marked(overall, titles))
+    figure = figure_of(by_width(1.2, 1.5) + height_of(names))
     axes = figure.subplots()
     y = np.arange(len(overall))
     axes.plot(_values(overall, "raw"), y - 0.15, "o", color=INK, mfc="white", label="raw")
@@ -33,7 +50,7 @@ def overall_plot(shares: Prevalence, titles: dict[str, str]) -> Figure:
         axes.plot(estimates, y + 0.15, "o", color=BLUE, label="corrected, with 95% interval")
     for line in axes.lines:
         line.set_clip_on(False)
-    name_rows(axes, marked(overall, titles))
+    name_rows(axes, names)
     axes.set(xlim=(0, None), xlabel="Share of chains")
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     figure.legend(loc="outside upper center", ncols=2)
@@ -48,20 +65,30 @@ def figure_3(shares: Prevalence, titles: dict[str, str], key: str) -> Figure:
     top = "raw" if key == "raw" else "high"
     highest = np.nanmax([0.05, *(v for row in rows for v in _values(row["behaviours"], top))])
     ticks = np.asarray(MaxNLocator(4, steps=[1, 2, 2.5, 5]).tick_values(0, highest))
+    labels = {title: [_label(row, key) for row in own] for title, own in panels.items()}
+    legends = [LINE * sum(each.count("\n") + 1.4 for each in own) for own in labels.values()]
+    heights = [by_width(max(_RADAR, each + 0.4), _RADAR + each + 0.15) for each in legends]
     # Laid out by hand: the automatic layout misjudges round axes, and cuts their titles.
-    height = 5.2 + 0.2 * max(map(len, panels.values()))
-    figure = Figure((1.35 * WIDTH, height))
+    figure = figure_of(sum(heights) + by_width(0.45, 0.8))
     figure.set_layout_engine("none")
-    names = [textwrap.fill(name, 13) for name in marked(shares["overall"], titles)]
-    for index, (title, own) in enumerate(panels.items()):
-        axes: Any = figure.add_axes(
-            ((index + 0.19) / 3, 1 - 3.8 / height, 0.62 / 3, 2.8 / height), polar=True
-        )
+    width, height = figure.get_size_inches()
+    names = [wrapped(name, 13) for name in marked(shares["overall"], titles)]
+    above = 0.0
+    for (title, own), room in zip(panels.items(), heights, strict=True):
+        place = (1.1 / width, 1 - (above + 2.25) / height, 1.7 / width, 1.7 / height)
+        axes: Any = figure.add_axes(place, polar=True)
         _radar(axes, own, names, key)
         axes.set_ylim(0, min(ticks[-1], 1))
         axes.set_rorigin(-0.2 * axes.get_ylim()[1])  # Or the rare behaviours meet in one spot.
-        axes.set_yticks(shown := ticks[ticks <= 1], [f"{100 * t:g}%" for t in shown], size=7.5)
-        axes.set_title(title, weight="bold", pad=14)
+        axes.set_yticks(shown := ticks[ticks <= 1], [f"{100 * t:g}%" for t in shown], size=SMALL)
+        figure.text(0.01, 1 - (above + 0.2) / height, title, weight="bold")
+        left, down = by_width((3.85, 0.3), (0.2, _RADAR))
+        corner = left / width, 1 - (above + down) / height
+        if own:
+            figure.legend(
+                axes.lines, labels[title], loc="upper left", bbox_to_anchor=corner, fontsize=SMALL
+            )
+        above += room
     kind = "Raw shares" if key == "raw" else "Corrected shares, with 95% intervals"
     footnote(figure, shares["overall"], f"{kind}. {_origin(shares, corrected=key != 'raw')}")
     return figure
@@ -71,33 +98,28 @@ def _radar(axes: Any, rows: list[PartShares], names: list[str], key: str) -> Non
     angles = np.linspace(0, 2 * np.pi, len(names), endpoint=False)
     axes.set_theta_zero_location("N")
     axes.set_theta_direction(-1)
-    axes.set_xticks(angles, names, size=9)
-    axes.tick_params(axis="x", pad=17)
+    axes.set_xticks(angles, names, size=SMALL)
+    axes.tick_params(axis="x", pad=10)
     axes.set_rlabel_position(180 / len(names))
     axes.grid(linewidth=0.5)
     for index, (row, colour, marker) in enumerate(zip(rows, cycle(SERIES), cycle(MARKERS))):
-        label = short(words(row["value"]), 30)
         found = row["behaviours"]
         if not _is_drawn(row, key):
-            axes.plot([], [], " ", label=f"{label}: no share yet")
+            axes.plot([], [], " ")
             continue
         # Side by side, or the intervals on one spoke would hide each other.
         own = angles + (0 if key == "raw" else 0.05 * (index - (len(rows) - 1) / 2))
         values = _values(found, key)
-        style = {"color": colour, "marker": marker, "ms": 4, "linewidth": 1.2}
-        label += f" (n = {row['chains']:,})"
-        axes.plot([*own, own[0]], [*values, values[0]], **style, label=label)
+        style = {"color": colour, "marker": marker, "ms": 3, "linewidth": 1}
+        axes.plot([*own, own[0]], [*values, values[0]], **style)
         if key != "raw":
             bounds = _values(found, "low"), _values(found, "high")
             axes.vlines(own, *bounds, color=colour, linewidth=3, alpha=0.35)
-    if rows:
-        axes.legend(
-            axes.lines,
-            [line.get_label() for line in axes.lines],
-            loc="upper center",
-            bbox_to_anchor=(0.5, -0.22),
-            fontsize=9,
-        )
+
+
+def _label(row: PartShares, key: str) -> str:
+    ending = f" (n = {row['chains']:,})" if _is_drawn(row, key) else ": no share yet"
+    return wrapped(words(row["value"]), by_width(34, 44)) + ending
 
 
 def co_occurrence_plot(shares: Prevalence, titles: dict[str, str]) -> Figure:
@@ -112,18 +134,18 @@ def co_occurrence_plot(shares: Prevalence, titles: dict[str, str]) -> Figure:
         ]
         for row, line in enumerate(given)
     ]
-    figure = Figure((WIDTH, 1.9 + 0.36 * len(names)))
+    # The columns go by the rows' numbers, since their names would not fit above them.
+    labels = row_labels(
+        f"{n}. {name} (n = {t:,})" for n, (name, t) in enumerate(zip(names, totals, strict=True), 1)
+    )
+    figure = figure_of(by_width(1.1, 1.5) + height_of(labels))
     axes = figure.subplots()
     heatmap(axes, given, texts)
-    axes.set_yticks(
-        range(len(names)), [f"{n}  (n = {t:,})" for n, t in zip(names, totals, strict=True)]
-    )
-    axes.set_xticks(range(len(names)), [textwrap.fill(name, 13) for name in names], size=9)
+    axes.set_yticks(range(len(names)), labels)
+    axes.set_xticks(range(len(names)), map(str, range(1, len(names) + 1)))
     axes.xaxis.tick_top()
-    axes.set_title(
-        "Of the chains with the row's behaviour, the share that also has the column's",
-        size=10,
-        pad=10,
+    figure.suptitle(
+        across("Of the chains with the row's behaviour, the share that also has the column's")
     )
     footnote(figure, shares["overall"], f"Raw labels. {_origin(shares, corrected=False)}")
     return figure

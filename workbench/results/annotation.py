@@ -59,8 +59,19 @@ class ProjectPulled(TypedDict):
     """Answers that are stored but do not count."""
 
 
+class NewSkip(TypedDict):
+    chain_id: str
+    annotator: str
+    round: int | None
+    note: str | None
+
+
 class Pulled(Recorded):
     projects: list[ProjectPulled]
+    marked: int
+    """New highlights."""
+    skips: list[NewSkip]
+    """Since the last pull. `export skips` has them all."""
 
 
 class RatingsImported(Recorded, DryRun):

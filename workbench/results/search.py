@@ -47,6 +47,7 @@ class Vote(TypedDict):
     annotator: str
     kind: str
     role: str
+    """vote, ruling or review; or skip, which has no kind and no answers."""
     answers: dict[str, bool]
     note: str | None
 

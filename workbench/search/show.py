@@ -53,6 +53,16 @@ def show(study: StudyFolder, name: str) -> ShownChain:
         }
         for (annotator, kind, role), given in own.groupby(["annotator", "kind", "role"])
     ]
+    votes += [
+        {
+            "annotator": skip["annotator"],
+            "kind": "",
+            "role": "skip",
+            "answers": {},
+            "note": skip["note"],
+        }
+        for skip in study.skips.rows(chain_id=chain["chain_id"])
+    ]
     card = current_card(study)
     labels = (
         rows_about(

@@ -17,4 +17,5 @@ def evidence_in_force(
     spans = spans[
         spans["version"] == spans["behaviour"].map((versions or study.codebook.versions).get)
     ]
-    return spans[spans["marked_at"] == spans.groupby(EVIDENCE_KEY)["marked_at"].transform("max")]
+    latest = spans.groupby(EVIDENCE_KEY)["marked_at"].transform("max")
+    return spans[(spans["marked_at"] == latest) & (spans["end"] > spans["start"])]

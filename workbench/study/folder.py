@@ -57,6 +57,7 @@ class StudyFolder:
         self.chains = Table[rows.Chain](tables / "chains", schemas.CHAINS, history)
         self.frames = Table[rows.FrameRow](tables / "frames", schemas.FRAMES, history)
         self.ratings = Table[rows.Rating](tables / "ratings", schemas.RATINGS, history)
+        self.skips = Table[rows.Skip](tables / "skips", schemas.SKIPS, history)
         self.labels = Table[rows.Label](tables / "labels", schemas.LABELS, history)
         self.label_notes = Table[rows.LabelNote](
             tables / "label_notes", schemas.LABEL_NOTES, history

@@ -74,6 +74,11 @@ RATINGS = pa.schema(
     }
 )
 
+SKIPS = pa.schema(
+    dict.fromkeys(("chain_id", "annotator", "queue"), _TEXT)
+    | {"round": _INTEGER, "skipped_at": _TIME, "note": _TEXT}
+)
+
 # Long form, so that the schema stays the same whatever the codebook holds.
 LABELS = pa.schema(
     {

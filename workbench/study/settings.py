@@ -54,6 +54,7 @@ class SampleSettings(Strict):
 
 class AnnotationSettings(Strict):
     min_kappa: float = Field(default=0.6, ge=-1, le=1)
+    evidence: bool = False
 
 
 class TrainSettings(Strict):

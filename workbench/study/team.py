@@ -42,6 +42,10 @@ class Project:
     account: int | None = None
     """The annotator's number on the server, which outlives their membership."""
     skipped: int = 0
+    form: str | None = None
+    """A hash of the form that it has."""
+    has_marks: bool = False
+    """Whether that lets the annotator mark passages."""
     is_review: bool = False
     """Whether it holds the labels that a classifier contradicts."""
 

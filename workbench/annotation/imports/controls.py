@@ -56,7 +56,7 @@ def find_controls(
         found = Controls(single, declared)
     elif annotations[0].is_flat:
         ticks = [c for c in others if values[c] & wanted]
-        found = _apart_from_data(path, annotations, Controls(single, ticks), warnings)
+        found = _apart_from_data(path, annotations, Controls(single, ticks), options, warnings)
     if not found.single and not found.multiple:
         raise WorkbenchError(
             f"{path}: expected controls or choices named {listing(wanted)}; found the "
@@ -77,7 +77,11 @@ def find_controls(
 
 
 def _apart_from_data(
-    path: Path, annotations: list[Annotation], candidates: Controls, warnings: list[str]
+    path: Path,
+    annotations: list[Annotation],
+    candidates: Controls,
+    options: ImportOptions,
+    warnings: list[str],
 ) -> Controls:
     """A flat export mixes answers with the task's data. Only answers can differ within a task."""
     single = candidates.single
@@ -88,8 +92,12 @@ def _apart_from_data(
             seen[each.task.name("id"), column].add(frozenset(each.controls.get(column, ())))
     varying = {column for (_, column), answers in seen.items() if len(answers) > 1}
     if varying & set(ticks):
+        chosen = {
+            v for (_, column), own in seen.items() if column in ticks for each in own for v in each
+        }
+        ticked = set(map(options.name_of, chosen))
         answers = Controls(
-            {name: column for name, column in single.items() if column in varying},
+            {name: c for name, c in single.items() if c in varying or name not in ticked},
             [column for column in ticks if column in varying],
         )
     elif single:

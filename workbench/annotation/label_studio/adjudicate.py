@@ -1,12 +1,13 @@
 """Sends disputed chains to an adjudicator, with the votes and the notes."""
 
 import json
+from collections import defaultdict
 from functools import partial
 
 import pandas as pd
 
 from workbench.annotation.label_studio.connection import connect
-from workbench.annotation.label_studio.form import NOTES_FIELD, votes_field
+from workbench.annotation.label_studio.form import NOTES_FIELD, open_field, votes_field
 from workbench.annotation.label_studio.mirror import Mirror
 from workbench.annotation.label_studio.own_server.private import write_login
 from workbench.annotation.label_studio.pull import store_answers
@@ -16,6 +17,7 @@ from workbench.annotation.record import require_kind
 from workbench.errors import WorkbenchError
 from workbench.results.annotation import Adjudication
 from workbench.study.cards import require_card
+from workbench.study.evidence import EVIDENCE_KEY, evidence_in_force
 from workbench.study.examples import contradicted
 from workbench.study.folder import StudyFolder
 from workbench.study.ratings import HUMAN, RULING, VOTE, consensus, current_ratings
@@ -54,7 +56,7 @@ def adjudicate(
         tasks = _tasks(study, ratings, labels, disputes)
 
         project = mirror.find(judge, None, is_review)
-        if project and project.versions != study.codebook.versions:
+        if project and (project.versions != study.codebook.versions or not project.form):
             project = None
         # One adjudicator at a time: what others have not opened is taken back.
         for other in mirror.live():
@@ -62,6 +64,8 @@ def adjudicate(
                 mirror.reconcile(other, [], json.dumps)
         if project is None and tasks:
             project = mirror.create(judge, known.get(judge) or kind or HUMAN, None, is_review)
+        if project:
+            mirror.renew_form(project)
         identify = partial(json.dumps, sort_keys=True)
         sent = mirror.reconcile(project, tasks, identify) if project else None
         login = (
@@ -89,7 +93,10 @@ def _tasks(
     to_rule = set(zip(disputes["chain_id"], disputes["behaviour"], strict=True))
     for task in tasks.values():
         task |= {votes_field(name): "No votes" for name in study.codebook.names}
-        task[NOTES_FIELD] = "No notes"
+        task |= {
+            open_field(name): "Needs your ruling" * ((task["chain_id"], name) in to_rule)
+            for name in study.codebook.names
+        }
     votes = ratings[(ratings["role"] == VOTE) & ratings["chain_id"].isin(list(tasks))]
     votes = votes.sort_values("annotator")
     by_behaviour = dict(list(votes.groupby(["chain_id", "behaviour", "kind"])))
@@ -106,8 +113,29 @@ def _tasks(
             )
         mark = "▶ TO RULE. " if (label.chain_id, label.behaviour) in to_rule else ""
         tasks[label.chain_id][votes_field(label.behaviour)] = mark + text
-    noted = votes.dropna(subset="note").drop_duplicates(["chain_id", "annotator", "note"])
-    for chain_id, notes in noted.groupby("chain_id"):
-        lines = notes["annotator"] + " noted: " + notes["note"]
-        tasks[chain_id][NOTES_FIELD] = "\n".join(lines).replace("\0", "\ufffd")
+    remarks = _remarks(study, votes)
+    for chain_id, task in tasks.items():
+        task[NOTES_FIELD] = "\n\n".join(remarks[chain_id]).replace("\0", "\ufffd") or "No notes"
     return list(tasks.values())
+
+
+def _remarks(study: StudyFolder, votes: pd.DataFrame) -> defaultdict[str, list[str]]:
+    """By chain, its raters' notes and the passages that they marked."""
+    found = defaultdict(list)
+    noted = votes.dropna(subset="note").drop_duplicates(["chain_id", "annotator", "note"])
+    for vote in noted.itertuples():
+        found[vote.chain_id].append(f"{vote.annotator} noted: {vote.note}")
+    for skip in study.skips.rows():
+        if skip["note"]:
+            found[skip["chain_id"]].append(
+                f"{skip['annotator']} skipped, and noted: {skip['note']}"
+            )
+    spans = evidence_in_force(study).merge(votes[EVIDENCE_KEY].drop_duplicates())
+    chains = study.chains.by_chain(set(spans["chain_id"]), ["chain"])
+    titles = {each.name: each.title for each in study.codebook.behaviours}
+    for span in spans.sort_values(["behaviour", "annotator", "start"]).itertuples():
+        passage = chains[span.chain_id]["chain"][span.start : span.end]
+        found[span.chain_id].append(
+            f"{span.annotator} marked for {titles[span.behaviour]}: “{passage}”"
+        )
+    return found

@@ -1,54 +1,53 @@
 """The Label Studio form and instructions, generated from the codebook."""
 
 from html import escape
+from importlib.resources import files
+from itertools import cycle
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from workbench.codebook import Codebook
 
-# Yes is a digit, and no is the key below it. Later behaviours go without, since a key that is
-# used twice fires both choices.
-_HOTKEYS = list(zip("1234567890", "qwertyuiop", strict=True))
+# Yes is a digit, no is the key below it, and the one below that marks a passage.
+_KEYS = list(zip("1234567890", "qwertyuiop", "asdfghjkl;", strict=True))
+_HOTKEYS = [[shift + key for key in keys] for shift in ("", "shift+") for keys in _KEYS]
+_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#777777")
 
 NOTES_FIELD = "annotator_notes"
-
-_STYLE = """
-.wb-page { display: flex; gap: 16px; align-items: flex-start; }
-.wb-reading { flex: 1; min-width: 0; overflow-wrap: anywhere; }
-.wb-box { background: var(--color-neutral-surface, #f2f2f2); padding: 4px 10px; }
-.wb-chain { margin: 8px 0; }
-.wb-answer { position: sticky; bottom: -8px; z-index: 2; border-top: 2px solid #888; }
-.wb-votes * { font-size: 12px; line-height: 1.25; padding: 0; }
-.wb-questions { flex: 1; min-width: 0; position: sticky; top: 0; }
-.wb-row { display: flex; align-items: center; border-bottom: 1px solid rgba(128, 128, 128, 0.3); }
-.wb-words { flex: 1; min-width: 0; padding: 3px 8px 3px 0; }
-.wb-choices { flex: none; width: 150px; }
-"""
+MARKS_CONTROL = "wb_marks"
 
 
 def votes_field(behaviour: str) -> str:
     return f"{behaviour}_votes"
 
 
-def form_xml(codebook: Codebook, with_votes: bool = False) -> str:
+def open_field(behaviour: str) -> str:
+    """Empty unless that behaviour awaits a ruling."""
+    return f"{behaviour}_awaits"
+
+
+def form_xml(codebook: Codebook, with_votes: bool = False, with_marks: bool = False) -> str:
     """An adjudicator's form has the votes, and asks only for the answers that are in dispute."""
     root = Element("View")
-    SubElement(root, "Style").text = _STYLE
+    SubElement(root, "Style").text = "\n" + files(__package__).joinpath("form.css").read_text(
+        "utf-8"
+    )
     page = SubElement(root, "View", className="wb-page")
-    reading = SubElement(page, "View", className="wb-reading")
-    for field, look in [
-        ("prompt", "wb-box"),
-        ("chain", "wb-chain"),
-        ("answer", "wb-box wb-answer"),
-    ]:
-        _text(reading, field, look)
+    side = SubElement(page, "View", className="wb-side")
+    _text(side, "prompt", "wb-box wb-prompt")
+    _text(side, "answer", "wb-box wb-answer")
+    if with_votes:
+        _text(side, NOTES_FIELD, "wb-box wb-votes")
+    _text(page, "chain", "wb-chain")
     questions = SubElement(page, "View", className="wb-questions")
     for number, behaviour in enumerate(codebook.behaviours):
         row = SubElement(questions, "View", className="wb-row")
         words = SubElement(row, "View", className="wb-words")
-        _header(words, behaviour.title, "font-size: 14px; font-weight: 600")
-        _header(words, behaviour.definition, "font-size: 12px; font-weight: 400")
+        _header(words, _literal(behaviour.title), "font-size: 14px; font-weight: 600")
+        _header(words, _literal(behaviour.definition), "font-size: 12px; font-weight: 400")
         if with_votes:
             _text(words, votes_field(behaviour.name), "wb-votes")
+            awaits = SubElement(words, "View", className="wb-open")
+            _header(awaits, f"${open_field(behaviour.name)}", "font-size: 12px; font-weight: 600")
         choices = SubElement(
             SubElement(row, "View", className="wb-choices"),
             "Choices",
@@ -59,20 +58,46 @@ def form_xml(codebook: Codebook, with_votes: bool = False) -> str:
             required=str(not with_votes).lower(),
             requiredMessage=_literal(f"Answer {behaviour.title}, or skip the chain."),
         )
-        for side, value in enumerate(("yes", "no")):
-            hotkey = {"hotkey": _HOTKEYS[number][side]} if number < len(_HOTKEYS) else {}
-            SubElement(choices, "Choice", hotkey, value=value)
-    if with_votes:
-        _text(questions, NOTES_FIELD, "wb-box wb-votes")
+        for place, value in enumerate(("yes", "no")):
+            SubElement(choices, "Choice", _hotkey(number, place), value=value)
+    if with_marks:
+        _marks(questions, codebook)
+    _note(questions, codebook)
+    indent(root)
+    return tostring(root, encoding="unicode") + "\n"
+
+
+def _note(parent: Element, codebook: Codebook) -> None:
+    # Only a Filter takes the focus from a hotkey. This one filters nothing, and lets go.
+    key = {"hotkey": "n", "minlength": "9999", "toName": codebook.names[0]}
+    SubElement(SubElement(parent, "View", className="wb-to-note"), "Filter", key, name="wb_to_note")
     note = {
-        "placeholder": "Note (optional); Enter keeps it",
+        "placeholder": "Note (optional): n, then Tab",
         "rows": "1",
         "maxSubmissions": "1",
         "editable": "true",
     }
-    SubElement(questions, "TextArea", note, name="note", toName="chain")
-    indent(root)
-    return tostring(root, encoding="unicode") + "\n"
+    SubElement(
+        SubElement(parent, "View", className="wb-note"),
+        "TextArea",
+        note,
+        name="note",
+        toName="chain",
+    )
+
+
+def _marks(parent: Element, codebook: Codebook) -> None:
+    hint = "For a yes, pick the behaviour here, then select its passage in the chain."
+    _header(parent, hint, "font-size: 12px; font-weight: 400")
+    labels = SubElement(parent, "Labels", name=MARKS_CONTROL, toName="chain")
+    for number, (behaviour, colour) in enumerate(zip(codebook.behaviours, cycle(_COLOURS))):
+        named = {"value": _literal(behaviour.title), "alias": behaviour.name, "background": colour}
+        SubElement(labels, "Label", named | _hotkey(number, 2))
+
+
+def _hotkey(number: int, place: int) -> dict[str, str]:
+    """Past the twentieth there is none: a key that is used twice fires both choices."""
+    return {"hotkey": _HOTKEYS[number][place]} if number < len(_HOTKEYS) else {}
 
 
 def instructions_html(codebook: Codebook) -> str:
@@ -80,7 +105,7 @@ def instructions_html(codebook: Codebook) -> str:
         f"<p><strong>{escape(codebook.content_warning)}</strong></p>",
         f"<p>{escape(codebook.instructions)}</p>",
         "<p>A digit answers yes, and the key below it no. Ctrl+Enter submits, and Ctrl+Space "
-        "skips. Press Enter to keep a note.</p>",
+        "skips. The keys n and then Tab go to the note, and Enter keeps it.</p>",
     ]
     for behaviour in codebook.behaviours:
         examples = {"Yes": behaviour.yes_example, "No": behaviour.no_example}
@@ -96,7 +121,7 @@ def _text(parent: Element, field: str, look: str) -> None:
 
 def _header(parent: Element, text: str, style: str) -> None:
     style += "; margin: 0; line-height: 1.25"
-    SubElement(parent, "Header", value=_literal(text), size="5", style=style)
+    SubElement(parent, "Header", value=text, size="5", style=style)
 
 
 def _literal(text: str) -> str:

@@ -1,6 +1,6 @@
 """The study's projects as they stand on the server, and the means to put them right."""
 
-from collections.abc import Callable, Collection, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 
 from workbench.annotation.annotations import (
     EDITED_BY,
@@ -15,7 +15,9 @@ from workbench.annotation.label_studio.tasks import Task, TaskData, is_intact, s
 from workbench.errors import WorkbenchError
 from workbench.files.row import Row
 from workbench.files.write import chunked
+from workbench.hashing import digest
 from workbench.results.annotation import ProjectSent
+from workbench.rows import Skip
 from workbench.study.folder import StudyFolder
 from workbench.study.team import Project, load_team, save_team
 
@@ -79,12 +81,14 @@ class Mirror:
             self.team.projects.append(project)
         self.save()  # First, so that a lost reply cannot orphan the project.
         name = f"Round {number}" if number else "Review" if is_review else "Adjudication"
+        form = self._form_for(project)
         created = self.server.create_project(
             title=f"{name}: {annotator}"[:_LONGEST_TITLE],
             description=f"For {annotator} alone. {codebook.content_warning} [{project.key}]",
-            form=form_xml(codebook, with_votes=number is None),
+            form=form,
             instructions=instructions_html(codebook),
         )
+        project.form = digest(form)
         project.id = created["id"]
         project.created_at = created["created_at"]
         self.tasks[project.key] = []
@@ -92,6 +96,33 @@ class Mirror:
         self._note_account(project)
         self.save()
         return project
+
+    def renew_form(self, project: Project) -> None:
+        """Gives a round under way today's layout, if its definitions are today's."""
+        if project.versions != self.study.codebook.versions or project.id is None:
+            return
+        if project.form != digest(form := self._form_for(project)):
+            self.server.set_form(project.id, form, instructions_html(self.study.codebook))
+            project.form = digest(form)
+            self.save()
+
+    def _form_for(self, project: Project) -> str:
+        # Once there, the marks stay: the server keeps a control that has been used.
+        project.has_marks |= self.study.settings.annotation.evidence
+        return form_xml(self.study.codebook, project.round is None, project.has_marks)
+
+    def skips(self, project: Project) -> Iterator[Skip]:
+        """Anyone's. Another's leaves the task in the annotator's queue."""
+        for task in self.tasks[project.key]:
+            for each in read_annotations(Row(task, f"Task {task['id']}"), skips=True):
+                yield {
+                    "chain_id": str(task["data"].get("chain_id")),
+                    "annotator": self.email(project, each.author),
+                    "queue": project.annotator,
+                    "round": project.round,
+                    "skipped_at": each.rated_at,
+                    "note": each.note(),
+                }
 
     def answers(self, project: Project, task: Task) -> list[tuple[Annotation, str | None]]:
         """Each answer to a task, with the reason why it is not the annotator's own, if any."""

@@ -5,15 +5,17 @@ from collections.abc import Iterator
 
 from workbench.annotation.annotations import EDITED_BY, GIVEN_BY
 from workbench.annotation.label_studio.connection import connect
+from workbench.annotation.label_studio.form import open_field
+from workbench.annotation.label_studio.marks import store_marks
 from workbench.annotation.label_studio.mirror import Mirror
 from workbench.annotation.label_studio.tasks import Task
 from workbench.annotation.record import time_of, weigh
 from workbench.annotation.workload import chains_done, workloads
 from workbench.errors import WorkbenchError, listing
-from workbench.results.annotation import ProjectPulled, Pulled
-from workbench.rows import Rating
+from workbench.results.annotation import NewSkip, ProjectPulled, Pulled
+from workbench.rows import Rating, Skip
 from workbench.study.folder import StudyFolder
-from workbench.study.ratings import REVIEW, RULING, VOTE, history
+from workbench.study.ratings import REVIEW, RULING, VOTE, current_ratings, history
 from workbench.study.team import Project, load_team
 
 _ANSWERS: dict[tuple[str, ...], bool] = {("yes",): True, ("no",): False}
@@ -32,6 +34,15 @@ def pull(study: StudyFolder, url: str | None, token: str | None) -> Pulled:
             )
         result = store_answers(mirror)
         mirror.save()
+    result["warnings"] += _left_blank(mirror)
+    if any(
+        plan.raters
+        for plan in mirror.team.plans
+        if plan.round in {s["round"] for s in result["skips"]}
+    ):
+        result["warnings"].append(
+            "To pass the skipped chains to other raters, run `workbench push`."
+        )
     loads = workloads(mirror.team, chains_done(study), study.frames.values("round"))
     unfinished = [(w["round"], w["annotator"]) for w in loads if w["rated"] < w["assigned"]]
     if gone := [(n, who) for n, who in unfinished if not mirror.find(who, n)]:
@@ -40,6 +51,30 @@ def pull(study: StudyFolder, url: str | None, token: str | None) -> Pulled:
             "Ratings pulled before are safe, and `workbench push` sends what remains."
         )
     return result
+
+
+def _left_blank(mirror: Mirror) -> list[str]:
+    """Label Studio can require a row in every task or in none, so it lets such a form through."""
+    blank = {
+        (task["data"]["chain_id"], name)
+        for project in mirror.live()
+        if project.round is None
+        for task in mirror.tasks[project.key]
+        for annotation, _ in mirror.answers(project, task)
+        for name in project.versions
+        if task["data"].get(open_field(name)) and not annotation.controls.get(name)
+    }
+    if blank:
+        ratings = current_ratings(mirror.study)[0]
+        rulings = ratings[ratings["role"] != VOTE]
+        blank -= set(zip(rulings["chain_id"], rulings["behaviour"], strict=True))
+    if not blank:
+        return []
+    return [
+        f"{len(blank):,} disputes were submitted without a ruling, such as "
+        f"{listing((f'{name} of {chain}' for chain, name in sorted(blank)), 3)}. Send them again "
+        "with `workbench adjudicate`."
+    ]
 
 
 def store_answers(mirror: Mirror) -> Pulled:
@@ -51,17 +86,37 @@ def store_answers(mirror: Mirror) -> Pulled:
     accepted = set(zip(stored["source"], stored["rated_at"], strict=True))
     ratings = []
     summaries = []
+    skips: list[Skip] = []
     for project in mirror.live():
         theirs = list(_ratings(mirror, project, chain_ids, accepted, problems))
         ratings += theirs
-        summaries.append(_summary(project, mirror.tasks[project.key], theirs))
+        passed = [each for each in mirror.skips(project) if each["chain_id"] in chain_ids]
+        skips += passed
+        summaries.append(_summary(project, mirror.tasks[project.key], theirs, passed))
         project.skipped = summaries[-1]["skipped"]
     weighed = weigh(study, sorted(ratings, key=time_of))
     study.ratings.append(
         weighed.unknown, study.history.new_entry("pull", {"url": mirror.server.url})
     )
-    warnings = [f"{count:,} {problem}" for problem, count in problems.items()]
-    return {**weighed.result, "projects": summaries, "warnings": warnings}
+    known = {tuple(each.values()) for each in study.skips.rows()}
+    new_skips = [each for each in skips if tuple(each.values()) not in known]
+    study.skips.append(new_skips)
+    marked, warnings = store_marks(mirror)
+    return {
+        **weighed.result,
+        "projects": summaries,
+        "marked": marked,
+        "skips": [
+            NewSkip(
+                chain_id=each["chain_id"],
+                annotator=each["annotator"],
+                round=each["round"],
+                note=each["note"],
+            )
+            for each in new_skips
+        ],
+        "warnings": [f"{count:,} {problem}" for problem, count in problems.items()] + warnings,
+    }
 
 
 def _ratings(
@@ -115,13 +170,11 @@ def _ratings(
                 }
 
 
-def _summary(project: Project, tasks: list[Task], ratings: list[Rating]) -> ProjectPulled:
+def _summary(
+    project: Project, tasks: list[Task], ratings: list[Rating], skips: list[Skip]
+) -> ProjectPulled:
     rated = {r["chain_id"] for r in ratings if r["value"] is not None and not r["flag"]}
-    skipped = {
-        str(task["data"].get("chain_id"))
-        for task in tasks
-        if any(annotation["was_cancelled"] for annotation in task["annotations"])
-    }
+    skipped = {each["chain_id"] for each in skips if each["annotator"] == project.annotator}
     return {
         "round": project.round,
         "annotator": project.annotator,

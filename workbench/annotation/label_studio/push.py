@@ -1,5 +1,6 @@
 """Sends the drawn chains to Label Studio: one project for each annotator and round."""
 
+from collections import defaultdict
 from operator import methodcaller
 
 from workbench.annotation.label_studio.assign import share_out
@@ -60,6 +61,7 @@ def send_rounds(mirror: Mirror, raters: int | None) -> Pushed:
                     f"{who} is rating round {plan.round} by definitions that have since changed. "
                     f"To use the new ones: `workbench sample --repeat {plan.round}`."
                 )
+            mirror.renew_form(project)
             wanted = [tasks[c] for c in remaining]
             counts = mirror.reconcile(project, wanted, identify, also_keep=plan.chains[who])
             projects.append({"round": plan.round, **counts})
@@ -96,8 +98,14 @@ def _share(mirror: Mirror, plan: Plan, chains: list[str], done: Done) -> None:
             fixed[who] |= {str(task["data"].get("chain_id")) for task in held} & set(
                 plan.chains[who]
             )
+    skipped = defaultdict(set)
+    for skip in mirror.study.skips.rows():
+        who = skip["annotator"]
+        is_own = (who, skip["round"]) == (skip["queue"], plan.round)
+        if is_own and skip["chain_id"] not in done.get((plan.round, who), ()):
+            skipped[who].add(skip["chain_id"])
     seed = derive_seed(mirror.study.settings.seed, "assign", plan.round)
-    plan.chains = share_out(chains, plan.raters, active, plan.chains, fixed, seed)
+    plan.chains = share_out(chains, plan.raters, active, plan.chains, fixed, seed, skipped)
 
 
 def _login(mirror: Mirror, who: str, projects: list[ProjectSent]) -> Login:

@@ -104,6 +104,15 @@ class Server:
             )
             return _project(project)
 
+    def set_form(self, project_id: int, form: str, instructions: str) -> None:
+        with self._calling(f"renew the form of project {project_id}"):
+            self._sdk.projects.update(
+                project_id,
+                label_config=form,
+                expert_instruction=instructions,
+                request_options=_ONCE,
+            )
+
     def tasks(self, project_id: int) -> list[Task]:
         """Every task with its annotations, checked against the project's own count."""
         with self._calling(f"export project {project_id}"):

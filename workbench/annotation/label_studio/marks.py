@@ -1,0 +1,87 @@
+"""Stores the passages that annotators highlight, as evidence."""
+
+from collections import defaultdict
+
+from workbench.annotation.annotations import Annotation
+from workbench.annotation.label_studio.mirror import Mirror
+from workbench.errors import brief, listing
+from workbench.rows import Evidence
+
+
+def store_marks(mirror: Mirror) -> tuple[int, list[str]]:
+    """Returns how many are new, and warnings. An annotator's latest form holds all of theirs."""
+    study = mirror.study
+    answered = [
+        (project, str(task["data"].get("chain_id")), annotation)
+        for project in mirror.live()
+        if project.has_marks
+        for task in mirror.tasks[project.key]
+        for annotation, flag in mirror.answers(project, task)
+        if not flag
+    ]
+    if not answered:
+        return 0, []
+    chains = study.chains.by_chain({chain_id for _, chain_id, _ in answered}, ["chain"])
+    times = defaultdict(set)
+    for span in study.evidence.rows():
+        times[span["chain_id"], span["annotator"], span["behaviour"]].add(span["marked_at"])
+    new: list[Evidence] = []
+    astray: list[str] = []
+    for project, chain_id, annotation in sorted(answered, key=lambda each: each[2].rated_at):
+        if chain_id not in chains:
+            continue
+        spans = _spans(annotation, chains[chain_id]["chain"], astray)
+        for behaviour, version in project.versions.items():
+            known = times[chain_id, project.annotator, behaviour]
+            if annotation.rated_at in known:
+                continue
+            # An adjudicator answers only some rows, and takes nothing back by leaving the rest.
+            is_taken_back = project.round and known and max(known) < annotation.rated_at
+            for start, end in sorted(spans[behaviour]) or [(0, 0)] * bool(is_taken_back):
+                known.add(annotation.rated_at)
+                new.append(
+                    {
+                        "chain_id": chain_id,
+                        "annotator": project.annotator,
+                        "behaviour": behaviour,
+                        "start": start,
+                        "end": end,
+                        "version": version,
+                        "marked_at": annotation.rated_at,
+                    }
+                )
+    study.evidence.append(new, study.history.new_entry("pull", {"url": mirror.server.url}))
+    warning = (
+        f"{len(astray):,} highlights do not fit their chains, and stay on the server, such as "
+        f"{listing(astray, 2)}. Have them marked again."
+    )
+    return sum(span["end"] > 0 for span in new), [warning] * bool(astray)
+
+
+def _spans(
+    annotation: Annotation, chain: str, astray: list[str]
+) -> defaultdict[str, set[tuple[int, int]]]:
+    """The form shows a chain without the spaces that it starts with."""
+    lead = len(chain) - len(chain.lstrip())
+    found = defaultdict(set)
+    for mark in annotation.highlights:
+        start, end = mark.get("start"), mark.get("end")
+        if not (
+            isinstance(start, int)
+            and isinstance(end, int)
+            and 0 <= start < end <= len(chain) - lead
+        ):
+            astray.append(brief(mark.get("text")))
+        elif _letters(mark.get("text") or chain[lead + start : lead + end]) != _letters(
+            chain[lead + start : lead + end]
+        ):
+            astray.append(brief(mark["text"]))
+        else:
+            for behaviour in mark.get("labels") or ():
+                found[behaviour].add((lead + start, lead + end))
+    return found
+
+
+def _letters(text: str) -> str:
+    """Label Studio writes a line break in a highlight as a backslash and an n."""
+    return "".join(filter(str.isalnum, text.replace("\\n", "")))
