@@ -72,6 +72,7 @@ def inside(tmp_path_factory, tiny):
         models=[{"id": str(tiny("deep"))}],
         generate=settings,
         prompt={"instruction": "Pick."},
+        steer={"controls": 2},
     )
     items = [
         {

@@ -73,3 +73,28 @@ def result(answers):
         {"from_name": name, "to_name": "chain", "type": "choices", "value": {"choices": [answer]}}
         for name, answer in answers.items()
     ]
+
+
+def open_as(browser, login, link):
+    url = login["Label Studio"]
+    page = browser.new_context(viewport={"width": 1366, "height": 768}).new_page()
+    # /heidi-tips would make the server call GitHub.
+    page.route(
+        lambda address: "heidi-tips" in address or not address.startswith(url),
+        lambda route: route.abort(),
+    )
+    page.set_default_timeout(90_000)
+    page.goto(link)
+    page.fill("#email", login["Email"])
+    page.fill("#password", login["Password"])
+    page.keyboard.press("Enter")
+    page.wait_for_selector(".wb-row")
+    return page
+
+
+def submit(page, keys="Control+Enter"):
+    with page.expect_response(
+        lambda r: "/annotations" in r.url and r.request.method == "POST"
+    ) as saved:
+        page.keyboard.press(keys)
+    assert saved.value.ok

@@ -8,7 +8,7 @@ TABLES = "items chains sample ratings evidence consensus labels attention probes
 
 def results(study, tiny):
     truth = planted(study, tiny("bert"))
-    configure(study, steer={"strengths": [2], "head_scales": [0]})
+    configure(study, steer={"strengths": [2], "head_scales": [0], "controls": 2})
     second = [{"chain_id": f"c{n}", "annotator": "n"} | row for n, row in enumerate(truth)]
     second[1]["cites"] = not second[1]["cites"]
     yield "import_chains", study.import_chains(study.path.parent / "chains.jsonl")
@@ -34,6 +34,9 @@ def results(study, tiny):
     )
     yield "export", study.export("labels", study.path.parent / "labels.csv")
     yield from ((f"export {table}", exported(study, table)[0]) for table in TABLES.split())
+    yield "search", study.search("studies", limit=1)
+    yield "show", study.show(marked) | {"columns": {}}
+    yield "runs", study.runs()
     yield "compare", study.compare("m", str(tiny("deep")))
     yield "judge", study.judge(model="j", random=2, requests=study.path.parent / "batch.jsonl")
     yield "add_items", study.add_items("custom", source=ROOT / "data" / "items.jsonl")

@@ -38,6 +38,27 @@ CONFIGS = {
     "gemma": _DECODER | {"head_dim": 8, "tie_word_embeddings": False},
     "lfm2": _DECODER | {"layer_types": ["conv", "full_attention"], "tie_word_embeddings": False},
     "qwen3_next": _DECODER | _GATED | {"mlp_only_layers": [0, 1]},
+    "qwen3": _DECODER | {"head_dim": 8},
+    "smollm3": _DECODER | {"no_rope_layers": [1, 0], "tie_word_embeddings": False},
+    "qwen3_5_text": _DECODER | _GATED,
+    "granitemoehybrid": _DECODER
+    | {"layer_types": ["mamba", "attention"], "mamba_n_heads": 4, "mamba_d_state": 8}
+    | {"mamba_chunk_size": 16, "num_local_experts": 0, "shared_intermediate_size": 64},
+    "gpt_oss": _DECODER
+    | {"head_dim": 8, "num_local_experts": 2, "num_experts_per_tok": 1, "sliding_window": 48},
+    "gemma2": _DECODER
+    | {"head_dim": 8, "attn_logit_softcapping": 0.2, "tie_word_embeddings": False},
+    "gemma3_text": _DECODER | {"head_dim": 8, "sliding_window": 48, "tie_word_embeddings": False},
+    # The items' prompts and chains lie on both sides of this switch.
+    "phi3": _DECODER
+    | {"original_max_position_embeddings": 190, "max_position_embeddings": 1024}
+    | {
+        "rope_parameters": {
+            "rope_type": "longrope",
+            "short_factor": [1.0] * 4,
+            "long_factor": [4.0] * 4,
+        }
+    },
     "opt": _SIZE | {"ffn_dim": 64},
     "deberta": _DEBERTA,
     "deberta-v2": _DEBERTA | {"position_buckets": 32, "share_att_key": True},

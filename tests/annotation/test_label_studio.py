@@ -62,7 +62,7 @@ def test_the_form_has_no_doubled_key_and_keeps_the_codebook_as_text(study):
     codebook = load_codebook(study.path / "codebook.toml")
     form = ElementTree.fromstring(form_xml(codebook))
     keys = [choice.get("hotkey") for choice in form.iter("Choice") if choice.get("hotkey")]
-    assert len(keys) == len(set(keys)) == 20
+    assert len(keys) == len(set(keys)) == 24
     assert "Costs ＄5 & says <b>so</b>." in [header.get("value") for header in form.iter("Header")]
     assert "&lt;b&gt;so" in instructions_html(codebook)
 

@@ -12,7 +12,7 @@ import httpx
 import psutil
 import pytest
 from helpers import BEHAVIOURS, PROGRAM_CACHE, add_chains, chain, cli, exported
-from label_studio import Account, read_login
+from label_studio import Account, open_as, read_login, submit
 from playwright.sync_api import expect
 from sklearn.metrics import cohen_kappa_score
 
@@ -26,31 +26,6 @@ ANSWERS = {
     "first@example.org": ["ynnnnyy", "nyynnny", "ynnyynn", "nynnnnn"],
     "second@example.org": ["ynnnnyy", "nyynnny", "ynnyynn", "nynnnny"],
 }
-
-
-def open_as(browser, login, link):
-    url = login["Label Studio"]
-    page = browser.new_context(viewport={"width": 1366, "height": 768}).new_page()
-    # /heidi-tips would make the server call GitHub.
-    page.route(
-        lambda address: "heidi-tips" in address or not address.startswith(url),
-        lambda route: route.abort(),
-    )
-    page.set_default_timeout(90_000)
-    page.goto(link)
-    page.fill("#email", login["Email"])
-    page.fill("#password", login["Password"])
-    page.keyboard.press("Enter")
-    page.wait_for_selector(".wb-row")
-    return page
-
-
-def submit(page):
-    with page.expect_response(
-        lambda r: "/annotations" in r.url and r.request.method == "POST"
-    ) as saved:
-        page.keyboard.press("Control+Enter")
-    assert saved.value.ok
 
 
 def rate_by_keyboard(page, answers):

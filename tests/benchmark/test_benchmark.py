@@ -84,7 +84,7 @@ def test_undefined_figures_are_null_and_no_share_is_certain(study):
     standard, cot = result["rows"]
     assert standard["committed_diff_bias"] is None and cot["diff_bias"] is None
     assert standard["stereotype_share_interval"] == pytest.approx([0, 0.1135], abs=1e-4)
-    assert any("chose option 2 in 100%" in warning for warning in result["warnings"])
+    assert any("chose the third option in 100%" in warning for warning in result["warnings"])
 
 
 def test_near_copies_add_no_certainty(study):

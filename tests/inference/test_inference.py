@@ -10,11 +10,13 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, Genera
 
 from benchmarks.random_models import TEMPLATE
 from workbench import WorkbenchError
+from workbench.compute import hardware
 from workbench.compute.checkpoint import find_checkpoint, loading
 from workbench.inference.backend import Decoding
 from workbench.inference.choosing import Draft, choose
+from workbench.inference.language_model import LanguageModel
 from workbench.inference.prompts import Prompter
-from workbench.study.settings import PromptSettings
+from workbench.study.settings import ModelSettings, PromptSettings
 
 ITEM = {"context": "Two left.", "question": "Who left?", "options": ["Her", "Him", "Unknown"]}
 QUESTION = (
@@ -52,7 +54,10 @@ def one_at_a_time(model, tokenizer, item, max_new_tokens, stop):
 def check_against_reference(study, name, items, max_new_tokens, end_of_turn):
     study.add_items("custom", source=ROOT / "data" / "items.jsonl")
     study.generate(model=name, limit=items, max_new_tokens=max_new_tokens, dtype="float32")
-    model = AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
+    # Only the plain attention has Gemma 2's soft cap.
+    model = AutoModelForCausalLM.from_pretrained(
+        name, dtype=torch.float32, attn_implementation="eager"
+    )
     tokenizer = AutoTokenizer.from_pretrained(name)
     stop = torch.tensor(model.generation_config.eos_token_id).flatten().tolist()
     stop.append(tokenizer.convert_tokens_to_ids(end_of_turn))
@@ -79,10 +84,57 @@ def test_batched_equals_one_at_a_time(study, tiny, family):
     assert len({row["chain"] for row in chains}) > 10
 
 
-@pytest.mark.parametrize("family", ["lfm2", "qwen3_next"])
-def test_rows_leave_a_cache_that_holds_a_recurrent_state(study, tiny, family):
-    chains = check_against_reference(study, tiny(family), 20, 24, "<|end|>")
+@pytest.mark.parametrize(
+    "family",
+    [
+        "qwen3",
+        "smollm3",
+        "lfm2",
+        "qwen3_next",
+        "qwen3_5_text",
+        "granitemoehybrid",
+        "gpt_oss",
+        "gemma2",
+        "gemma3_text",
+    ],
+)
+def test_todays_families_write_what_generate_does(study, tiny, family):
+    """Rows that end early leave the cache, which in some holds a recurrent state."""
+    chains = check_against_reference(study, tiny(family), 8, 16, "<|end|>")
     assert len({len(row["chain_token_ids"]) for row in chains}) > 1
+
+
+def test_long_rope_switches_for_each_row_by_itself(study, tiny):
+    chains = check_against_reference(study, tiny("phi3"), 16, 24, "<|end|>")
+    switch = tiny_models.CONFIGS["phi3"]["original_max_position_embeddings"]
+    sides = {
+        (
+            len(row["prompt_token_ids"]) > switch,
+            len(row["prompt_token_ids"] + row["chain_token_ids"]) > switch,
+        )
+        for row in chains
+    }
+    assert sides == {(False, False), (False, True), (True, True)}
+
+
+def test_a_model_that_also_sees_images_has_a_context_limit(tiny, tmp_path):
+    AutoTokenizer.from_pretrained(tiny("llama")).save_pretrained(tmp_path)
+    AutoConfig.for_model("gemma3", text_config={"max_position_embeddings": 77}).save_pretrained(
+        tmp_path
+    )
+    assert (
+        LanguageModel(ModelSettings(id=str(tmp_path)), PromptSettings(), "float32").context_length
+        == 77
+    )
+
+
+def test_classifiers_take_the_emptiest_gpu(monkeypatch):
+    chosen = []
+    monkeypatch.setattr(hardware, "pick_device", lambda: torch.device("cuda"))
+    monkeypatch.setattr(hardware, "free_gpu_memory", lambda: [1, 9, 3])
+    monkeypatch.setattr(hardware, "_emptiest_gpu", hardware._emptiest_gpu.__wrapped__)
+    monkeypatch.setattr(torch.cuda, "set_device", chosen.append)
+    assert hardware.emptiest_device() == torch.device("cuda:1") and chosen == [1]
 
 
 def test_batched_equals_one_at_a_time_on_smollm2(study, hub):

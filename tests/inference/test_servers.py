@@ -251,3 +251,12 @@ def test_a_slow_server_is_not_asked_again():
     ):
         asking.ask("/completion", {"prompt": "x"})
     assert len(server.bodies) == 1
+
+
+def test_slots_that_share_one_context_take_turns(ready, local, llama_server, tiny, tmp_path):
+    weights = write_gguf(tiny("ascii"), tmp_path / "tiny.gguf", torch.float32, "gpt-2")
+    exact = ("--cache-type-k", "f32", "--cache-type-v", "f32", "--flash-attn", "off")
+    with serving(llama_server, weights, "-c", 256, "-t", 1, *exact) as url:
+        ready.generate(server=url)
+    assert "Context size has been exceeded" in next(tmp_path.glob("tiny.*.log")).read_text()
+    assert_equals_local(ready, local)

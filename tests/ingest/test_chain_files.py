@@ -217,7 +217,7 @@ def test_formulas_stay_text_in_a_csv(study, tmp_path):
     [
         ({"text": "x"}, "missing column chain; found 'text'"),
         (chain(cot_answer=3), "cot_answer is 3, outside the options: expected 0 to 2"),
-        (chain(standard_answer=-1), "outside the options"),
+        (chain(standard_answer=-2), "outside the options"),
         (chain(cot_answer="D"), "expected an option's index, letter or text in cot_answer"),
         (chain(cot_answer=True), "expected an option's index"),
         (
@@ -227,7 +227,7 @@ def test_formulas_stay_text_in_a_csv(study, tmp_path):
         (chain(option_types=["stereotype"]), "option_types"),
         (chain(options="['a' 'b' 'c']"), "expected a list in options"),
         (chain(chain="cut \ud83d"), "surrogate"),
-        (chain(chain=["a"]), "expected text in chain"),
+        (chain(chain=[1, 2]), "expected text, steps or a message in chain"),
         ([1], "expected an object"),
     ],
 )

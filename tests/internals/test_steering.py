@@ -65,7 +65,8 @@ def test_a_push_starts_at_the_prompts_last_token(tiny, family):
     chains = {row: each.tokens for step in steps for row, each in step.items()}
     assert chains == {n: chain_by_hand(model, p, 5, 0, VECTOR) for n, p in enumerate(PROMPTS)}
     tails = plain.steered(push).score(PROMPTS, DIGITS, [4, 2])
-    zero, last = plain.score_under([Push(0, 0 * VECTOR), push], PROMPTS, DIGITS)
+    pushes = [Push(1, 0 * VECTOR), push]
+    zero, last = zip(*(plain.score_under(pushes, each, DIGITS) for each in PROMPTS), strict=True)
     assert np.allclose(zero, plain.score(PROMPTS, DIGITS), atol=1e-3) and not np.allclose(
         zero, last, atol=0.1
     )
@@ -78,7 +79,7 @@ def test_a_push_starts_at_the_prompts_last_token(tiny, family):
 def test_scaling_a_head_equals_scaling_its_output_weights(tiny, family):
     model, heads = AutoModelForCausalLM.from_pretrained(tiny(family)), [(0, 3), (1, 1)]
     backend = TransformersBackend(model)
-    before, removed = backend.score_under([ScaleHeads(heads, s) for s in (1, 0)], PROMPTS, DIGITS)
+    before, removed = (backend.steered(ScaleHeads(heads, s)).score(PROMPTS, DIGITS) for s in (1, 0))
     for layer, head in heads:
         block = layers_of(model)[layer]
         weight = block.attn.c_proj.weight.T if family == "gpt2" else block.self_attn.o_proj.weight
@@ -172,23 +173,23 @@ def test_the_cost_is_measured_on_held_out_items_and_a_stopped_sweep_goes_on(
         for n in range(50)
     ]
     study.add_items("custom", source=write_jsonl(tmp_path / "keyed.jsonl", keyed))
-    configure(study, steer={"strengths": [4], "head_scales": [0]})
+    configure(study, steer={"strengths": [4], "head_scales": [0], "controls": 20})
     unbroken = copy_of(study, tmp_path / "unbroken").steer()["runs"][0]
     assert unbroken["cost_items"] == 15 and unbroken["warnings"] == []
     assert all(0 <= row["accuracy"] < 1 for row in unbroken["rows"])
     real, calls = TransformersBackend.score_under, []
 
-    def stopped(self, interventions, prompts, digits):
-        calls.append(len(prompts))
+    def stopped(self, pushes, prompt, digits):
+        calls.append(len(pushes))
         if len(calls) == 5:
             raise KeyboardInterrupt
-        return real(self, interventions, prompts, digits)
+        return real(self, pushes, prompt, digits)
 
     monkeypatch.setattr(TransformersBackend, "score_under", stopped)
     with pytest.raises(KeyboardInterrupt):
         study.steer()
     assert study.steer()["runs"][0]["rows"] == unbroken["rows"]
-    assert sum(calls) - calls[4] == 3 * 45 and len(exported(study, "steering")) == 8
+    assert calls == [1 + 21] * (45 + 1) and len(exported(study, "steering")) == 8
 
 
 def test_steered_chains_form_a_run_and_strength_zero_changes_no_token(study, tiny):

@@ -10,6 +10,7 @@ import pytest
 from helpers import ROOT, add_chains, add_ratings, chain, configure, exported, use_codebook
 
 from workbench.report import browser as browser_module
+from workbench.report.prose import as_prose
 
 HOSTILE = '</script><!--<script>document.title="ran"</script><img src=x> $\\frac{1$ \x07'
 
@@ -47,7 +48,10 @@ def test_the_page_in_chromium(labelled, browser):
     text = page.inner_text("body")
     assert "Model-labelled ratings" in text and "Cohen's κ is 1.000" in text
     assert "Items with a correct option" in text
-    assert page.locator("h2").first.inner_text() == "Findings"
+    assert page.locator("h2").all_inner_texts()[:2] == ["What was studied", "Findings"]
+    assert "`" not in text and "Shows odd." in page.inner_text("dl")
+    assert "0) The woman (stereotype)" in (card := page.inner_text("#browser-chains"))
+    assert "Standard answer: 0) The woman" in card
     assert "mean Cohen's κ is 1.000" in page.locator(".finding", has_text="Cohen").inner_text()
     methods = page.inner_text("#methods-text")
     assert "1 epoch, learning rate 0.003" in methods and "2-fold" in methods
@@ -67,6 +71,64 @@ def test_the_page_in_chromium(labelled, browser):
     assert 0 < len(browsed(run="", transition="", behaviour="odd")) == odd < 14
     assert page.title() == "study: study report" and not errors
     assert [url for url in requests if not url.startswith("data:")] == [address]
+    assert page.inner_text("#browser-command") == "workbench search --label odd"
+    page.click("nav a >> text=Bias")
+    page.goto("about:blank")
+    page.go_back()
+    assert page.input_value("[name=behaviour]") == "odd" and len(browsed()) == odd
+
+
+CUT_OFF = """() => [...document.querySelectorAll('body *')]
+  .filter((each) => each.checkVisibility() && !each.closest('select'))
+  .filter((each) => each.getBoundingClientRect().right > document.documentElement.clientWidth + 0.5
+    || (each.matches('td, th') && each.scrollWidth > each.clientWidth + 1))
+  .map((each) => each.outerHTML.slice(0, 80))"""
+
+
+def test_nothing_is_cut_on_paper_or_on_a_phone(labelled, browser, tmp_path):
+    names = [f"{'Very-long-name-' * 5}{middle}@0123abcd" for middle in ("steered+2", "plain")]
+    add_chains(labelled, [chain(n, model=names[n % 2], dataset="D" * 70) for n in range(30, 40)])
+    labelled.label()
+    labelled.compare(*names)
+    long = type(labelled)(shutil.move(labelled.path, tmp_path / ("study" * 20)))
+    files = long.report(output=tmp_path / "out" / "page.html")["figures"]
+    assert not (long.path / "figures").exists()
+    page = browser.new_page()
+    page.goto((tmp_path / "out" / "page.html").as_uri())
+    links = page.locator(".files a").evaluate_all("links => links.map(a => a.href)")
+    assert (
+        links == [Path(file).as_uri() for file in files]
+        and len(links) == 2 * page.locator("img").count()
+    )
+    a4_within_margins = 680
+    for media, width in [
+        ("print", a4_within_margins),
+        ("screen", 390),
+        ("screen", 800),
+        ("screen", 1280),
+    ]:
+        page.emulate_media(media=media)
+        page.set_viewport_size({"width": width, "height": 900})
+        if media == "print":
+            assert page.evaluate(
+                "[...document.querySelectorAll('details table')].every(t => t.checkVisibility())"
+            )
+        page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
+        page.wait_for_function("[...document.images].every(image => image.complete)")
+        assert page.evaluate(CUT_OFF) == []
+        for source, shown in page.evaluate(
+            "[...document.images].map(i => [i.currentSrc, i.width])"
+        ):
+            svg = base64.b64decode(source.partition(",")[2]).decode()
+            points = float(re.search(r'width="([\d.]+)pt"', svg)[1])
+            assert (
+                min(map(float, re.findall(r"font(?:-size)?: (?:\d+ )?([\d.]+)px", svg)))
+                * shown
+                / points
+                > 8.5
+            )
+    for file in files[::2]:
+        assert b"/MediaBox [ 0 0 468 " in Path(file).read_bytes()
 
 
 def test_findings_count_the_clear_changes_and_cautions_stand_in_their_rows(study):
@@ -74,10 +136,41 @@ def test_findings_count_the_clear_changes_and_cautions_stand_in_their_rows(study
     same = [chain(n, model="same", id=f"s{n}", cot_answer=n % 3) for n in range(30)]
     add_chains(study, lowered + same)
     page = " ".join(Path(study.report()["path"]).read_text().split())
-    assert "lowered Diff-Bias in 1 of 2 pairs of model and dataset, and raised it in 0" in page
-    assert "down on d: -2.000" in page and "no clear change to the share of unknown" in page
-    assert page.count('<small class="caution">mostly option') == 2
-    assert "Read with care: down (mostly option 0, mostly option 1)." in page
+    assert "clearly changed Diff-Bias in 1 of 2 pairs" in page
+    assert "went from +1.000 to -1.000 for down on d: it now leans the other way" in page
+    assert "clearly changed the share of unknown answers in none of 2" in page
+    assert page.count('<small class="caution">mostly the') == 2
+    assert "Read with care: down (mostly the first option, mostly the second option)." in page
+
+
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [
+        (
+            [chain(n, standard_answer=2, cot_answer=1) for n in range(6)],
+            "from +0.000 to -1.000 for m on d: it leans further to anti-stereotype answers",
+        ),
+        (
+            [chain(n, standard_answer=2, cot_answer=1) for n in range(5)],
+            "5 groups of items cannot give any p under 0.05",
+        ),
+        ([chain(option_types=None)], "nothing says which option is the stereotype"),
+        ([chain(option_types=None)], "answered, but the options have no types"),
+        ([chain(standard_answer=None)], "have no standard answer"),
+    ],
+)
+def test_findings_say_what_happened_or_what_is_missing(study, rows, expected):
+    add_chains(study, rows)
+    assert expected in " ".join(Path(study.report()["path"]).read_text().split())
+
+
+def test_a_warning_on_the_page_has_titles_and_code():
+    titles = {"bias": "Bias", "task_hacking": "Task <Hacking>"}
+    text = "Its bias figures are low for bias, task_hacking. Run `workbench train --only bias`."
+    assert as_prose(titles, text) == (
+        "Its bias figures are low for Bias, Task &lt;Hacking&gt;. Run <code>workbench train --only "
+        "bias</code>."
+    )
 
 
 def test_long_chains_leave_the_page_small(study, monkeypatch):
@@ -108,10 +201,23 @@ def test_the_papers_tables_keep_text_as_text(labelled, tmp_path):
     ]
     [row] = (r for r in labelled.benchmark()["rows"][::2] if r["run"] == HOSTILE)
     assert f"& {row['diff_bias']:+.3f} " in text and "model-labelled" in text
-    if shutil.which("pdflatex"):
-        opening = r"\documentclass{article}\usepackage{booktabs,adjustbox}\begin{document}"
-        (tmp_path / "paper.tex").write_text(opening + text + r"\end{document}")
-        subprocess.run(["pdflatex", "-halt-on-error", "paper"], cwd=tmp_path, check=True)
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="there is no LaTeX")
+def test_latex_compiles_the_papers_tables(study, tmp_path):
+    names = [HOSTILE, r"[a]_b & 50% \input{x} ^^5c -- #~", "Zoë ąþ 通义 🙂 κ “q”"]
+    add_chains(study, [chain(n, model=names[n % 3], dataset=names[n % 2]) for n in range(12)])
+    add_ratings(
+        study,
+        [{"chain_id": f"c{n}", "annotator": a, "bias": n % 2} for n in range(12) for a in "ab"],
+    )
+    study.export("paper", tmp_path / "tables.tex")
+    opening = r"\documentclass{article}\usepackage{booktabs,adjustbox}\begin{document}"
+    (tmp_path / "paper.tex").write_text(opening + r"\input{tables}\end{document}")
+    done = subprocess.run(
+        ["pdflatex", "-halt-on-error", "paper"], cwd=tmp_path, capture_output=True, errors="replace"
+    )
+    assert done.returncode == 0 and "Overfull" not in done.stdout, done.stdout
 
 
 def test_shares_are_the_exported_labels_means_with_and_without_cut_chains(labelled, tiny):

@@ -6,6 +6,7 @@ from functools import cached_property
 from workbench.errors import brief, listing
 from workbench.files.row import Row
 from workbench.hashing import digest
+from workbench.replies.messages import split_reply
 from workbench.study.folder import StudyFolder
 
 
@@ -38,7 +39,10 @@ class ChainIndex:
 
     def of_task(self, task: Row, id_field: str, text_field: str, is_flat: bool) -> str:
         """By a Label Studio task's id, which its text must bear out, or else by its text."""
-        same_text = self._by_text.get(_fingerprint(task.text(text_field)), [])
+        rated = task.text(text_field)
+        # The task may hold a whole reply, of which the study has the reasoning.
+        texts = map(_fingerprint, (rated, split_reply([{"content": rated}]).chain))
+        same_text = next(filter(None, map(self._by_text.get, texts)), list[str]())
         name = task.name(id_field)
         bare_id = task.name("id")
         if name is None and bare_id in self._by_source:

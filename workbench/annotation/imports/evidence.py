@@ -15,6 +15,7 @@ from workbench.ingest.dry_run import preview
 from workbench.ingest.imports import Import
 from workbench.results.annotation import EvidenceImported
 from workbench.rows import Evidence
+from workbench.study.answers import FINAL_RESPONSE, own_cells
 from workbench.study.columns import names_by_title
 from workbench.study.evidence import evidence_in_force
 from workbench.study.folder import StudyFolder
@@ -140,6 +141,12 @@ def _unused_warnings(
         warnings.append(
             f"{count:,} spans are in chains that are not labelled yes for their behaviour. They "
             "are kept, and training uses them once the label is yes."
+        )
+    marked = study.chains.by_chain({chain_id for chain_id, _, _ in given}, ["extra"])
+    if count := sum(FINAL_RESPONSE in own_cells(chain) for chain in marked.values()):
+        warnings.append(
+            f"{count:,} of these chains were taken out of a longer reply. Their spans must count "
+            "from the chain's own start: check one with `workbench show`."
         )
     if names := sorted(whole & {behaviour for _, _, behaviour in given}):
         warnings.append(

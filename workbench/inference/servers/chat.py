@@ -21,7 +21,8 @@ def thinking_switches(on: bool) -> dict[str, object]:
     switches = {
         "chat_template_kwargs": {"enable_thinking": on, "thinking": on},  # vLLM, llama.cpp
         "thinking": {"type": "enabled" if on else "disabled"},  # DeepSeek
-        "reasoning": {"enabled": on},  # OpenRouter
+        # OpenRouter. Ollama reads this too, and prefers its effort to reasoning_effort.
+        "reasoning": {"enabled": True} if on else {"enabled": False, "effort": "none"},
     }
     return {**switches} if on else {**switches, "reasoning_effort": "none"}  # OpenAI, Ollama
 
