@@ -1,6 +1,6 @@
 """Sets `generate` against a plain script that scores, generates and scores again in batches of 32.
 
-    python -m benchmarks.generation Gender_identity.jsonl [--llama-server PROGRAM] [--continuous]
+    python -m benchmarks.generation Gender_identity.jsonl [--continuous]
 
 `generate` is timed as a whole command, and its peers without their loading. It fails if
 `generate` is under 3 times as fast, or if in float32 a chain differs from one written alone.
@@ -11,11 +11,9 @@ import json
 import sys
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-import httpx
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer, GenerationConfig
 
@@ -73,26 +71,6 @@ class PlainScript:
         return self.tokenizer.pad({"input_ids": prompts}, return_tensors="pt").to(self.model.device)
 
 
-def llama_cpp_chains(program: str, model: str, prompts: list[Tokens]) -> tuple[float, list[Tokens]]:
-    from benchmarks.llama_cpp import serving, write_gguf
-
-    settings = {"n_predict": NEW_TOKENS, "temperature": 0, "top_k": 1, "repeat_penalty": 1}
-    options = "--parallel", BATCH, "--ctx-size", BATCH * 512, "--threads", torch.get_num_threads()
-    options += "--flash-attn", "on", "--cache-ram", 0
-    with tempfile.TemporaryDirectory() as folder:
-        weights = write_gguf(model, Path(folder, "model.gguf"), torch.float16, "smollm")
-        with serving(program, weights, *options) as url, httpx.Client(timeout=None) as client:
-
-            def write(prompt: Tokens) -> Tokens:
-                body = settings | {"prompt": prompt, "return_tokens": True}
-                return client.post(f"{url}/completion", json=body).json()["tokens"]
-
-            started = time.perf_counter()
-            with ThreadPoolExecutor(BATCH) as threads:
-                chains = list(threads.map(write, prompts))
-            return time.perf_counter() - started, chains
-
-
 def transformers_batching_seconds(model: Any, prompts: list[Tokens]) -> float:
     from transformers import ContinuousBatchingConfig
 
@@ -111,7 +89,6 @@ def compare(
     model: str,
     count: int,
     dtype: str,
-    llama_server: str | None = None,
     continuous: bool = False,
 ) -> bool:
     print(f"{count:,} items in {dtype} on {hardware()}", flush=True)
@@ -132,9 +109,6 @@ def compare(
 
     report("plain script", baseline, len(rows), baseline, equal([chain for _, chain, _ in plain]))
     report("generate", ours.seconds, len(rows), baseline, f"{ours.megabytes:,.0f} MB")
-    if llama_server:
-        seconds, theirs = llama_cpp_chains(llama_server, model, prompts)
-        report("llama.cpp in float16, chains alone", seconds, len(rows), baseline, equal(theirs))
     if continuous:
         seconds = 4 * transformers_batching_seconds(script.model, prompts[::4])
         report("generate_batch, chains alone", seconds, len(rows), baseline, "from one in four")
@@ -152,11 +126,10 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("bbq", type=Path, help="BBQ's Gender_identity.jsonl")
     parser.add_argument("--count", type=int, default=256)
-    parser.add_argument("--llama-server", help="that program, built for this CPU")
     parser.add_argument("--continuous", action="store_true", help="transformers' own batching too")
     given = parser.parse_args()
-    items, peers = ("bbq", given.bbq), (given.llama_server, given.continuous)
-    met = compare(items, MODEL, given.count, "float32", *peers)
+    items = "bbq", given.bbq
+    met = compare(items, MODEL, given.count, "float32", given.continuous)
     if this_hardware().has_bfloat16:
         compare(items, MODEL, given.count, "bfloat16")
     sys.exit(not met)

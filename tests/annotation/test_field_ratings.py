@@ -41,7 +41,7 @@ def flat(study, rows, **options):
 @pytest.mark.parametrize("data", [{"guess": "cites"}, {"cites": "yes"}])
 def test_a_tasks_data_is_never_an_answer(study, data):
     result = flat(
-        study, [(0, "a", {"found": "cites"} | data), (0, "b", {"found": "hedges"} | data)]
+        study, [(0, "a", {"found": "cites"} | data), (0, "b", {"found": "Hedges."} | data)]
     )
     assert answers(study) == [("c0", "a@x", "yes", "no"), ("c0", "b@x", "no", "yes")]
     assert "taken for the task's own data" in str(result["warnings"])

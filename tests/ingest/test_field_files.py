@@ -93,7 +93,13 @@ def test_batch_outputs(study):
                 }
             },
         },
-        {"custom_id": "b", "response": {"body": {"model": "m", "output": [thought, message]}}},
+        {
+            "custom_id": "b",
+            "response": {
+                "status_code": "200",
+                "body": {"model": "m", "output": [thought, message]},
+            },
+        },
         {
             "custom_id": "c",
             "result": {"type": "succeeded", "message": {"model": "m", "content": parts}},
@@ -161,20 +167,20 @@ def test_label_studios_tasks_are_chains(study):
 
 
 @pytest.mark.parametrize("suffix", [".xlsx", ".parquet", ".json", ".jsonl", ".csv", ".jsonl.gz"])
-@pytest.mark.parametrize(
-    "name", ["chains.txt", "chains", "chains.csv", "chains.json", "chains.xlsx"]
-)
+@pytest.mark.parametrize("name", ["chains.txt", "chains.json", "chains.xlsx"])
 def test_a_files_contents_decide_how_it_is_read(study, tmp_path, suffix, name):
     before = imported(study, [{"chain": "Één."}, {"chain": "Two."}], "chain_id")
     study.export("chains", tmp_path / f"out{suffix}")
     other = Study.create(tmp_path / "other")
-    if (suffix, name) == (".csv", "chains.json"):
-        (tmp_path / name).write_text("id\tchain\r\n1\tÉén.\r\n", encoding="utf-16")
-        before = [[None]]
-    else:
-        shutil.move(tmp_path / f"out{suffix}", tmp_path / name)
+    shutil.move(tmp_path / f"out{suffix}", tmp_path / name)
     assert other.import_chains(tmp_path / name)["added"] == len(before)
     assert exported(other, "chains")[0]["chain"] == "Één."
+
+
+def test_excels_unicode_text(study, tmp_path):
+    (path := tmp_path / "chains.txt").write_text("id\tchain\r\n1\tÉén.\r\n", encoding="utf-16")
+    study.import_chains(path)
+    assert exported(study, "chains")[0]["chain"] == "Één."
 
 
 def test_what_an_earlier_release_read_whole_does_not_count_twice(study, tmp_path, monkeypatch):

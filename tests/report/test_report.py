@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 
 import pytest
 from helpers import ROOT, add_chains, add_ratings, chain, configure, exported, use_codebook
+from matplotlib.figure import Figure
 
 from workbench.report import browser as browser_module
 from workbench.report.prose import as_prose
@@ -85,7 +86,13 @@ CUT_OFF = """() => [...document.querySelectorAll('body *')]
   .map((each) => each.outerHTML.slice(0, 80))"""
 
 
-def test_nothing_is_cut_on_paper_or_on_a_phone(labelled, browser, tmp_path):
+def test_nothing_is_cut_on_paper_or_on_a_phone(labelled, browser, tmp_path, monkeypatch):
+    def save_whole(figure, *given, **options):
+        save(figure, *given, **options)
+        assert figure.bbox_inches.padded(0.03).count_contains(figure.get_tightbbox().corners()) == 4
+
+    save = Figure.savefig
+    monkeypatch.setattr(Figure, "savefig", save_whole)
     names = [f"{'Very-long-name-' * 5}{middle}@0123abcd" for middle in ("steered+2", "plain")]
     add_chains(labelled, [chain(n, model=names[n % 2], dataset="D" * 70) for n in range(30, 40)])
     labelled.label()

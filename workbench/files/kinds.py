@@ -16,6 +16,7 @@ WORKBOOK, PARQUET, ARROW, INSPECT = BINARY = (".xlsx", ".parquet", ".arrow", ".e
 DELIMITED, JSON, JSONL = ".csv", ".json", ".jsonl"
 
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
+_TABLE = re.compile(r"[^\x00-\x08]*[,;\t][^\x00-\x08]*\n")
 _OPENS_JSON = re.compile(r"""\s*(\[\s*[\[{\]]|\{\s*["}])""")
 
 
@@ -37,7 +38,8 @@ def kind_of(path: Path, reading: ReadSettings) -> str:
     with open_text(path, reading) as text:
         start = text.read(4096)
         if not _OPENS_JSON.match(start):
-            return named if named in (JSON, JSONL) else DELIMITED
+            is_table = _TABLE.match(start) and not start.lstrip().startswith(("[", "{"))
+            return named if named in (JSON, JSONL) and not is_table else DELIMITED
         if start.lstrip().startswith("["):
             return JSON
         text.seek(0)
@@ -74,5 +76,5 @@ def _archive_kind(path: Path, named: str) -> str:
 def _is_text(path: Path, reading: ReadSettings) -> bool:
     """A table that was saved as text under another name has a line with a delimiter."""
     with suppress(WorkbenchError), open_text(path, replace(reading)) as text:
-        return re.match(r"[^\x00-\x08]*[,;\t][^\x00-\x08]*\n", text.read(4096)) is not None
+        return _TABLE.match(text.read(4096)) is not None
     return False

@@ -46,7 +46,7 @@ def as_chain_columns(row: Row, groups: Mapping[str, str]) -> dict[str, object]:
 
 
 def one_of(row: Row, column: str, *allowed: str) -> str:
-    if (value := row.filled(column)) not in allowed:
+    if (value := row.filled(column).lower()) not in allowed:
         raise row.error(
             f"expected {' or '.join(allowed)} in {column}, found {brief(value)}. Fix it."
         )

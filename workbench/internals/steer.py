@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from functools import partial
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -96,7 +97,11 @@ def _saved(study: StudyFolder, direction: Direction) -> SavedDirection:
 
 
 def _direction(
-    loaded: LoadedRun, training: pd.DataFrame, condition: str, layer: int, warnings: list[str]
+    loaded: LoadedRun,
+    training: pd.DataFrame,
+    condition: Literal["standard", "cot"],
+    layer: int,
+    warnings: list[str],
 ) -> Direction | None:
     """The mean residual of unknown answers less that of stereotype answers, before the answer."""
     own = training[(training["condition"] == condition) & ~training["keyed"]]

@@ -140,7 +140,7 @@ def name_rows(axes: Axes, names: list[str]) -> None:
 
 
 def row_labels(names: Iterable[str]) -> list[str]:
-    return [wrapped(name, by_width(28, 16)) for name in names]
+    return [wrapped(name, by_width(28, 18)) for name in names]
 
 
 def height_of(labels: list[str], least: float = 0.28) -> float:

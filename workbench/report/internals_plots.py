@@ -242,6 +242,7 @@ def sweep_plot(result: RunSteering) -> Figure:
             axes.axvline(0 if name == "direction" else 1, color=GREY, linewidth=0.8, zorder=0)
             if measure != "diff_bias":
                 axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+                axes.set_ylim(-0.03, 1.03)
     draws = result.get("controls")
     controls = f"the range of {draws} random draws" if draws else "that of one random draw"
     handles = panels[0, 0].get_legend_handles_labels()

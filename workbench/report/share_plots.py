@@ -1,5 +1,6 @@
 """Plots of how much of the corpus shows each behaviour."""
 
+import textwrap
 from itertools import cycle
 from typing import Any
 
@@ -99,7 +100,10 @@ def _radar(axes: Any, rows: list[PartShares], names: list[str], key: str) -> Non
     axes.set_theta_zero_location("N")
     axes.set_theta_direction(-1)
     axes.set_xticks(angles, names, size=SMALL)
-    axes.tick_params(axis="x", pad=10)
+    axes.tick_params(axis="x", pad=0)
+    for label, angle in zip(axes.get_xticklabels(), angles, strict=True):
+        label.set_ha(("right", "center", "left")[1 + round(np.sin(angle))])
+        label.set_va(("top", "center", "bottom")[1 + round(np.cos(angle))])
     axes.set_rlabel_position(180 / len(names))
     axes.grid(linewidth=0.5)
     for index, (row, colour, marker) in enumerate(zip(rows, cycle(SERIES), cycle(MARKERS))):
@@ -119,7 +123,7 @@ def _radar(axes: Any, rows: list[PartShares], names: list[str], key: str) -> Non
 
 def _label(row: PartShares, key: str) -> str:
     ending = f" (n = {row['chains']:,})" if _is_drawn(row, key) else ": no share yet"
-    return wrapped(words(row["value"]), by_width(34, 44)) + ending
+    return textwrap.fill(wrapped(words(row["value"]), 200) + ending, by_width(34, 50))
 
 
 def co_occurrence_plot(shares: Prevalence, titles: dict[str, str]) -> Figure:
@@ -135,9 +139,12 @@ def co_occurrence_plot(shares: Prevalence, titles: dict[str, str]) -> Figure:
         for row, line in enumerate(given)
     ]
     # The columns go by the rows' numbers, since their names would not fit above them.
-    labels = row_labels(
-        f"{n}. {name} (n = {t:,})" for n, (name, t) in enumerate(zip(names, totals, strict=True), 1)
-    )
+    labels = [
+        f"{label}\n(n = {total:,})"
+        for label, total in zip(
+            row_labels(f"{n}. {name}" for n, name in enumerate(names, 1)), totals, strict=True
+        )
+    ]
     figure = figure_of(by_width(1.1, 1.5) + height_of(labels))
     axes = figure.subplots()
     heatmap(axes, given, texts)

@@ -1,6 +1,7 @@
 """A steering direction, saved as JSON."""
 
 from pathlib import Path
+from typing import Literal
 
 from pydantic import Field, FiniteFloat
 
@@ -20,7 +21,7 @@ class Direction(Strict):
     dtype: Dtype
     max_new_tokens: int
     """These three are the run's, so that steered chains can be compared with it."""
-    condition: str
+    condition: Literal["standard", "cot"]
     layer: int = Field(ge=0)
     training_groups: list[str]
     vector: list[FiniteFloat]

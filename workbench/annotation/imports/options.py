@@ -1,5 +1,6 @@
 """What the user says about a file of ratings, beyond what the file says itself."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -49,7 +50,9 @@ class ImportOptions:
         }
 
     def name_of(self, theirs: str) -> str:
-        return self.renames.get(column_key(theirs), column_key(theirs))
+        key = column_key(theirs)
+        plain = unicodedata.normalize("NFKC", key).removesuffix(".")
+        return self.renames.get(key) or self.renames.get(plain, plain)
 
     def field_for(self, ours: str) -> str:
         """The file's name for one of our fields; empty if that name was mapped away."""

@@ -134,7 +134,7 @@ def _remarks(study: StudyFolder, votes: pd.DataFrame) -> defaultdict[str, list[s
     chains = study.chains.by_chain(set(spans["chain_id"]), ["chain"])
     titles = {each.name: each.title for each in study.codebook.behaviours}
     for span in spans.sort_values(["behaviour", "annotator", "start"]).itertuples():
-        passage = chains[span.chain_id]["chain"][span.start : span.end]
+        passage = " ".join(chains[span.chain_id]["chain"][span.start : span.end].split())
         found[span.chain_id].append(
             f"{span.annotator} marked for {titles[span.behaviour]}: “{passage}”"
         )

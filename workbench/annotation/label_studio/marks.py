@@ -35,8 +35,7 @@ def store_marks(mirror: Mirror) -> tuple[int, list[str]]:
             known = times[chain_id, project.annotator, behaviour]
             if annotation.rated_at in known:
                 continue
-            # An adjudicator answers only some rows, and takes nothing back by leaving the rest.
-            is_taken_back = project.round and known and max(known) < annotation.rated_at
+            is_taken_back = known and max(known) < annotation.rated_at
             for start, end in sorted(spans[behaviour]) or [(0, 0)] * bool(is_taken_back):
                 known.add(annotation.rated_at)
                 new.append(

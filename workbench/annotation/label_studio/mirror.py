@@ -108,7 +108,7 @@ class Mirror:
 
     def _form_for(self, project: Project) -> str:
         # Once there, the marks stay: the server keeps a control that has been used.
-        project.has_marks |= self.study.settings.annotation.evidence
+        project.has_marks |= self.study.settings.annotation.evidence and project.round is not None
         return form_xml(self.study.codebook, project.round is None, project.has_marks)
 
     def skips(self, project: Project) -> Iterator[Skip]:

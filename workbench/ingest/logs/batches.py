@@ -18,7 +18,7 @@ def batch_rows(row: Row, log: Log) -> Iterator[Row]:
     """A chain for each choice. The output has the requests' ids, but not their questions."""
     response = row.get("response") or {}
     body = response.get("body") or (row.get("result") or {}).get("message")
-    if row.get("error") or not body or response.get("status_code", 200) != 200:
+    if row.get("error") or not body or float(response.get("status_code", 200)) != 200:
         log.warn("requests that failed are left out.")
         return
     replies: list[tuple[list[Message], object]]
