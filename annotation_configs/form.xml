@@ -4,11 +4,11 @@
 .wb-page { display: grid; grid-template-columns: 23fr 43fr 34fr; gap: 16px; align-items: start; }
 .wb-side, .wb-chain, .wb-questions { min-width: 0; overflow-wrap: anywhere; }
 .wb-side, .wb-questions { position: sticky; top: 0; max-height: calc(100vh - 120px); overflow-y: auto; }
-.wb-page .htx-richtext { white-space: pre-wrap; tab-size: 4; }
-.wb-side .htx-richtext, .wb-side .htx-richtext * { font-size: 14px !important; line-height: 1.35 !important; }
+.wb-page .lsf-richtext__container { white-space: pre-wrap; tab-size: 4; }
+.wb-side .lsf-richtext__container, .wb-side .lsf-richtext__container * { font-size: 14px !important; line-height: 1.35 !important; }
 .lsf-main-content { scroll-padding-bottom: 60px; }
 .wb-box { background: var(--color-neutral-surface, #f2f2f2); padding: 4px 10px; margin-bottom: 8px; }
-.wb-page .wb-votes .htx-richtext, .wb-page .wb-votes .htx-richtext * { font-size: 12px !important; line-height: 1.25 !important; padding: 0; }
+.wb-page .wb-votes .lsf-richtext__container, .wb-page .wb-votes .lsf-richtext__container * { font-size: 12px !important; line-height: 1.25 !important; padding: 0; }
 .wb-row { display: flex; align-items: center; border-bottom: 1px solid rgba(128, 128, 128, 0.3); }
 .wb-words { flex: 1; min-width: 0; padding: 3px 8px 3px 4px; }
 .wb-choices { flex: none; width: 150px; }
@@ -21,17 +21,19 @@
 /* It drops the focus that its hotkey gives it, so that Tab goes on to the note. */
 .wb-to-note { height: 0; opacity: 0; overflow: hidden; }
 .wb-to-note input:focus { visibility: hidden; }
+.wb-note { position: relative; }
 .wb-note .ant-form-item { margin-bottom: 4px; }
-.wb-note:has(input:focus)::after, .wb-note:has(input:not(:placeholder-shown))::after {
-  content: "You are in the note. Press Enter to keep it, or Tab to leave."; display: block;
+.wb-note:has(input:focus)::before, .wb-note:has(input:not(:placeholder-shown))::before {
+  content: "You are in the note. Press Enter to keep it, or Tab to leave.";
+  position: absolute; bottom: 100%; left: 0; right: 0; z-index: 2;
   padding: 4px 8px; font-weight: 600; color: #222; background: #ffd666;
 }
 .wb-page:has(.wb-note input:focus) .wb-row { opacity: 0.3; }
 body:has(.wb-note input:not(:placeholder-shown)) [aria-label=skip-task] { pointer-events: none; opacity: 0.3; }
 
 /* An adjudicator's open rows. */
-.wb-row:has(.wb-open h5:not(:empty)) { background: rgba(230, 159, 0, 0.22); box-shadow: inset 3px 0 #e69f00; }
-.wb-open h5 { color: #d1242f; }
+.wb-row:has(.wb-open :not(:empty)) { background: rgba(230, 159, 0, 0.22); box-shadow: inset 3px 0 #e69f00; }
+.wb-open * { color: #d1242f !important; }
 .wb-row:has(.ant-radio-wrapper-checked) .wb-open { visibility: hidden; }
 </Style>
   <View className="wb-page">
