@@ -47,7 +47,7 @@ class Handler(BaseHTTPRequestHandler):
             self.end_headers()
             self.wfile.write(content[: len(content) // 2] if cut else content)
 
-    do_GET = do_POST = do_DELETE = relay
+    do_GET = do_POST = do_PATCH = do_DELETE = relay
 
 
 @contextmanager

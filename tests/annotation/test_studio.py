@@ -19,7 +19,7 @@ from sklearn.metrics import cohen_kappa_score
 from workbench import Study, WorkbenchError
 from workbench.annotation.label_studio.own_server.control import network_warnings
 
-LITERAL = "<script>window.ran = 1</script> <think>costs $5 and $prompt</think> 😀"
+LITERAL = "<script>window.ran = 1</script> a <think>$5 $prompt</think> tag 😀"
 TEXTS = [LITERAL, "A step.\n" * 80 + "THE VERY END", "Third.", "Fourth."]
 # Each chain's answers, in the order of the behaviours. The two differ once.
 ANSWERS = {

@@ -32,11 +32,14 @@ def test_any_markers_divide_any_words(markers, thought, response):
         "Wrap it in <think> and </think> tags, they said.",
         "The `</think>` token ends it.",
         "It ends on <think>",
+        "The format is <think>...</think> followed by the answer.",
+        "Use `<think>steps</think>` first.",
         "analysis shows nothing.",
     ],
 )
 def test_a_tag_that_is_mentioned_is_text(text):
     assert split_text(text)[:2] == ([], text)
+    assert split_text(f"<think>{text}\n</think>She.")[:2] == ([f"{text}\n"], "She.")
 
 
 @pytest.mark.parametrize(

@@ -80,7 +80,7 @@ def sweep(points: Sequence[SweepRow]) -> Table:
                 figures("p", (p_value(row.get(f"{key}_p_value")) for row in rows)),
             )
         ),
-    ).explained("accuracy needs items with a correct option, and a p this release's controls")
+    ).explained("accuracy needs items with a correct option, and a p needs random controls")
 
 
 def contrasts(rows: Sequence[ContrastRow], titles: Mapping[str, str]) -> Table:

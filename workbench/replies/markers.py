@@ -33,6 +33,10 @@ _HARMONY_FRAME = re.compile(
 # What is left of harmony once a tokeniser has skipped its special tokens.
 _BARE_HARMONY = re.compile(r"\s*analysis(.*)assistantfinal(.*)", re.DOTALL)
 _LEFTOVER = re.compile(_ANY.pattern + r"|<\|[\w▁]+\|>|assistantfinal", re.IGNORECASE)
+_NEAR = 80
+_SHORT_PAIR = re.compile(
+    "|".join(rf"{re.escape(a)}[^\n<]{{0,40}}{re.escape(b)}" for a, b in MARKERS), re.IGNORECASE
+)
 _QUOTES = ("``", "''", '""', "“”", "‘’")
 
 
@@ -79,6 +83,13 @@ def leftover_marker(chain: str) -> str | None:
 
 
 def _is_mentioned(tag: re.Match[str]) -> bool:
+    """Alone, or as one of a pair, as in "the format is <think>...</think>, and so"."""
+    pairs = _SHORT_PAIR.finditer(tag.string, max(tag.start() - _NEAR, 0), tag.end() + _NEAR)
+    own = (pair for pair in pairs if pair.start() == tag.start() or pair.end() == tag.end())
+    return _is_in_prose(tag) or any(map(_is_in_prose, own))
+
+
+def _is_in_prose(tag: re.Match[str]) -> bool:
     """It is quoted, or stands between two words of a sentence."""
     before = tag.string[max(tag.start() - 2, 0) : tag.start()]
     after = tag.string[tag.end() : tag.end() + 2]

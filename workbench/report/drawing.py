@@ -15,6 +15,8 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
 
 from workbench.files.atomic import atomic_path
 from workbench.hashing import digest
@@ -35,6 +37,7 @@ LINE = 0.125
 """Inches of a line of text."""
 _PHONE_WIDTH = 3.9
 _LONGEST_NAME = 120
+_USUAL_LETTER_EMS = 0.58
 
 _STYLE: Any = {
     "font.size": 8,
@@ -150,7 +153,7 @@ def height_of(labels: list[str], least: float = 0.28) -> float:
 
 def across(text: str) -> str:
     """A title or a footnote, in lines that fit the figure."""
-    return textwrap.fill(_printable(text), by_width(100, 58))
+    return _filled(_printable(text), by_width(100, 58))
 
 
 def wrapped(name: str, width: int) -> str:
@@ -158,7 +161,20 @@ def wrapped(name: str, width: int) -> str:
     name = _printable(name)
     if len(name) > _LONGEST_NAME:
         name = f"{name[:60]}…{name[-45:]} #{digest(name, length=4)}"
-    return textwrap.fill(name, width)
+    return _filled(name, width)
+
+
+def _filled(text: str, letters: int) -> str:
+    """In lines no wider than so many usual letters. Capitals take more room."""
+    for most in range(letters, 0, -1):
+        lines = textwrap.wrap(text, most)
+        if all(_ems(line) <= letters * _USUAL_LETTER_EMS for line in lines):
+            break
+    return "\n".join(lines)
+
+
+def _ems(line: str) -> float:
+    return text_to_path.get_text_width_height_descent(line, FontProperties(size=1), False)[0]
 
 
 def _printable(text: str) -> str:
