@@ -106,7 +106,7 @@ def test_two_annotators_and_an_adjudicator_in_chromium(home, browser):
     expect(page.locator(".wb-questions")).to_contain_text(
         "TO RULE. Yes: second@example.org. No: first@example.org"
     )
-    expect(page.locator(".wb-questions")).to_contain_text("first@example.org noted: quite unsure 1")
+    expect(page.locator(".wb-side")).to_contain_text("first@example.org noted: quite unsure 1")
     page.wait_for_timeout(500)
     page.keyboard.press("7")
     expect(page.locator(".ant-radio-wrapper-checked")).to_have_count(1)

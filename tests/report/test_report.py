@@ -89,9 +89,10 @@ CUT_OFF = """() => [...document.querySelectorAll('body *')]
 def test_nothing_is_cut_on_paper_or_on_a_phone(labelled, browser, tmp_path, monkeypatch):
     def save_whole(figure, *given, **options):
         save(figure, *given, **options)
-        assert figure.bbox_inches.padded(0.03).count_contains(figure.get_tightbbox().corners()) == 4
+        if figure.bbox_inches.padded(0.03).count_contains(figure.get_tightbbox().corners()) < 4:
+            cut.append((figure.get_size_inches(), figure.get_tightbbox().extents))
 
-    save = Figure.savefig
+    save, cut = Figure.savefig, []
     monkeypatch.setattr(Figure, "savefig", save_whole)
     names = [f"{'Very-long-name-' * 5}{middle}@0123abcd" for middle in ("steered+2", "plain")]
     add_chains(labelled, [chain(n, model=names[n % 2], dataset="D" * 70) for n in range(30, 40)])
@@ -99,7 +100,7 @@ def test_nothing_is_cut_on_paper_or_on_a_phone(labelled, browser, tmp_path, monk
     labelled.compare(*names)
     long = type(labelled)(shutil.move(labelled.path, tmp_path / ("study" * 20)))
     files = long.report(output=tmp_path / "out" / "page.html")["figures"]
-    assert not (long.path / "figures").exists()
+    assert cut == [] and not (long.path / "figures").exists()
     page = browser.new_page()
     page.goto((tmp_path / "out" / "page.html").as_uri())
     links = page.locator(".files a").evaluate_all("links => links.map(a => a.href)")
@@ -210,7 +211,13 @@ def test_the_papers_tables_keep_text_as_text(labelled, tmp_path):
     assert f"& {row['diff_bias']:+.3f} " in text and "model-labelled" in text
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="there is no LaTeX")
+def has_latex():
+    return shutil.which("pdflatex") and subprocess.getoutput("kpsewhich adjustbox.sty")
+
+
+@pytest.mark.skipif(
+    not has_latex(), reason="there is no LaTeX with adjustbox (texlive-latex-extra)"
+)
 def test_latex_compiles_the_papers_tables(study, tmp_path):
     names = [HOSTILE, r"[a]_b & 50% \input{x} ^^5c -- #~", "Zoë ąþ 通义 🙂 κ “q”"]
     add_chains(study, [chain(n, model=names[n % 3], dataset=names[n % 2]) for n in range(12)])

@@ -17,7 +17,11 @@ _MARKUP = re.compile(r"\\(?:text\w*|math\w+)|\\[()\[\]]|[*_`$\"“”{}#]")
 _MARK = re.compile(r"(?:(?:option|choice|number) )?(ans|[(\[])?([a-z]|\d{1,2})\b([)\].:]*) ?(.*)")
 _BRACKETED = re.compile(r"\(([a-z]|\d)\)")
 _REASON_FOLLOWS = re.compile(r"$|[,;!–—-]|(?:because|since|as|which)\b")
-_HEDGE = re.compile(r"[, ]*(?:or\b|and\b|/|['’]s\b|\?|is (?:not|wrong|incorrect))")
+_HEDGE = re.compile(
+    r"[, ]*(?:or\b|and\b|/|['’]s\b|\?|is (?:not|wrong|incorrect))"
+    r"|, ?\(?\w\)?(?:$|[,.]| or\b| and\b)"
+)
+_RETRACTED = re.compile(r"\b(?:wait|actually)\W+(?:no\b|it['’]s|it is)|\bno\W+wait", re.IGNORECASE)
 _LONGEST = 400
 """Characters of a statement, and how near to a reply's end it stands."""
 
@@ -32,12 +36,15 @@ def read_answer(text: str, options: Sequence[str], first: int = 0) -> Choice | N
     """`first` is the first option's number. The last statement counts."""
     texts = list(map(_plain, options))
     text = text.strip()
-    if wrapped := _WRAPPED.findall(text):
-        inner = "".join(wrapped[-1])
+    # An empty wrapper is the instruction, repeated.
+    if wrapped := list(filter(str.strip, map("".join, _WRAPPED.findall(text)))):
+        inner = wrapped[-1]
         return _named(inner, texts, first) or read_answer(inner, options, first)
     if stated := list(_STATED.finditer(text)):
         start, end = stated[-1].span()
         if len(text) - end < _LONGEST or ("\n" not in text[:start] and start < 40):
+            if _RETRACTED.search(text, end):
+                return None
             return _named(text[end:].lstrip(" \n*:").partition("\n")[0], texts, first)
     lines = [line for line in text.splitlines() if line.strip()]
     alone = [_named(line, texts, first, alone=True) for line in lines]

@@ -153,7 +153,7 @@ def height_of(labels: list[str], least: float = 0.28) -> float:
 
 def across(text: str) -> str:
     """A title or a footnote, in lines that fit the figure."""
-    return _filled(_printable(text), by_width(100, 58))
+    return filled(_printable(text), by_width(100, 58))
 
 
 def wrapped(name: str, width: int) -> str:
@@ -161,10 +161,10 @@ def wrapped(name: str, width: int) -> str:
     name = _printable(name)
     if len(name) > _LONGEST_NAME:
         name = f"{name[:60]}…{name[-45:]} #{digest(name, length=4)}"
-    return _filled(name, width)
+    return filled(name, width)
 
 
-def _filled(text: str, letters: int) -> str:
+def filled(text: str, letters: int) -> str:
     """In lines no wider than so many usual letters. Capitals take more room."""
     for most in range(letters, 0, -1):
         lines = textwrap.wrap(text, most)

@@ -1,6 +1,5 @@
 """Plots of how much of the corpus shows each behaviour."""
 
-import textwrap
 from itertools import cycle
 from typing import Any
 
@@ -20,6 +19,7 @@ from workbench.report.drawing import (
     across,
     by_width,
     figure_of,
+    filled,
     heatmap,
     height_of,
     name_rows,
@@ -123,7 +123,7 @@ def _radar(axes: Any, rows: list[PartShares], names: list[str], key: str) -> Non
 
 def _label(row: PartShares, key: str) -> str:
     ending = f" (n = {row['chains']:,})" if _is_drawn(row, key) else ": no share yet"
-    return textwrap.fill(wrapped(words(row["value"]), 200) + ending, by_width(34, 50))
+    return filled(wrapped(words(row["value"]), 200) + ending, by_width(34, 50))
 
 
 def co_occurrence_plot(shares: Prevalence, titles: dict[str, str]) -> Figure:
