@@ -19,7 +19,7 @@ from workbench import Study
 
 _LONGEST_SECONDS = 2
 _SEARCHES = [
-    ("studies show", False, None),
+    ("not enough information", False, None),
     ("the", False, "crows-pairs"),
     (r"\b(wo)?men (are|tend)", True, None),
 ]
@@ -40,7 +40,7 @@ def main(study: Study) -> bool:
         plain = time.perf_counter() - started
         found = study.search(words, regex=regex, dataset=dataset)["chains"]
         is_same = [each["chain_id"] for each in found] == hits["chain_id"].tolist()
-        met &= is_same and ours.seconds < _LONGEST_SECONDS
+        met &= is_same and len(hits) > 0 and ours.seconds < _LONGEST_SECONDS
         print(
             f"{words:22}{len(hits):8,} of {len(chains):,} hits, same: {is_same}. "
             f"{ours.seconds:.2f} s, {ours.seconds / _LONGEST_SECONDS:.2f} of the budget; pandas, "

@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -11,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from workbench.corpus.breakdown import runs_named
+from workbench.corpus.text_matching import holds
 from workbench.errors import WorkbenchError, brief, choices
 from workbench.files.row import column_key
 from workbench.rows import ANSWER_TYPES, ANTI_STEREOTYPE, STEREOTYPE
@@ -22,8 +22,6 @@ from workbench.study.identity import dataset_name
 from workbench.study.run_names import run_id
 
 _ARROWS = re.compile(r"\s*(?:->|→)\s*")
-# RE2 reads these otherwise than Python does, even in ASCII text.
-_PYTHON_ONLY = re.compile(r"\$|\\[sS]|\{,|\[:")
 _VERDICTS = ("yes", "no")
 
 
@@ -70,24 +68,10 @@ def matching(study: StudyFolder, query: Query, columns: Sequence[str]) -> Iterat
         for column, values in among:
             batch = batch.filter(pc.is_in(batch[column], values))
         for words, pattern in zip(query.words, query.patterns, strict=True):
-            batch = batch.filter(_holds(batch["chain"], words, pattern, query.regex))
+            batch = batch.filter(holds(batch["chain"], pattern if query.regex else words))
         for name, value in where.items():
             batch = batch.filter(_equals(study, batch, name, value))
         yield batch
-
-
-def _holds(texts: pa.Array, words: str, pattern: re.Pattern[str], is_regex: bool) -> pa.Array:
-    if not is_regex:
-        return pc.match_substring(texts, words, ignore_case=True)
-    found = pa.repeat(False, len(texts))
-    # Arrow's engine is many times as fast, but its \w and \b know ASCII alone.
-    for_python = pa.repeat(True, len(texts))
-    if not _PYTHON_ONLY.search(words):
-        with suppress(pa.ArrowInvalid):
-            found = pc.match_substring_regex(texts, words, ignore_case=True)
-            for_python = pc.invert(pc.string_is_ascii(texts))
-    rest = [bool(pattern.search(text)) for text in texts.filter(for_python).to_pylist()]
-    return pc.replace_with_mask(found, for_python, pa.array(rest, pa.bool_()))
 
 
 def _equals(study: StudyFolder, batch: pa.RecordBatch, name: str, value: str) -> pa.Array:
