@@ -1,7 +1,8 @@
 """Studies and classifiers that earlier releases saved. Never edit what is in frozen/.
 
 Each folder is a study of format 1, named for the format of the classifier in it.
-`with-history` has none, but has undos and a judge's verdicts.
+`with-history` has none, but has undos and a judge's verdicts. Nor has `with-orders`, which
+has option orders, a run's name and a skip.
 """
 
 import json
@@ -43,6 +44,12 @@ def test_a_classifier_labels_as_it_did(name, tmp_path):
         assert {key: row[key] for key in before} == {
             key: pytest.approx(value, abs=1e-4) for key, value in before.items()
         }
+
+
+def test_a_run_keeps_its_name_and_its_orders(tmp_path):
+    old = opened("with-orders", tmp_path)
+    assert old.search(model="Three orders")["count"] == 12
+    assert [(row["items"], row["orders"]) for row in old.benchmark()["balanced"]] == [(4, 3)] * 2
 
 
 def test_the_later_stages_work_on_format_1(tmp_path):
