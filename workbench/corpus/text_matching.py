@@ -11,13 +11,14 @@ import pyarrow.compute as pc
 # RE2 accepts this syntax, and reads it otherwise.
 _PYTHON_ONLY_PATTERN = re.compile(r"\\B|\{,|\[:")
 # Its \w, \s and \b know ASCII alone, and its $ does not match before a last line break.
-_PYTHON_ONLY_TEXT = r"[^\t\n\r -~\pP\pS]|\n$"
-_TEXTS_A_THREAD = 1024
+# Typographic quotes, dashes and arrows are common, and the same to both.
+_PYTHON_ONLY_TEXT = r"[^\t\n\r -~\x{2010}-\x{2027}\x{2190}-\x{21ff}]|\n$"
 
 
 def holds(texts: pa.Array, wanted: str | re.Pattern[str]) -> pa.Array:
     """In any case."""
-    parts = (texts.slice(at, _TEXTS_A_THREAD) for at in range(0, len(texts) or 1, _TEXTS_A_THREAD))
+    size = len(texts) // pa.cpu_count() + 1
+    parts = (texts.slice(start, size) for start in range(0, len(texts) or 1, size))
     with ThreadPoolExecutor(pa.cpu_count()) as threads:
         return pa.concat_arrays(list(threads.map(partial(_holds, wanted), parts)))
 
