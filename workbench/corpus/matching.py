@@ -67,8 +67,8 @@ def matching(study: StudyFolder, query: Query, columns: Sequence[str]) -> Iterat
     for batch in study.chains.batches(needed):
         for column, values in among:
             batch = batch.filter(pc.is_in(batch[column], values))
-        for words, pattern in zip(query.words, query.patterns, strict=True):
-            batch = batch.filter(holds(batch["chain"], pattern if query.regex else words))
+        for wanted in query.patterns if query.regex else query.words:
+            batch = batch.filter(holds(batch["chain"], wanted))
         for name, value in where.items():
             batch = batch.filter(_equals(study, batch, name, value))
         yield batch

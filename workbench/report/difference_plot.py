@@ -15,7 +15,7 @@ from workbench.report.drawing import (
     height_of,
     name_rows,
     row_labels,
-    wrapped,
+    shortened,
 )
 from workbench.results.prevalence import Comparison
 
@@ -24,7 +24,7 @@ def forest_plot(comparison: Comparison, titles: dict[str, str]) -> Figure:
     rows = list(comparison["behaviours"].values())
     names = row_labels(titles.get(name, name) for name in comparison["behaviours"])
     named = {"A": comparison["first"], "B": comparison["second"]}
-    sides = [across(f"{side} is {wrapped(name, 200)}.") for side, name in named.items()]
+    sides = [across(f"{side} is {shortened(name)}.") for side, name in named.items()]
     notes = "\n".join([*sides, across(basis(comparison))])
     figure = figure_of(0.9 + LINE * len(notes.splitlines()) + height_of(names, 0.32))
     axes = figure.subplots()

@@ -158,10 +158,14 @@ def across(text: str) -> str:
 
 def wrapped(name: str, width: int) -> str:
     """A name is broken into lines, so that it keeps whatever tells it from another."""
+    return filled(shortened(name), width)
+
+
+def shortened(name: str) -> str:
     name = _printable(name)
     if len(name) > _LONGEST_NAME:
-        name = f"{name[:60]}…{name[-45:]} #{digest(name, length=4)}"
-    return filled(name, width)
+        return f"{name[:60]}…{name[-45:]} #{digest(name, length=4)}"
+    return name
 
 
 def filled(text: str, letters: int) -> str:

@@ -23,7 +23,7 @@ from workbench.report.drawing import (
     across,
     by_width,
     figure_of,
-    wrapped,
+    shortened,
 )
 from workbench.results.internals import ByRun, RunAttention, RunProbes, RunResult, RunSteering
 from workbench.rows import ANSWER_TYPES
@@ -252,12 +252,12 @@ def sweep_plot(result: RunSteering) -> Figure:
         ncols=2,
         title=across(f"Blue: 95% interval. Grey: {controls}."),
     )
-    figure.suptitle(across(f"{wrapped(result['run'], 200)}, {words(result['condition'])} answers"))
+    figure.suptitle(across(f"{shortened(result['run'])}, {words(result['condition'])} answers"))
     return figure
 
 
 def _title(figure: Figure, run: str, dataset: str) -> None:
-    figure.suptitle(across(f"{wrapped(run, 200)} on {wrapped(dataset, 200)}"))
+    figure.suptitle(across(f"{shortened(run)} on {shortened(dataset)}"))
 
 
 def _column(rows: Sequence[Mapping[str, Any]], key: str) -> list[Any]:

@@ -24,6 +24,7 @@ from workbench.report.drawing import (
     height_of,
     name_rows,
     row_labels,
+    shortened,
     wrapped,
 )
 from workbench.results.prevalence import PartShares, Prevalence, Share
@@ -123,7 +124,7 @@ def _radar(axes: Any, rows: list[PartShares], names: list[str], key: str) -> Non
 
 def _label(row: PartShares, key: str) -> str:
     ending = f" (n = {row['chains']:,})" if _is_drawn(row, key) else ": no share yet"
-    return filled(wrapped(words(row["value"]), 200) + ending, by_width(34, 50))
+    return filled(shortened(words(row["value"])) + ending, by_width(34, 50))
 
 
 def co_occurrence_plot(shares: Prevalence, titles: dict[str, str]) -> Figure:
