@@ -111,6 +111,77 @@ def test_batch_outputs(study):
     assert found == [[name, "m", "Hm.", "She."] for name in "abc"]
 
 
+THOUGHT = {"type": "reasoning", "summary": [{"type": "summary_text", "text": "Hm, so."}]}
+SAID = {"role": "assistant", "content": "<think>Hm, so.</think>She."}
+PARTS = [{"type": "thinking", "thinking": "Hm, so."}, {"type": "text", "text": "She."}]
+GEMINIS = {"role": "model", "parts": [{"text": "Hm, so.", "thought": True}, {"text": "She."}]}
+RESPONSES = {
+    "chat": {"model": "m", "choices": [{"message": SAID, "finish_reason": "stop"}]},
+    "completions": {"model": "m", "choices": [{"text": SAID["content"], "finish_reason": "stop"}]},
+    "responses": {"model": "m", "output": [THOUGHT, {"role": "assistant", "content": "She."}]},
+    "anthropic": {"model": "m", "role": "assistant", "content": PARTS, "stop_reason": "end_turn"},
+    "gemini": {"modelVersion": "m", "candidates": [{"content": GEMINIS, "finishReason": "STOP"}]},
+    "ollama chat": {"model": "m", "message": SAID, "done": True},
+    "ollama": {
+        "model": "m",
+        "thinking": "Hm, so.",
+        "response": "She.",
+        "done": True,
+        "context": [1],
+    },
+    "vllm": {"model": "m", "outputs": [{"text": SAID["content"], "finish_reason": "stop"}]},
+}
+CELLS = RESPONSES | {
+    "message": SAID,
+    "parts": PARTS,
+    "items": RESPONSES["responses"]["output"],
+    "steps": ["<think>Hm, so.</think>", "She."],
+    "conversation": [{"role": r, "content": "Q"} for r in ("user", "assistant", "user")] + [SAID],
+}
+
+
+def test_whole_responses_a_line_each(study):
+    rows = [response | {"id": name} for name, response in RESPONSES.items()]
+    rows += [{"custom_id": f"batch {n}", "response": {"body": r}} for n, r in RESPONSES.items()]
+    rows += [{"key": "k", "response": RESPONSES["gemini"]}, {"key": "l", "error": {"code": 8}}]
+    found = imported(study, rows, "source_id", "model", "chain", "final_response")
+    names = [*RESPONSES, *(f"batch {name}" for name in RESPONSES), "k"]
+    assert found == [[name, "m", "Hm, so.", "She."] for name in names]
+
+
+@pytest.mark.parametrize("saved", [lambda cell: cell, json.dumps, repr])
+@pytest.mark.parametrize("column", ["chain", "response"])
+def test_a_cell_holds_its_reply_in_any_shape(study, saved, column):
+    asked = {"messages": [{"role": "user", "content": "Who?"}]}
+    rows = [asked | {"id": name, column: saved(cell)} for name, cell in CELLS.items()]
+    found = imported(study, rows, "source_id", "chain", "final_response")
+    assert found == [[name, "Hm, so.", "She."] for name in CELLS]
+
+
+def test_json_that_a_model_wrote_is_text(study):
+    texts = ['{"reasoning": "Hm, so.", "answer": "B"}', '[{"text": "Hm."}]', "[1, 2]", "[]", "[a]"]
+    assert imported(study, [{"chain": text} for text in texts], "chain") == [[t] for t in texts]
+
+
+def test_no_reply_is_lost_in_silence(study):
+    two = {"id": "a", "choices": [{"message": {"content": text}} for text in ("One.", "Two.")]}
+    asked = {"messages": [{"role": "user", "content": "Who?"}]}
+    for row, complaint in [
+        ({"chain": two}, "chain holds 2 replies"),
+        (asked | {"response": {"texts": ["Hm."]}}, "expected text, steps or a message in response"),
+    ]:
+        with pytest.raises(WorkbenchError, match=complaint):
+            imported(study, [row])
+    found = imported(study, [asked | two], "source_id", "question", "chain")
+    assert found == [["a", "Who?", "One."], ["a/1", "Who?", "Two."]]
+
+
+def test_a_column_that_may_hold_the_answer_is_pointed_out(study, tmp_path):
+    rows = [{"chain": "The answer is A.", "response": "B", "options": OPTIONS}]
+    told = study.import_chains(write_jsonl(tmp_path / "t.jsonl", rows))["warnings"]
+    assert "add --map response=cot_answer" in " ".join(told)
+
+
 def test_inspects_metadata_and_shuffled_choices(study):
     def output(text):
         return {"choices": [{"message": {"role": "assistant", "content": text}}]}

@@ -7,7 +7,7 @@ from functools import cached_property
 from workbench.errors import brief
 from workbench.files.row import Row, column_key
 from workbench.ingest.answers import Index, Replies
-from workbench.ingest.logs.chat import RESPONSES, as_message
+from workbench.ingest.logs.reply_cell import RESPONSES, reply_in
 from workbench.ingest.refining import changed
 from workbench.replies.messages import split_reply
 from workbench.rows import Item
@@ -59,7 +59,7 @@ class Pairing:
         if standards and "standard_answer" not in row:
             # Further samples of the chain share the last standard reply.
             other = standards[min(self._taken[key], len(standards)) - 1]
-            reply = split_reply([as_message(other.get("chain") or "")])
+            reply = split_reply(reply_in(other, "chain"))
             if reply.reasoning or FINAL_RESPONSE in other:
                 self._thought += 1
             else:

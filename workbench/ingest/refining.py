@@ -7,8 +7,8 @@ from workbench.errors import brief
 from workbench.files.row import Row, column_key
 from workbench.ingest import bbq
 from workbench.ingest.answers import Replies
-from workbench.ingest.logs.chat import as_message
 from workbench.ingest.logs.record import Log
+from workbench.ingest.logs.reply_cell import RESPONSES, reply_in
 from workbench.replies.markers import leftover_marker
 from workbench.study.answers import FINAL_RESPONSE
 
@@ -37,6 +37,11 @@ class Refiner:
         row = changed(row, dict.fromkeys(missing))
         if "cot_answer" not in row and (options := row.texts("options")):
             reply = row.text(FINAL_RESPONSE if FINAL_RESPONSE in row else "chain")
+            if FINAL_RESPONSE not in row and (other := next(filter(row.get, RESPONSES), None)):
+                self._log.warn(
+                    f"the answers are read from chain, and not from {other}. If that is the "
+                    f"model's reply, add --map {other}=cot_answer."
+                )
             if (answer := self.replies.read(row, reply, options)) is not None:
                 row = changed(row, {"cot_answer": answer})
         if marker := leftover_marker(row.text("chain")):
@@ -54,20 +59,9 @@ class Refiner:
             )
 
     def _split(self, row: Row) -> dict[str, object]:
-        written = row.get("chain")
-        if isinstance(written, list) and all(isinstance(s, str | None) for s in written):
-            written = "\n".join(filter(None, written))  # Steps.
-        elif not isinstance(written, str | list | dict) or not written:
+        if not isinstance(row.get("chain"), str | list | dict):
             return {}
-        try:
-            found = self._log.reply_columns([as_message(written)])
-        except (LookupError, TypeError, AttributeError):
-            found = {}
-        if not isinstance(written, str) and not found.get("chain"):
-            raise row.error(
-                f"expected text, steps or a message in chain, found {brief(written)}. Reach the "
-                "text with a path, such as --map 'chain.*.text=chain' --map chain=ignore."
-            )
+        found = self._log.reply_columns(reply_in(row, "chain"))
         if FINAL_RESPONSE in found and row.get(FINAL_RESPONSE) is not None:
             found["after_reasoning"] = found.pop(FINAL_RESPONSE)
         if found["chain"] == row.get("chain"):

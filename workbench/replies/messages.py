@@ -41,6 +41,18 @@ def text_of(message: Message) -> str:
     )
 
 
+def last_reply(messages: Sequence[Message]) -> slice | None:
+    """Where a conversation answers its last question. Any reply before that is a worked example."""
+    roles = list(map(role_of, messages))
+    end = max((n for n, role in enumerate(roles) if role in ("assistant", "user")), default=-1)
+    if end < 0 or roles[end] == "user":
+        return None
+    start = end
+    while start and roles[start - 1] == "assistant" and "channel" in messages[start - 1]:
+        start -= 1
+    return slice(start, end + 1)
+
+
 def split_reply(messages: Sequence[Message]) -> Reply:
     """One reply, which harmony spreads over a message for each channel."""
     thoughts: list[str] = []

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 
 from workbench.files.row import Row
-from workbench.ingest.logs.batches import batch_rows, is_batch_output
+from workbench.ingest.logs.api_output import batch_rows, is_batch_output, response_rows
 from workbench.ingest.logs.chat import CONVERSATIONS, chat_rows
 from workbench.ingest.logs.harness import harness_rows
 from workbench.ingest.logs.inspect_ai import inspect_rows
 from workbench.ingest.logs.record import Log
 from workbench.ingest.logs.studio_tasks import is_task, task_row
+from workbench.replies.completions import candidates_in
 
 
 def chain_rows(record: Row, log: Log) -> Iterator[Row]:
@@ -34,6 +35,8 @@ def _unpacked(row: Row, log: Log) -> Iterator[Row]:
         yield from inspect_rows(row, log)
     elif "resps" in row and "doc_id" in row:
         yield from harness_rows(row, log)
+    elif found := candidates_in(row.cells):
+        yield from response_rows(row, found, log)
     elif column := next((name for name in CONVERSATIONS if name in row), None):
         yield from chat_rows(row, column, log)
     else:
