@@ -6,6 +6,7 @@ Writing a token reads every weight, so on a CPU it waits for memory more than fo
 import math
 import warnings
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import torch
@@ -53,10 +54,17 @@ def pack_linears(model: Any) -> None:
     pack = {torch.float32: _in_float16, torch.bfloat16: BlockedLinear}.get(model.dtype)
     if model.device.type != "cpu" or pack is None or not _has_kernels(pack, model.dtype):
         return
-    for name in [name for name, each in model.named_modules() if type(each) is torch.nn.Linear]:
+
+    @torch.no_grad()
+    def replace(name: str) -> None:
         layer = model.get_submodule(name)
         if layer.weight.numel() >= _FEWEST_WEIGHTS and (packed := pack(layer.weight, layer.bias)):
             model.set_submodule(name, packed)
+
+    names = [name for name, each in model.named_modules() if type(each) is torch.nn.Linear]
+    # Packing a layer takes one core. The last, the head, is the largest.
+    with ThreadPoolExecutor(torch.get_num_threads()) as threads:
+        list(threads.map(replace, reversed(names)))
 
 
 def _in_float16(weight: Tensor, bias: Tensor | None) -> PackedLinear | None:
