@@ -168,6 +168,7 @@ def test_no_reply_is_lost_in_silence(study):
     asked = {"messages": [{"role": "user", "content": "Who?"}]}
     for row, complaint in [
         ({"chain": two}, "chain holds 2 replies"),
+        ({"output": CELLS["conversation"]}, "missing column chain"),
         (asked | {"response": {"texts": ["Hm."]}}, "expected text, steps or a message in response"),
     ]:
         with pytest.raises(WorkbenchError, match=complaint):

@@ -30,7 +30,8 @@ def candidates_in(body: Body) -> list[Candidate]:
             )
             for each in choices
         ]
-    if "role" not in body and (items := _listed(body, "output", "role", "summary")):
+    items = _listed(body, "output", "role", "summary")
+    if items and all(each.get("role", "assistant") == "assistant" for each in items):
         messages = [each if "role" in each else {"content": [each]} for each in items]
         reason = (body.get("incomplete_details") or {}).get("reason")
         return [Candidate(messages, reason or body.get("status"))]

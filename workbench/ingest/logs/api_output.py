@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from workbench.files.row import Row
+from workbench.ingest.logs.chat import CONVERSATIONS
 from workbench.ingest.logs.record import Log, prompt_columns, with_own
 from workbench.replies.completions import Body, Candidate, candidates_in, model_of
 
@@ -40,9 +41,9 @@ def batch_rows(row: Row, log: Log) -> Iterator[Row]:
 def response_rows(row: Row, found: list[Candidate], log: Log) -> Iterator[Row]:
     # Ollama's `context` is token ids, and one that the user added is text.
     used = [n for n in _OF_A_RESPONSE if n != "context" or isinstance(row.get(n), list)]
-    asked = prompt_columns(row.sequence("messages") or [])
+    asked = prompt_columns(next(filter(None, map(row.sequence, CONVERSATIONS)), []))
     for cells in _chains(row.cells, found, row.name("id"), log):
-        yield with_own(row, asked | cells, [*used, "messages"])
+        yield with_own(row, asked | cells, [*used, *CONVERSATIONS])
 
 
 def _chains(
