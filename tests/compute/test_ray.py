@@ -1,6 +1,7 @@
 """`generate` and `label` on a real local Ray cluster."""
 
 import json
+import os
 import threading
 
 import psutil
@@ -109,6 +110,19 @@ def test_results_equal_one_process_though_a_worker_is_killed(pair, cluster, monk
                 key: pytest.approx(value, abs=1e-3) if "prob" in key and value else value
                 for key, value in theirs.items()
             }
+
+
+def test_a_worker_that_keeps_dying_is_given_up(cluster, tmp_path, monkeypatch):
+    from workbench.compute import cluster as spreading
+
+    def load():
+        (tmp_path / f"start-{os.getpid()}").touch()
+        os._exit(1)
+
+    monkeypatch.setattr(spreading, "_MOST_DEATHS", 1)
+    with pytest.raises(WorkbenchError, match="A Ray worker failed"), spreading.connected(cluster):
+        list(spreading.Cluster(1, 1).map(load, [0], block=1, in_order=False))
+    assert len(list(tmp_path.glob("start-*"))) == 2
 
 
 def test_a_workers_complaint_reaches_the_user(pair, cluster):

@@ -25,6 +25,7 @@ from workbench.study.settings import ServerSettings
 
 # Defaults that would change every chain, unless each request overrides them.
 HARMFUL = ("--repeat-penalty", 3, "--frequency-penalty", 2, "--temp", 2, "--dry-multiplier", 3)
+HARMFUL += ("--backend-sampling",)
 
 
 @pytest.fixture(scope="module")
@@ -179,9 +180,8 @@ class Vllm(BaseHTTPRequestHandler):
         pass
 
     def do_GET(self):
-        self.answer(
-            {"data": [{"id": "m", "root": "/a/m", "owned_by": "vllm", "max_model_len": 999}]}
-        )
+        weights = {"root": "/a/m", "owned_by": "vllm", "max_model_len": 999}
+        self.answer({"data": [weights | {"id": name} for name in ("m", "its-other-name")]})
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))

@@ -12,7 +12,7 @@ from workbench.compute.packed_linear import PackedLinear, pack_linears
 from workbench.inference.backend import Decoding, Generate, Score
 from workbench.inference.padded_backend import PaddedBackend
 from workbench.inference.slots import backend as slots
-from workbench.inference.slots import cache
+from workbench.inference.slots import cache, step
 from workbench.inference.steering import Push, ScaleHeads
 from workbench.inference.transformers_backend import TransformersBackend
 
@@ -79,6 +79,19 @@ def test_the_cache_keeps_to_the_free_memory(tiny, monkeypatch):
     monkeypatch.setattr(cache, "free_memory", lambda device: 1_000_000)
     held = sum(layer.nbytes for layer in cache.Cache(model, 500, 128).layers)
     assert 250_000 < held <= 300_000
+
+
+def test_the_head_may_be_on_another_device_than_the_first_layers(tiny, monkeypatch):
+    """The meta device, which holds shapes alone, stands for the first of two GPUs."""
+    monkeypatch.setitem(cache._SHARE_OF_FREE_MEMORY, "meta", 0.3)
+    monkeypatch.setitem(step.SLOTS_A_BLOCK, "meta", 2)
+    monkeypatch.setitem(step._CHUNKS_A_CALL, "meta", 2)
+    model, states = AutoModelForCausalLM.from_pretrained(tiny("llama")), torch.randn(1, 5, 32)
+    model.model.to("meta").norm.register_forward_hook(lambda *_: states)
+    chunks = [step.Chunk(0, 0, [5, 6], 2), step.Chunk(1, 0, [5, 6, 7], 3)]
+    logits = step.forward(model, cache.Cache(model, 2, 64), chunks, [0, 1], None)
+    assert model.device.type == "meta"
+    assert torch.allclose(logits, model.lm_head(states[0, [1, 4]]))
 
 
 def test_overflow_is_an_error_and_no_chain(tiny):
