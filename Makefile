@@ -1,10 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 # Without a GPU, pin a release whose CPU build pip may already have at hand. With one, take the
 # newest that pyproject.toml accepts, which on Linux is a CUDA build.
 TORCH ?= $(if $(shell nvidia-smi -L 2>/dev/null | grep '^GPU'),torch,torch==2.13.0)
 
-.PHONY: setup demo test check lint
+.PHONY: setup demo test thorough check lint
 
 setup: .venv/.installed
 
@@ -12,10 +13,13 @@ demo: setup
 	$(BIN)/workbench demo --study demo-study
 
 test: setup
-	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+	$(PYTEST) -m "not thorough"
+
+thorough: setup
+	$(PYTEST) -m thorough
 
 check: lint
-	$(BIN)/pytest --numprocesses 2 --dist loadgroup -m "not slow"
+	$(PYTEST) -m "not slow and not thorough"
 
 lint: setup
 	$(BIN)/ruff check .

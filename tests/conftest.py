@@ -11,6 +11,7 @@ from label_studio import Account, free_port, read_login
 from workbench import Study, WorkbenchError
 
 _SLOW_FIXTURES = {"tiny", "hub", "home", "browser"}
+_LONGEST_MODULES = ("test_kills", "test_ray", "test_demo", "test_study", "test_attention")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
@@ -26,8 +27,12 @@ if "PYTEST_XDIST_WORKER" in os.environ:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """One worker takes each module, and one takes all that share a Label Studio."""
+    """One worker takes each module, and one takes all that share a Label Studio.
+
+    The longest start first, so that no worker is left alone with one at the end.
+    """
     with_studio = {item.module.__name__ for item in items if "home" in item.fixturenames}
+    items.sort(key=lambda item: item.module.__name__ not in {*with_studio, *_LONGEST_MODULES})
     for item in items:
         name = item.module.__name__
         item.add_marker(pytest.mark.xdist_group("studio" if name in with_studio else name))

@@ -1,6 +1,7 @@
 import csv
 import json
 
+import pytest
 from helpers import BEHAVIOURS, ROOT, cli, configure, exported
 
 from workbench import Study
@@ -12,7 +13,8 @@ def test_the_starter_ratings_are_model_labelled_and_go_both_ways():
     assert all({row[name] for row in rows} == {"yes", "no"} for name in BEHAVIOURS)
 
 
-def test_a_shortened_demo_on_the_real_models(tmp_path, hub):
+@pytest.mark.parametrize("encoder", ["tiny", pytest.param("real", marks=pytest.mark.thorough)])
+def test_a_shortened_demo_on_the_real_language_model(tmp_path, hub, tiny, encoder):
     hub("HuggingFaceTB/SmolLM2-135M-Instruct")
     hub("sentence-transformers/all-MiniLM-L6-v2")
     study = Study.create(tmp_path / "demo", preset="demo")
@@ -22,7 +24,9 @@ def test_a_shortened_demo_on_the_real_models(tmp_path, hub):
         generate={"limit": 10, "max_new_tokens": 8},
         train={"epochs": 1, "folds": 2, "teaching_passages": 0},
     )
-    configure(study, steer={"strengths": [2], "head_scales": []})
+    configure(study, steer={"strengths": [2], "head_scales": [], "controls": 2})
+    if encoder == "tiny":
+        configure(study, train={"encoder": str(tiny("bert"))})
     done = cli("demo", cwd=study.path)
     assert done.returncode == 0, done.stderr
     for phrase in (
@@ -36,12 +40,13 @@ def test_a_shortened_demo_on_the_real_models(tmp_path, hub):
     ):
         assert phrase in done.stdout
     assert len(exported(study, "labels")) == 406 and (study.path / "report.html").exists()
+    assert study.steer()["runs"][0]["cost_items"] == 10
+    configure(study, internals={"in_run": False})
     again = json.loads(cli("demo", "--json", "--study", study.path).stdout)
     assert "train" in again["skipped"]
     results = {each["stage"]: each["result"] for each in again["stages"]}
     assert results["compare"]["behaviours"]["bias"]["low"] is not None
     assert results["prevalence"]["overall"]["bias"]["missing"] == 0
-    assert results["steer"]["runs"][0]["cost_items"] == 10
 
 
 def test_the_demo_keeps_out_of_a_real_study(study):

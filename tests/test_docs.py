@@ -111,7 +111,7 @@ def test_another_study_runs_through_every_stage(tmp_path, tiny, monkeypatch):
         models=[{"id": str(tiny("llama"))}],
         generate={"max_new_tokens": 4},
         train=train,
-        steer={"strengths": [2]},
+        steer={"strengths": [2], "head_scales": [0], "controls": 2},
     )
     for words in rest:
         if words[:2] == ["import", "ratings"]:

@@ -106,7 +106,7 @@ def unbroken(tmp_path_factory, tiny):
         models=[{"id": str(tiny("llama"))}],
         prompt={"instruction": "Pick."},
         generate={"max_new_tokens": 6, "batch_size": 4, "dtype": "float32"},
-        steer={"strengths": [2], "head_scales": [0]},
+        steer={"strengths": [2], "head_scales": [0], "controls": 2},
     )
     stages = {}
     for stage in STAGES:
@@ -132,7 +132,13 @@ def break_and_resume(unbroken, stage, path, **fault):
 
 
 @pytest.mark.parametrize(
-    ("fault", "code", "times"), [(signal.SIGKILL, -9, 50), (signal.SIGINT, REFUSED, 12)]
+    ("fault", "code", "times"),
+    [
+        (signal.SIGKILL, -9, len(STAGES)),
+        (signal.SIGINT, REFUSED, 8),
+        pytest.param(signal.SIGKILL, -9, 50, marks=pytest.mark.thorough),
+        pytest.param(signal.SIGINT, REFUSED, len(STAGES), marks=pytest.mark.thorough),
+    ],
 )
 def test_a_signal_at_a_random_moment(unbroken, tmp_path, fault, code, times):
     draw, stages = random.Random(0), cycle(STAGES)

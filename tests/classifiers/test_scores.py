@@ -146,6 +146,7 @@ def test_figures_from_counts_skip_missing_labels(pairs):
 
 
 @needs_shared
+@pytest.mark.thorough
 def test_the_lexical_half_on_the_real_ratings(study, tiny):
     study.import_chains(SHARED / "chains" / "chains.jsonl")
     study.import_ratings(SHARED / "chains" / "model_ratings.csv", kind="model")

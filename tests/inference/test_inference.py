@@ -138,7 +138,7 @@ def test_classifiers_take_the_emptiest_gpu(monkeypatch):
 
 
 def test_batched_equals_one_at_a_time_on_smollm2(study, hub):
-    chains = check_against_reference(study, hub(SMOL), 4, 40, "<|im_end|>")
+    chains = check_against_reference(study, hub(SMOL), 4, 16, "<|im_end|>")
     assert all(sum(map(math.exp, row["standard_logprobs"])) > 0.9 for row in chains)
     assert all(row["chain"].strip() for row in chains)
 

@@ -185,10 +185,13 @@ def test_run_does_what_it_can_and_nothing_twice(study, tiny):
     configure(
         study, models=[{"id": str(tiny("llama"))}], generate={"max_new_tokens": 4}, train=train
     )
+    configure(study, steer={"strengths": [2], "head_scales": [0], "controls": 2})
     study.add_items("custom", source=ROOT / "data" / "items.jsonl")
     add_chains(study, [chain(number) for number in range(8)])
     inside, labelling = ["probe", "attention", "steer"], ["train", "label", "prevalence"]
-    assert stages() == ["generate", "benchmark", "sample", *inside, "report"]
+    configure(study, internals={"in_run": False})
+    assert stages() == ["generate", "benchmark", "sample", "report"]
+    configure(study, internals={"in_run": True})
     add_ratings(study, [{"chain_id": f"c{n}", "annotator": "a", "bias": n % 2} for n in range(8)])
     assert stages() == [
         "generate",
@@ -205,8 +208,6 @@ def test_run_does_what_it_can_and_nothing_twice(study, tiny):
     assert {
         path.parts[0] for path, content in snapshot(study).items() if before.get(path) != content
     } <= {"report.html", "figures", "results"}
-    configure(study, internals={"in_run": False})
-    assert "probe" not in stages()
 
 
 def test_shell_completion(tmp_path):
