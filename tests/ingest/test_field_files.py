@@ -163,6 +163,11 @@ def test_json_that_a_model_wrote_is_text(study):
     assert imported(study, [{"chain": text} for text in texts], "chain") == [[t] for t in texts]
 
 
+def test_steps_as_numpy_prints_them_are_pointed_out(study, tmp_path):
+    told = study.import_chains(write_csv(tmp_path / "t.csv", [{"chain": "['One.' 'Two.']"}]))
+    assert "look like lists of steps" in " ".join(told["warnings"])
+
+
 def test_no_reply_is_lost_in_silence(study):
     two = {"id": "a", "choices": [{"message": {"content": text}} for text in ("One.", "Two.")]}
     asked = {"messages": [{"role": "user", "content": "Who?"}]}

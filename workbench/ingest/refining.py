@@ -62,6 +62,11 @@ class Refiner:
         if not isinstance(row.get("chain"), str | list | dict):
             return {}
         found = self._log.reply_columns(reply_in(row, "chain"))
+        if found["chain"].startswith(('["', "['")) and found["chain"].endswith("]"):
+            self._log.warn(
+                "some chains look like lists of steps, but are no JSON, and are kept as text. In "
+                "pandas, save such a column as map(list).map(json.dumps)."
+            )
         if FINAL_RESPONSE in found and row.get(FINAL_RESPONSE) is not None:
             found["after_reasoning"] = found.pop(FINAL_RESPONSE)
         if found["chain"] == row.get("chain"):
