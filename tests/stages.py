@@ -62,6 +62,7 @@ def run_stage(name, path, started, largest_file):
     signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
     try:
         if largest_file:
+            sys.dont_write_bytecode = True  # Python would keep a .pyc that the limit cut short.
             resource.setrlimit(resource.RLIMIT_FSIZE, (largest_file, largest_file))
         with interrupts_stay_interrupts():
             started.send(True)

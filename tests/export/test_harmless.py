@@ -1,5 +1,6 @@
 """Exports destroy nothing, and say what they hold."""
 
+import os
 import resource
 import shutil
 
@@ -92,6 +93,8 @@ def test_a_workbook_on_a_full_disk_is_one_line_of_error(study, tmp_path, chains)
         "chains",
         tmp_path / "out.xlsx",
         cwd=study.path,
+        # Python would keep a .pyc that the limit cut short.
+        env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)),
     )
     [line] = done.stderr.splitlines()
