@@ -48,14 +48,13 @@ class BlockedLinear(torch.nn.Module):
         return torch.ops.mkldnn._linear_pointwise(states, self._blocked, self._bias, "none", [], "")
 
 
-@torch.no_grad()
 def pack_linears(model: Any) -> None:
     """Replace the model's linear layers, where this build of torch has kernels for it."""
     pack = {torch.float32: _in_float16, torch.bfloat16: BlockedLinear}.get(model.dtype)
     if model.device.type != "cpu" or pack is None or not _has_kernels(pack, model.dtype):
         return
 
-    @torch.no_grad()
+    @torch.no_grad()  # Here, since each thread has its own setting.
     def replace(name: str) -> None:
         layer = model.get_submodule(name)
         if layer.weight.numel() >= _FEWEST_WEIGHTS and (packed := pack(layer.weight, layer.bias)):
