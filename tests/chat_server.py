@@ -1,10 +1,11 @@
 """A stand-in for a hosted chat endpoint on loopback, for the faults that a real one rarely has."""
 
 import json
-import threading
 from contextlib import contextmanager, suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from types import SimpleNamespace
+
+from loopback import on_loopback
 
 
 def completion(verdict, quotation="", **choice):
@@ -39,10 +40,6 @@ def chat_server(answer):
         def log_message(self, *_):
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        seen.url = f"http://127.0.0.1:{server.server_port}"
-        try:
-            yield seen
-        finally:
-            server.shutdown()
+    with on_loopback(Handler) as server:
+        seen.url = server.url
+        yield seen

@@ -1,10 +1,10 @@
 """A loopback proxy that passes requests to the real server, and fails when told to."""
 
-import threading
 from contextlib import contextmanager, suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 
 import httpx
+from loopback import on_loopback
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -53,9 +53,7 @@ class Handler(BaseHTTPRequestHandler):
 @contextmanager
 def faulty_proxy(url):
     """Set `choose_fault(method, path)` to return None, a fault's name or a function to call."""
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as proxy:
+    with on_loopback(Handler) as proxy:
         proxy.upstream, proxy.held = httpx.Client(base_url=url, timeout=60), []
-        proxy.url, proxy.choose_fault = f"http://127.0.0.1:{proxy.server_port}", lambda *_: None
-        threading.Thread(target=proxy.serve_forever, args=(0.01,), daemon=True).start()
+        proxy.choose_fault = lambda *_: None
         yield proxy
-        proxy.shutdown()

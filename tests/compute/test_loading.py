@@ -1,17 +1,16 @@
 """Loading asks the Hub for a model's own files, and for nothing else."""
 
-import os
 import shutil
 import subprocess
 import sys
-import threading
 from functools import partial
 from hashlib import sha1
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from http.server import SimpleHTTPRequestHandler
 from pathlib import Path
 
 import torch
 from helpers import generated
+from loopback import hub_environment, on_loopback
 from safetensors.torch import load_file
 from transformers import PreTrainedModel
 
@@ -47,17 +46,11 @@ def test_an_encoder_without_safetensors_starts_no_conversion(tiny, tmp_path):
     folder = shutil.copytree(tiny("bert"), tmp_path / "old")
     torch.save(load_file(folder / "model.safetensors"), folder / "pytorch_model.bin")
     (folder / "model.safetensors").unlink()
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Hub, directory=folder)) as hub:
-        threading.Thread(target=hub.serve_forever, args=(0.01,), daemon=True).start()
-        environment = os.environ | {
-            "HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}",
-            "HF_HOME": str(tmp_path / "hf"),
-            "HF_HUB_CACHE": str(tmp_path / "hub"),
-        }
+    with on_loopback(partial(Hub, directory=folder)) as hub:
+        environment = hub_environment(hub, tmp_path)
         environment.pop("DISABLE_SAFETENSORS_CONVERSION", None)
         command = [sys.executable, "-c", LOAD_AN_ENCODER]
         done = subprocess.run(command, env=environment, capture_output=True, text=True)
-        hub.shutdown()
     assert done.stdout == "BertForSequenceClassification\n", done.stderr
 
 

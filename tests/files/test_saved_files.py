@@ -4,12 +4,10 @@ import csv
 import gzip
 import io
 import json
-import os
 import shutil
-import threading
 import tracemalloc
 import zipfile
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 
 import datasets
 import openpyxl
@@ -27,6 +25,7 @@ from helpers import (
     write_csv,
     write_jsonl,
 )
+from loopback import hub_environment, on_loopback
 
 from workbench import Study, WorkbenchError
 from workbench.files import limits
@@ -315,18 +314,12 @@ class Hub(BaseHTTPRequestHandler):
 
 
 def test_a_hub_name(study, tmp_path):
-    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as hub:
-        threading.Thread(target=hub.serve_forever, args=(0.01,), daemon=True).start()
-        places = {
-            "HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}",
-            "HF_HOME": str(tmp_path / "hf"),
-            "HF_HUB_CACHE": str(tmp_path / "hub"),
-        }
+    with on_loopback(Hub) as hub:
+        environment = hub_environment(hub, tmp_path)
         found, missing = (
-            cli("import", "chains", name, cwd=study.path, env=os.environ | places)
+            cli("import", "chains", name, cwd=study.path, env=environment)
             for name in ("lab/chains", "lab/nothing")
         )
-        hub.shutdown()
     assert [row["source_id"] for row in exported(study, "chains")] == ["007", "08"], found.stderr
     assert (
         pd.read_parquet(study.path / "tables" / "provenance")["name"][0]

@@ -3,13 +3,14 @@
 import json
 import threading
 import time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 
 import pytest
 import torch
 from chat_server import chat_server
 from faulty_proxy import faulty_proxy
 from helpers import ROOT, SMOL, cli, configure, exported, snapshot
+from loopback import on_loopback
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from benchmarks.llama_cpp import serving, write_gguf
@@ -222,12 +223,10 @@ class Vllm(BaseHTTPRequestHandler):
 
 @pytest.mark.parametrize("is_recent", [True, False])
 def test_the_vllm_client_with_and_without_logprob_token_ids(ready, tiny, local, is_recent):
-    with ThreadingHTTPServer(("127.0.0.1", 0), Vllm) as server:
+    with on_loopback(Vllm) as server:
         server.model = AutoModelForCausalLM.from_pretrained(tiny("ascii"))
         server.tokenizer, server.is_recent = AutoTokenizer.from_pretrained(tiny("ascii")), is_recent
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        ready.generate(server=f"http://127.0.0.1:{server.server_port}")
-        server.shutdown()
+        ready.generate(server=server.url)
     assert_equals_local(ready, local)
 
 

@@ -1,9 +1,8 @@
 import csv
 import json
-import threading
 from collections import Counter
 from functools import partial
-from http.server import HTTPServer, SimpleHTTPRequestHandler
+from http.server import SimpleHTTPRequestHandler
 
 import pytest
 from helpers import (
@@ -17,6 +16,7 @@ from helpers import (
     write_csv,
     write_jsonl,
 )
+from loopback import on_loopback
 
 from workbench import Study, WorkbenchError
 from workbench.items import add, download
@@ -146,14 +146,12 @@ def served(tmp_path, monkeypatch):
     """The path of the one pinned file on a loopback server."""
     (folder := tmp_path / "site" / "repo" / "commit").mkdir(parents=True)
     handler = partial(SimpleHTTPRequestHandler, directory=tmp_path / "site")
-    with HTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        monkeypatch.setattr(download, "HOST", f"http://127.0.0.1:{server.server_port}")
+    with on_loopback(handler) as server:
+        monkeypatch.setattr(download, "HOST", server.url)
         pin = partial(download.Pin, "repo", "commit", "f.csv")
         monkeypatch.setitem(add.PINS, "crows-pairs", pin(download.git_blob_id(CROWS.encode())))
         monkeypatch.setitem(add.PINS, "socioeconomic-qa", pin(None))
         yield folder / "f.csv"
-        server.shutdown()
 
 
 def test_a_download_is_verified_and_cached(study, served, tmp_path):
