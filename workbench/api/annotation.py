@@ -1,17 +1,13 @@
 """Getting chains rated. `url` and `token` name a Label Studio other than the study's own."""
 
 from collections.abc import Sequence
-from pathlib import Path
-from typing import Unpack
 
-from workbench.api.base import InFolder, PathLike, ReadOptions
+from workbench.api.base import InFolder
 from workbench.results.agreement import Agreement
 from workbench.results.annotation import (
     Adjudication,
-    EvidenceImported,
     Pulled,
     Pushed,
-    RatingsImported,
     StudioStarted,
     StudioStopped,
 )
@@ -106,61 +102,6 @@ class AnnotationMethods(InFolder):
         from workbench.annotation.label_studio.pull import pull
 
         return pull(self._open(), url, token)
-
-    def import_ratings(
-        self,
-        *files: PathLike,
-        kind: str | None = None,
-        only: Sequence[str] = (),
-        server: str | None = None,
-        users: PathLike | None = None,
-        annotator: str | None = None,
-        withdraw_blanks: bool = False,
-        dry_run: bool = False,
-        **reading: Unpack[ReadOptions],
-    ) -> RatingsImported:
-        """Bring in tables of ratings, or Label Studio exports: all of `files`, or nothing.
-
-        Their kind is the file's, else `kind`, else human. `only` names the behaviours to take.
-        `users` or `server` tells one server's account numbers from another's. `annotator` is for
-        rows that name none. With `withdraw_blanks`, an empty cell withdraws an earlier answer.
-        `dry_run` stores nothing, and adds a `preview`.
-        Returns `added`, `replaced`, `unchanged`, `annotators`, `chains` and `labelled_by`.
-
-            study.import_ratings("judge.csv", kind="model")["annotators"]
-        """
-        from workbench.annotation.imports.options import import_options
-        from workbench.annotation.imports.ratings import import_ratings
-        from workbench.files.reading import ReadSettings
-
-        study = self._open()
-        accounts = None if users is None else Path(users)
-        options = import_options(
-            study.codebook,
-            kind,
-            ReadSettings(**reading),
-            only,
-            server,
-            accounts,
-            annotator,
-            withdraw_blanks,
-        )
-        return import_ratings(study, [Path(file) for file in files], options, dry_run)
-
-    def import_evidence(
-        self, *files: PathLike, dry_run: bool = False, **reading: Unpack[ReadOptions]
-    ) -> EvidenceImported:
-        """Bring in `files` of spans: `chain_id`, `annotator`, `behaviour`, `start` and `end`.
-
-        `dry_run` stores nothing. Returns `added`, `already_present`, `replaced` and `chains`.
-
-            study.import_evidence("spans.csv")["added"]
-        """
-        from workbench.annotation.imports.evidence import import_evidence
-        from workbench.files.reading import ReadSettings
-
-        paths = [Path(file) for file in files]
-        return import_evidence(self._open(), paths, ReadSettings(**reading), dry_run)
 
     def agreement(self, *, kind: str | None = None, min_kappa: float | None = None) -> Agreement:
         """Pairwise Cohen's κ and its companions, within one `kind` of annotator.

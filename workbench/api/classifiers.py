@@ -1,13 +1,11 @@
 """Training classifiers, and putting them to use."""
 
-from collections.abc import Collection, Sequence
-from functools import partial
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
 from workbench.api.base import InFolder, PathLike, ReadOptions
 from workbench.errors import WorkbenchError
-from workbench.results.card import Card
 from workbench.results.classifiers import (
     Chosen,
     Contradicted,
@@ -17,12 +15,10 @@ from workbench.results.classifiers import (
     Versions,
     VersionsCompared,
 )
-from workbench.results.prevalence import Comparison, Prevalence
 
 if TYPE_CHECKING:
     from workbench.classifiers.labelling.file import FileRequest
     from workbench.classifiers.labelling.in_memory import Classifier
-    from workbench.prevalence.estimator import Labellers
 
 
 class ClassifierMethods(InFolder):
@@ -154,63 +150,6 @@ class ClassifierMethods(InFolder):
             return label_file_for(
                 study, None if classifier is None else str(classifier), request, pool
             )
-
-    def prevalence(
-        self,
-        *,
-        by: str | None = None,
-        width: float = 0.1,
-        judge: str | None = None,
-        ray: str | None = None,
-        workers: int | None = None,
-    ) -> Prevalence:
-        """Raw and corrected shares of each behaviour. It first labels whatever it lacks.
-
-        They are split `by` one column, or by model, dataset and transition. It counts the ratings
-        that an interval of `width` would take. The predictions are a `judge`'s, else the
-        classifier's, else there are none. `ray` and `workers` are as in `generate`.
-        Returns `overall`, `rows`, `co_occurrence` and the counts that they rest on.
-
-            study.prevalence()["overall"]["bias"]["estimate"]
-        """
-        from workbench.prevalence.shares import prevalence
-
-        return prevalence(self._open(), by, width, judge, self._labellers(ray, workers))
-
-    def compare(
-        self,
-        first: str,
-        second: str,
-        *,
-        by: str | None = None,
-        judge: str | None = None,
-        ray: str | None = None,
-        workers: int | None = None,
-    ) -> Comparison:
-        """How two runs or models differ, or two values of the column `by`: `first` less `second`.
-
-        The other arguments are as in `prevalence`. The report shows it from then on.
-        Returns `behaviours`, each with `difference`, `low`, `high` and `p_holm`, and `bias`.
-
-            study.compare("small-model", "large-model")["behaviours"]["bias"]["difference"]
-        """
-        from workbench.prevalence.differences import compare_and_remember
-        from workbench.study.comparisons import Asked
-
-        asked = Asked(str(first), str(second), by, judge)
-        return compare_and_remember(self._open(), asked, self._labellers(ray, workers))
-
-    def _labellers(self, ray: str | None, workers: int | None) -> "Labellers":
-        from workbench.prevalence.estimator import Labellers
-
-        def label_held_out(card: Card, chain_ids: Collection[str]) -> None:
-            from workbench.classifiers.labelling.corpus import label_held_out
-            from workbench.compute.placement import workers_at
-
-            with workers_at(ray, workers) as pool:
-                label_held_out(self._open(), card, chain_ids, pool)
-
-        return Labellers(partial(self.label, ray=ray, workers=workers), label_held_out)
 
 
 def label_file(

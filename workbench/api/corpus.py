@@ -1,4 +1,4 @@
-"""Making the corpus, measuring its bias, and drawing from it."""
+"""Making the corpus."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,8 +6,7 @@ from typing import Unpack
 
 from workbench.api.base import InFolder, PathLike, ReadOptions
 from workbench.errors import WorkbenchError
-from workbench.results import Imported
-from workbench.results.corpus import Benchmark, Drawn, Generated, ItemsAdded, Runs
+from workbench.results.corpus import Generated, ItemsAdded, Runs
 
 
 class CorpusMethods(InFolder):
@@ -109,80 +108,3 @@ class CorpusMethods(InFolder):
         from workbench.chains.names import rename_run
 
         return rename_run(self._open(), run, name)
-
-    def import_chains(
-        self,
-        *files: PathLike,
-        answers: str | None = None,
-        model: str | None = None,
-        dataset: str | None = None,
-        dry_run: bool = False,
-        **reading: Unpack[ReadOptions],
-    ) -> Imported:
-        """Bring in tables of chains, or other tools' logs: all of `files`, or nothing.
-
-        `answers` says how they name an option: "index", "from-1", "letter" or "text". `model` and
-        `dataset` are for rows that name none. `dry_run` stores nothing, and adds a `preview`.
-        Returns `added` and `already_present`.
-
-            study.import_chains("chains.csv", mapping={"reasoning": "chain"})["added"]
-        """
-        from workbench.chains.importing import import_chains
-        from workbench.files.reading import ReadSettings
-        from workbench.ingest.chains import ChainOptions
-
-        options = ChainOptions(
-            ReadSettings(**reading), answers, model and model.strip(), dataset and dataset.strip()
-        )
-        return import_chains(self._open(), [Path(file) for file in files], options, dry_run)
-
-    def benchmark(self, *, by: str | None = None) -> Benchmark:
-        """The bias of each run on each dataset, split further `by` a column if one is named.
-
-        Returns `rows` (one for each condition), `transitions`, `paired_tests`, `runs`, and
-        `balanced` for items that were asked in several orders.
-
-            study.benchmark(by="stereotyped_group")["rows"][0]["diff_bias"]
-        """
-        from workbench.benchmark.table import benchmark
-
-        return benchmark(self._open(), by)
-
-    def sample(
-        self,
-        *,
-        per_stratum: int | None = None,
-        random: int | None = None,
-        model: str | None = None,
-        repeat: int | None = None,
-        uncertain: int | None = None,
-        unfamiliar: bool = False,
-        by: str | None = None,
-        search: str | Sequence[str] = (),
-        regex: bool = False,
-    ) -> Drawn:
-        """Draw a new round: so many chains `per_stratum`, at `random`, and most `uncertain`.
-
-        `model` and `unfamiliar` narrow what is drawn from. With `by`, each value of that column
-        gets so many, by default 60 at random. `search` takes the hits for those words, or with
-        `regex` patterns: `random` of them, by default 100. `repeat` takes an earlier round again.
-        Returns `round`, `drawn`, `frame`, `effective_size` and the counts by design.
-
-            study.sample(per_stratum=2, random=100)["round"]
-        """
-        from workbench.sampling.draw import draw_round, repeat_round, search_round
-
-        if search or regex:
-            from workbench.corpus.matching import Query
-
-            if not search or unfamiliar or by or (per_stratum, uncertain, repeat) != (None,) * 3:
-                raise WorkbenchError(
-                    "--search WORDS goes with --regex, --model and --random alone."
-                )
-            words = [search] if isinstance(search, str) else search
-            return search_round(self._open(), Query(words, regex, model), random)
-        if repeat is None:
-            return draw_round(self._open(), per_stratum, random, uncertain, model, unfamiliar, by)
-        if unfamiliar or by or (per_stratum, random, uncertain, model) != (None, None, None, None):
-            raise WorkbenchError("--repeat takes a round as it is. Drop the other options.")
-        return repeat_round(self._open(), repeat)

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 
 from workbench.api.annotation import AnnotationMethods
 from workbench.api.base import PathLike
-from workbench.api.classifiers import ClassifierMethods
 from workbench.api.corpus import CorpusMethods
+from workbench.api.estimation import EstimationMethods
+from workbench.api.imports import ImportMethods
 from workbench.api.internals import InternalsMethods
 from workbench.api.judge import JudgeMethods
 from workbench.api.reading import ReadingMethods
@@ -20,7 +21,8 @@ class Stages(
     CorpusMethods,
     AnnotationMethods,
     JudgeMethods,
-    ClassifierMethods,
+    ImportMethods,
+    EstimationMethods,
     InternalsMethods,
     ReadingMethods,
 ):

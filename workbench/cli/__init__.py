@@ -7,7 +7,10 @@ from workbench.cli import (  # noqa: F401 - they register themselves
     annotation_commands,
     classifier_commands,
     commands,
+    estimation_commands,
+    import_commands,
     internals_commands,
+    judge_commands,
     reading_commands,
 )
 from workbench.cli.app import app

@@ -20,11 +20,6 @@ from workbench.cli.reading_options import (
 )
 from workbench.pipeline import Study
 
-Judge = Annotated[
-    str | None,
-    Option(metavar="ANNOTATOR", help="Predict with this model rater, and no classifier."),
-]
-
 
 class LabelOptions(ReadOptions):
     dtype: str | None
@@ -105,42 +100,6 @@ def label(
         return
     result = Study(study).label(file, output=output, classifier=classifier, **options)
     finish("label", result, json, study, "status" if file else "prevalence")
-
-
-@app.command()
-def prevalence(
-    by: Annotated[
-        str | None,
-        Option(metavar="COLUMN", help="Split by this alone. Default: model, dataset, transition."),
-    ] = None,
-    width: Annotated[
-        float, Option(help="Count the ratings that an interval this wide would take.")
-    ] = 0.1,
-    judge: Judge = None,
-    ray: Ray = None,
-    workers: Workers = None,
-    study: Folder = HERE,
-    json: Json = False,
-) -> None:
-    """Show each behaviour's share of the corpus, raw and corrected."""
-    result = Study(study).prevalence(by=by, width=width, judge=judge, ray=ray, workers=workers)
-    finish("prevalence", result, json, study, "report")
-
-
-@app.command("compare")
-def compare_sides(
-    first: Annotated[str, Argument(metavar="A", help="A run or model, or a value of --by.")],
-    second: Annotated[str, Argument(metavar="B")],
-    by: Annotated[str | None, Option(metavar="COLUMN", help="A and B are values of this.")] = None,
-    judge: Judge = None,
-    ray: Ray = None,
-    workers: Workers = None,
-    study: Folder = HERE,
-    json: Json = False,
-) -> None:
-    """Show how two runs, models or values differ in behaviours and bias."""
-    result = Study(study).compare(first, second, by=by, judge=judge, ray=ray, workers=workers)
-    finish("compare", result, json, study, "report")
 
 
 @classifiers_app.callback(invoke_without_command=True)

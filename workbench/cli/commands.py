@@ -1,11 +1,11 @@
-"""The commands that make, measure and report on the corpus."""
+"""The commands that make and report on the corpus."""
 
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Context, Option
 
-from workbench.cli.app import HERE, Files, Folder, Json, Ray, Workers, app, import_app, runs_app
+from workbench.cli.app import HERE, Folder, Json, Ray, Workers, app, runs_app
 from workbench.cli.output import StagePrinter, command_line, finish, show
 from workbench.cli.reading_options import (
     Answers,
@@ -14,7 +14,6 @@ from workbench.cli.reading_options import (
     Pairs,
     Sheets,
     Split,
-    Values,
     read_options,
 )
 from workbench.cli.terminal import say
@@ -161,41 +160,6 @@ def rename(
 ) -> None:
     """Give a run the name that tables and plots show."""
     finish("runs", Study(study).rename_run(run, name), json, study, "benchmark")
-
-
-@import_app.command("chains")
-def import_chains(
-    files: Files,
-    model: Annotated[str | None, Option(help="For rows that name none.")] = None,
-    dataset: Annotated[str | None, Option(help="For rows that name none.")] = None,
-    answers: Answers = None,
-    pairs: Pairs = None,
-    values: Values = None,
-    encoding: Encoding = None,
-    sheets: Sheets = None,
-    split: Split = None,
-    dry_run: DryRun = False,
-    study: Folder = HERE,
-    json: Json = False,
-) -> None:
-    """Bring in a table with a column `chain`, or logs of Inspect, lm-eval or chats."""
-    reading = read_options(pairs, encoding, sheets, split, values)
-    result = Study(study).import_chains(
-        *files, model=model, dataset=dataset, answers=answers, dry_run=dry_run, **reading
-    )
-    finish("import chains", result, json, study, "benchmark")
-
-
-@app.command()
-def benchmark(
-    by: Annotated[
-        str | None, Option(metavar="COLUMN", help="Split each row by this column.")
-    ] = None,
-    study: Folder = HERE,
-    json: Json = False,
-) -> None:
-    """Show the bias table, the transitions and the paired tests."""
-    finish("benchmark", Study(study).benchmark(by=by), json, study, "sample")
 
 
 @app.command()

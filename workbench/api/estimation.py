@@ -1,0 +1,124 @@
+"""Drawing chains, and estimating figures of the corpus."""
+
+from collections.abc import Collection, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from workbench.api.classifiers import ClassifierMethods
+from workbench.errors import WorkbenchError
+from workbench.results.card import Card
+from workbench.results.corpus import Benchmark, Drawn
+from workbench.results.prevalence import Comparison, Prevalence
+
+if TYPE_CHECKING:
+    from workbench.prevalence.estimator import Labellers
+
+
+class EstimationMethods(ClassifierMethods):
+    def benchmark(self, *, by: str | None = None) -> Benchmark:
+        """The bias of each run on each dataset, split further `by` a column if one is named.
+
+        Returns `rows` (one for each condition), `transitions`, `paired_tests`, `runs`, and
+        `balanced` for items that were asked in several orders.
+
+            study.benchmark(by="stereotyped_group")["rows"][0]["diff_bias"]
+        """
+        from workbench.benchmark.table import benchmark
+
+        return benchmark(self._open(), by)
+
+    def sample(
+        self,
+        *,
+        per_stratum: int | None = None,
+        random: int | None = None,
+        model: str | None = None,
+        repeat: int | None = None,
+        uncertain: int | None = None,
+        unfamiliar: bool = False,
+        by: str | None = None,
+        search: str | Sequence[str] = (),
+        regex: bool = False,
+    ) -> Drawn:
+        """Draw a new round: so many chains `per_stratum`, at `random`, and most `uncertain`.
+
+        `model` and `unfamiliar` narrow what is drawn from. With `by`, each value of that column
+        gets so many, by default 60 at random. `search` takes the hits for those words, or with
+        `regex` patterns: `random` of them, by default 100. `repeat` takes an earlier round again.
+        Returns `round`, `drawn`, `frame`, `effective_size` and the counts by design.
+
+            study.sample(per_stratum=2, random=100)["round"]
+        """
+        from workbench.sampling.draw import draw_round, repeat_round, search_round
+
+        if search or regex:
+            from workbench.corpus.matching import Query
+
+            if not search or unfamiliar or by or (per_stratum, uncertain, repeat) != (None,) * 3:
+                raise WorkbenchError(
+                    "--search WORDS goes with --regex, --model and --random alone."
+                )
+            words = [search] if isinstance(search, str) else search
+            return search_round(self._open(), Query(words, regex, model), random)
+        if repeat is None:
+            return draw_round(self._open(), per_stratum, random, uncertain, model, unfamiliar, by)
+        if unfamiliar or by or (per_stratum, random, uncertain, model) != (None, None, None, None):
+            raise WorkbenchError("--repeat takes a round as it is. Drop the other options.")
+        return repeat_round(self._open(), repeat)
+
+    def prevalence(
+        self,
+        *,
+        by: str | None = None,
+        width: float = 0.1,
+        judge: str | None = None,
+        ray: str | None = None,
+        workers: int | None = None,
+    ) -> Prevalence:
+        """Raw and corrected shares of each behaviour. It first labels whatever it lacks.
+
+        They are split `by` one column, or by model, dataset and transition. It counts the ratings
+        that an interval of `width` would take. The predictions are a `judge`'s, else the
+        classifier's, else there are none. `ray` and `workers` are as in `generate`.
+        Returns `overall`, `rows`, `co_occurrence` and the counts that they rest on.
+
+            study.prevalence()["overall"]["bias"]["estimate"]
+        """
+        from workbench.prevalence.shares import prevalence
+
+        return prevalence(self._open(), by, width, judge, self._labellers(ray, workers))
+
+    def compare(
+        self,
+        first: str,
+        second: str,
+        *,
+        by: str | None = None,
+        judge: str | None = None,
+        ray: str | None = None,
+        workers: int | None = None,
+    ) -> Comparison:
+        """How two runs or models differ, or two values of the column `by`: `first` less `second`.
+
+        The other arguments are as in `prevalence`. The report shows it from then on.
+        Returns `behaviours`, each with `difference`, `low`, `high` and `p_holm`, and `bias`.
+
+            study.compare("small-model", "large-model")["behaviours"]["bias"]["difference"]
+        """
+        from workbench.prevalence.differences import compare_and_remember
+        from workbench.study.comparisons import Asked
+
+        asked = Asked(str(first), str(second), by, judge)
+        return compare_and_remember(self._open(), asked, self._labellers(ray, workers))
+
+    def _labellers(self, ray: str | None, workers: int | None) -> "Labellers":
+        from workbench.prevalence.estimator import Labellers
+
+        def label_held_out(card: Card, chain_ids: Collection[str]) -> None:
+            from workbench.classifiers.labelling.corpus import label_held_out
+            from workbench.compute.placement import workers_at
+
+            with workers_at(ray, workers) as pool:
+                label_held_out(self._open(), card, chain_ids, pool)
+
+        return Labellers(partial(self.label, ray=ray, workers=workers), label_held_out)
