@@ -9,6 +9,7 @@ from workbench.stats.kappa import Pairs, kappa_of, mean_of_defined
 from workbench.stats.reliability import others_majority
 from workbench.stats.scores import confusion
 from workbench.study.folder import StudyFolder
+from workbench.study.judge_versions import one_vote_a_judge, with_judges
 from workbench.study.ratings import is_unnamed, votes_by_round
 
 _MOST_DISPUTED = 10
@@ -53,7 +54,7 @@ def against_the_rest(tables: dict[str, pd.DataFrame]) -> list[AgainstTheRest]:
 
 def trend(study: StudyFolder, kind: str | None) -> list[RoundAgreement]:
     """κ in each round by that round's own votes, never across two versions of a definition."""
-    votes = votes_by_round(study)
+    votes = with_judges(study, votes_by_round(study))
     current = study.codebook.versions
     parts = votes[votes["kind"] == kind].groupby(["round", "behaviour", "version"])
     return [
@@ -66,7 +67,8 @@ def trend(study: StudyFolder, kind: str | None) -> list[RoundAgreement]:
             "n": len(pairs.chain_ids),
         }
         for (number, name, version), pairs in (
-            (key, Pairs(of_named_raters(answer_table(part)))) for key, part in parts
+            (key, Pairs(of_named_raters(answer_table(one_vote_a_judge(part)))))
+            for key, part in parts
         )
     ]
 

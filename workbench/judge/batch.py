@@ -9,9 +9,9 @@ from workbench.files.atomic import atomic_path
 from workbench.files.read import read_rows
 from workbench.judge.hosted import request_options
 from workbench.judge.ledger import Ledger, answered
-from workbench.judge.prompt import Request
 from workbench.judge.replies import read_reply
 from workbench.study.folder import StudyFolder
+from workbench.study.judge_prompt import Request
 from workbench.study.outputs import require_harmless
 from workbench.study.verdicts import GIVEN
 

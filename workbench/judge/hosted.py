@@ -6,8 +6,8 @@ from threading import Event
 
 from workbench.errors import WorkbenchError
 from workbench.inference.servers.chat import ChatClient, Rejected
-from workbench.judge.prompt import REPLY_SCHEMA, Request
 from workbench.judge.replies import Reply, read_reply
+from workbench.study.judge_prompt import REPLY_SCHEMA, Request
 from workbench.study.settings import Settings
 
 Receiver = Callable[[Request, Reply | str], None]

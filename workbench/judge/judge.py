@@ -9,12 +9,13 @@ from workbench.errors import WorkbenchError
 from workbench.judge.batch import read_replies, write_requests
 from workbench.judge.hosted import Receiver, ask_server
 from workbench.judge.ledger import Ledger, answered, asked
-from workbench.judge.prompt import COLUMNS, Request, judge_name, requests_for
 from workbench.judge.replies import Reply
 from workbench.progress import progress
 from workbench.results.judge import Judged
 from workbench.study.draws import drawn_chains
 from workbench.study.folder import StudyFolder
+from workbench.study.judge_prompt import COLUMNS, Request, judge_name, requests_for
+from workbench.study.judge_versions import note_version
 from workbench.study.ratings import HUMAN, in_force
 from workbench.study.run_names import run_id
 from workbench.study.runs import settings_of
@@ -100,6 +101,8 @@ def judge(
         def each_request() -> Iterator[Request]:
             return (request for own in lacking() for request in own)
 
+        if not dry_run:
+            note_version(study, annotator)
         count = sum(map(len, lacking(keeping=not dry_run)))
         result = _empty() | {
             "annotator": annotator,

@@ -7,11 +7,12 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from threading import Lock
 
-from workbench.judge.prompt import Request
 from workbench.judge.replies import Reply, locate
 from workbench.rows import Rating, Verdict
 from workbench.study.folder import JUDGE_JOURNAL, StudyFolder
-from workbench.study.ratings import JUDGE_SOURCE, MODEL, VOTE
+from workbench.study.judge_prompt import Request
+from workbench.study.judge_versions import JUDGE_SOURCE
+from workbench.study.ratings import MODEL, VOTE
 from workbench.study.verdicts import GIVEN, REQUESTED
 
 

@@ -9,8 +9,8 @@ from workbench.inference.backend import Decoding, Dialogue, Generate, Score
 from workbench.inference.language_model import LanguageModel
 from workbench.inference.local import local_backend
 from workbench.judge.hosted import Receiver
-from workbench.judge.prompt import Request
 from workbench.judge.replies import Reply, quotation_in
+from workbench.study.judge_prompt import Request
 from workbench.study.settings import ModelSettings, PromptSettings, Settings
 from workbench.study.verdicts import GIVEN
 

@@ -55,6 +55,11 @@ def judge_name(model: str, identity: str, codebook: Codebook) -> str:
     return f"{model}@{digest(identity, prompts, length=8)}"
 
 
+def prompt_hashes(codebook: Codebook) -> dict[str, str]:
+    """By behaviour. Unlike a definition's version, these follow the title and the examples too."""
+    return {each.name: digest(_messages("", each), length=8) for each in codebook.behaviours}
+
+
 def requests_for(model: str, chain: Chain, codebook: Codebook) -> list[Request]:
     fields = {
         "question": question_text(chain),
