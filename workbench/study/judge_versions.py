@@ -15,12 +15,12 @@ JUDGE_SOURCE = "judge "
 """Starts the `source` of a verdict of `judge`. The model's name follows."""
 _KIND = "judge"
 _NAME = re.compile(r"(.+)@[0-9a-f]{8}")
-_DATED_MODEL = r"@\d{8}$"  # As Vertex names its models.
+_DATED_MODEL = r"@20\d\d[01]\d[0-3]\d$"  # As Vertex names its models.
 
 
 def note_version(study: StudyFolder, annotator: str) -> None:
     """Records the prompts that the name stands for. Needs the lock."""
-    details = json.dumps({"prompts": prompt_hashes(study.codebook)})
+    details = json.dumps(prompt_hashes(study.codebook))
     row = Provenance(kind=_KIND, name=annotator, details=details)
     if row not in study.provenance.rows(kind=_KIND):
         study.provenance.append([row])
@@ -88,7 +88,7 @@ def _current_behaviours(study: StudyFolder, judges: Mapping[str, str]) -> dict[s
         return {}
     today = prompt_hashes(study.codebook)
     noted = study.provenance.rows(kind=_KIND)
-    prompts = {row["name"]: json.loads(row["details"])["prompts"] for row in noted}
+    prompts = {row["name"]: json.loads(row["details"]) for row in noted}
     for annotator, model in judges.items():
         if annotator == judge_name(model, model, study.codebook):
             prompts[annotator] = today
