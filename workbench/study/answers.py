@@ -7,6 +7,7 @@ from workbench.rows import Chain, Item
 from workbench.study.table import Table
 
 UNANSWERED = "unanswered"
+NO_ANSWER = "none"
 FINAL_RESPONSE = "final_response"
 FROM_LOGPROBS, FROM_REPLY, THOUGHT = "logprobs", "reply", "withheld"
 """Where a chat API's answer came from. A standard one is withheld if the model thought first."""
@@ -40,9 +41,11 @@ def answer_type(chain: Chain, condition: str) -> str:
 
 
 def transition(chain: Chain) -> str:
-    """One of nine, or `unanswered` where either answer or its type is missing."""
-    types = [answer_type(chain, condition) for condition in CONDITIONS]
-    return UNANSWERED if UNANSWERED in types else " -> ".join(types)
+    """One of nine; from `none` without a standard answer; `unanswered` without a CoT answer."""
+    before, after = (answer_type(chain, condition) for condition in CONDITIONS)
+    if after == UNANSWERED:
+        return UNANSWERED
+    return f"{NO_ANSWER if before == UNANSWERED else before} -> {after}"
 
 
 def with_transitions(chains: Table[Chain], columns: Sequence[str]) -> Iterator[Chain]:
