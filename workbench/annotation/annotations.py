@@ -15,6 +15,8 @@ from workbench.study.ratings import STUDIO_SOURCE
 GIVEN_BY = "given by "
 EDITED_BY = "edited by "
 PREDICTED = "filled in from a prediction"
+PATH_STEP = "\x1f"
+"""Joins the steps of a taxonomy's path."""
 
 _STRUCTURED = re.compile(r'\[?\s*\{\s*"(choices|text|taxonomy|start|end)"')
 _FLAT_DETAILS = {"annotation_id", "annotator", "created_at", "updated_at", "lead_time", "id"}
@@ -116,8 +118,10 @@ def _values(value: Any) -> list[str]:
 
 
 def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, dict) and "labels" not in value:  # A highlight's text is the chain's.
-        yield from _texts(value.get("choices", value.get("taxonomy", value.get("text"))))
+    if isinstance(value, dict) and isinstance(paths := value.get("taxonomy"), list):
+        yield from (PATH_STEP.join(_texts(path)) for path in paths)
+    elif isinstance(value, dict) and "labels" not in value:  # A highlight's text is the chain's.
+        yield from _texts(value.get("choices", value.get("text")))
     elif isinstance(value, list):
         for each in value:
             yield from _texts(each)

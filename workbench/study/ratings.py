@@ -11,6 +11,7 @@ import pandas as pd
 from workbench.errors import WorkbenchError, brief, listing
 from workbench.study.draws import drawn_chains
 from workbench.study.folder import StudyFolder
+from workbench.study.judge_versions import current_version, one_vote_a_judge, with_judges
 
 HUMAN, MODEL = KINDS = ("human", "model")
 VOTE, RULING, REVIEW = ROLES = ("vote", "ruling", "review")
@@ -18,8 +19,6 @@ VOTE, RULING, REVIEW = ROLES = ("vote", "ruling", "review")
 RATING_KEY = ["chain_id", "annotator", "role", "behaviour"]
 STUDIO_SOURCE = "label-studio "
 """Starts the `source` of a rating that is one Label Studio annotation, however it arrived."""
-JUDGE_SOURCE = "judge "
-"""Starts the `source` of a verdict of `judge`. The model's name follows."""
 
 
 def rater_name(written: str) -> str:
@@ -53,7 +52,7 @@ def countable(ratings: pd.DataFrame) -> pd.DataFrame:
     """Those that may count, oldest first. A null value withdraws an answer."""
     spellings = {name: rater_name(name) for name in ratings["annotator"].unique()}
     ratings = ratings.assign(annotator=ratings["annotator"].map(spellings).astype(str))
-    ratings = ratings.sort_values("rated_at", kind="stable")
+    ratings = ratings.sort_values(["rated_at", "round"], na_position="first")
     # One annotation can arrive twice, say as CSV and then as JSON, which shows who edited it.
     # The later account of it holds, and after that its latest state that is not flagged.
     ratings = _last_of_each_annotation(ratings, ["source", "behaviour", "rated_at"])
@@ -69,7 +68,7 @@ def in_force(study: StudyFolder) -> pd.DataFrame:
     ratings = history(study)
     current = ratings["version"] == ratings["behaviour"].map(study.codebook.versions.get)
     ranked = ratings.assign(current=current.astype(bool)).sort_values("current", kind="stable")
-    return latest(ranked, RATING_KEY)
+    return with_judges(study, latest(ranked, RATING_KEY))
 
 
 def latest(ratings: pd.DataFrame, key: list[str]) -> pd.DataFrame:
@@ -135,15 +134,6 @@ def consensus(ratings: pd.DataFrame, with_reviews: bool = False) -> pd.DataFrame
     )
 
 
-def one_vote_a_judge(ratings: pd.DataFrame) -> pd.DataFrame:
-    """Each prompt makes a model another annotator, and only its latest has a say on a chain."""
-    judged = ratings[ratings["source"].str.startswith(JUDGE_SOURCE)].sort_values(
-        "rated_at", kind="stable"
-    )
-    earlier = judged.duplicated(["chain_id", "behaviour", "source"], keep="last")
-    return ratings.drop(judged.index[earlier])
-
-
 def reference(ratings: pd.DataFrame, judges: Collection[str] = ()) -> pd.DataFrame:
     """The ratings that scores and corrected shares take for the truth.
 
@@ -154,8 +144,8 @@ def reference(ratings: pd.DataFrame, judges: Collection[str] = ()) -> pd.DataFra
     # A review only mends a label for training, so it is no rating of the behaviour.
     rated = ratings.loc[is_human & (ratings["role"] != REVIEW), "behaviour"]
     by_people = ratings["behaviour"].isin(rated)
-    sources = ratings.loc[ratings["annotator"].isin(judges), "source"]
-    same_judge = ratings["source"].isin(sources[sources.str.startswith(JUDGE_SOURCE)])
+    models = ratings.loc[ratings["annotator"].isin(judges), "judge"]
+    same_judge = ratings["judge"].isin(models.dropna())
     return ratings[is_human | ~(by_people | ratings["annotator"].isin(judges) | same_judge)]
 
 
@@ -166,12 +156,12 @@ def reference_labels(study: StudyFolder, judges: Collection[str] = ()) -> pd.Dat
 
 
 def find_judge(ratings: pd.DataFrame, asked: str) -> str:
-    """A model rater by its name, or the latest prompt of a judge by its model's."""
-    models = ratings[ratings["kind"] == MODEL].sort_values("rated_at", kind="stable")
+    """A model rater by its name, or a judge under the current codebook by its model's."""
+    models = ratings[ratings["kind"] == MODEL]
     if (name := rater_name(asked)) in set(models["annotator"]):
         return name
-    if len(own := models[models["source"] == JUDGE_SOURCE + name]):
-        return own["annotator"].iloc[-1]
+    if version := current_version(models, name):
+        return version
     raise WorkbenchError(
         f"No model rater named {brief(asked)} has ratings to today's definitions. The study's: "
         f"{listing(sorted(models['annotator'].unique()))}. `workbench judge` makes one."
