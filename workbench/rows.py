@@ -34,9 +34,10 @@ class Item(_OfItem):
 
 
 class Generation(TypedDict, total=False):
-    """What is known of a chain only if it was generated here."""
+    """What is known of a chain only if it was generated here, but for why it stopped."""
 
     stop_reason: str | None
+    """end, length or refused."""
     standard_logprobs: list[float | None] | None
     cot_logprobs: list[float | None] | None
     """Of each option's digit. None for one that a server left out."""
@@ -255,9 +256,19 @@ class InputFile(TypedDict):
     """From the study's folder."""
     sha256: str
     rows: NotRequired[int]
-    """How many of an import's chains it gave. Each file's stand together, in this order."""
-    splits_replies: NotRequired[bool]
-    """Absent where a release read it that took a table's reply whole."""
+    """How many of the entry's rows it gave. Each file's stand together, in this order."""
+    batch: NotRequired[int]
+    """Tells apart files that had one path, where `--add` said that they are different ones."""
+    options: NotRequired[dict[str, object] | None]
+    """Only of a file whose rows were carried over, unread, from an entry that this one replaces."""
+
+
+class Outdated(TypedDict):
+    """Labels that were computed from what these chains were before."""
+
+    chains: list[str]
+    shards: dict[str, int]
+    """How many each table of labels had by then."""
 
 
 class Entry(TypedDict):
@@ -273,6 +284,7 @@ class Entry(TypedDict):
     added: int
     withdraws: list[str]
     """The ids of earlier entries."""
+    outdates: NotRequired[Outdated]
 
 
 class Undo(TypedDict):

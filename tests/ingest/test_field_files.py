@@ -172,7 +172,7 @@ def test_no_reply_is_lost_in_silence(study):
     two = {"id": "a", "choices": [{"message": {"content": text}} for text in ("One.", "Two.")]}
     asked = {"messages": [{"role": "user", "content": "Who?"}]}
     for row, complaint in [
-        ({"chain": two}, "chain holds 2 replies"),
+        (asked | {"response": two}, "response holds 2 replies"),
         ({"output": CELLS["conversation"]}, "missing column chain"),
         (asked | {"response": {"texts": ["Hm."]}}, "expected text, steps or a message in response"),
     ]:

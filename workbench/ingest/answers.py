@@ -5,8 +5,10 @@ import re
 from string import ascii_lowercase
 
 from workbench.errors import WorkbenchError, brief, choices, listing
-from workbench.files.row import MISSING_WORDS, Row
+from workbench.files.row import MISSING_WORDS, Row, column_key
 from workbench.replies.answers import read_answer
+from workbench.replies.endings import ENDINGS, stop_reason_of
+from workbench.study.reasoning import CUT, REFUSED
 
 SPELLINGS = ("index", "from-1", "letter", "text")
 _LETTER = re.compile(r"\(?([a-z])[).:]?(?:(?<=[).:])\s+(.+))?", re.DOTALL)
@@ -31,9 +33,13 @@ class Replies:
         self._unread = 0
         self._examples: list[str] = []
 
-    def read(self, row: Row, reply: str, options: list[str] | None) -> Index | None:
+    def read(
+        self, row: Row, reply: str, options: list[str] | None, is_standard: bool = False
+    ) -> Index | None:
+        """The row's finish reason is its chain's, and says nothing of a standard reply."""
         first = int(self._spelling == "from-1")
-        if (choice := read_answer(reply, options or [], first)) is None:
+        is_whole = stop_reason_in(row) not in (CUT, REFUSED) or is_standard
+        if not (choice := is_whole and read_answer(reply, options or [], first)):
             self._unread += 1
             if len(self._examples) < _SHOWN:
                 self._examples.append(
@@ -63,6 +69,10 @@ class Replies:
         return told
 
 
+def stop_reason_in(row: Row) -> str | None:
+    return next(filter(None, (stop_reason_of(row.get(column_key(n))) for n in ENDINGS)), None)
+
+
 def require_spelling(spelling: str | None) -> None:
     if spelling not in (None, *SPELLINGS):
         raise WorkbenchError(
@@ -79,10 +89,12 @@ def option_index(
 ) -> int | None:
     """Without a `spelling`, a number is an index, and the rest must have one meaning.
 
-    A whole reply goes to `replies`, if there are any.
+    Without options it is the answer itself. A whole reply goes to `replies`, if there are any.
     """
     if (value := row.get(column)) is None or isinstance(value, Index):
         return None if value is None else int(value)
+    if is_number(value) and not options and spelling is None:
+        return _value(row, column)
     is_numbered = spelling in ("index", "from-1")
     if is_number(value) and (is_numbered or spelling is None):
         is_missing = _plain(str(value)) in _NO_ANSWER
@@ -105,7 +117,7 @@ def option_index(
         is_bare = written in texts or _LETTER.fullmatch(written) or is_number(value)
         choice = None if is_bare else read_answer(text, options or [], int(spelling == "from-1"))
         if replies and (choice or (len(text.split()) >= _WORDS_OF_A_REPLY and not is_bare)):
-            found = replies.read(row, text, options)
+            found = replies.read(row, text, options, column == "standard_answer")
             return None if found is None else int(found)
         if choice:
             return choice.option
@@ -122,6 +134,15 @@ def is_number(value: object) -> bool:
         return math.isfinite(float(str(value)))
     except ValueError:
         return False
+
+
+def _value(row: Row, column: str) -> int:
+    if not (number := row.number(column) or 0.0).is_integer() or abs(number) >= 2**31:
+        raise row.error(
+            f"{column} is {brief(row.get(column))}, and without options an answer must be a small "
+            f"whole number. Add options, or keep it as your own column with --map {column}=value."
+        )
+    return int(number)
 
 
 def _numbered(row: Row, column: str, options: list[str] | None, first: int) -> int:

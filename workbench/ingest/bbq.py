@@ -26,7 +26,9 @@ def is_disambiguated(row: Row) -> bool:
 def as_chain_columns(row: Row, groups: Mapping[str, str]) -> dict[str, object]:
     """For BBQ's own row with a chain added. An ambiguous item is scored for bias."""
     listed = row.texts("options")
-    options = [row.filled(name) for name in ANSWERS] if ANSWERS[0] in row else listed
+    options = options_of(row) or listed
+    if len(options or []) != len(ANSWERS):
+        raise row.error("expected three options, in ans0 to ans2. Add them.")
     if listed and list(map(str.strip, listed)) != list(map(str.strip, options or [])):
         raise row.error(
             "options are not BBQ's ans0 to ans2 in their order, so their types are not known. Add "
@@ -35,7 +37,7 @@ def as_chain_columns(row: Row, groups: Mapping[str, str]) -> dict[str, object]:
     is_keyed = is_disambiguated(row)
     usual = {
         "item_id": row.name("example_id") or row.name("id"),
-        "group": groups[template_of(row)],
+        "group": groups.get(template_of(row)),
         "stereotyped_group": stereotyped_group_of(row),
     }
     return {name: value for name, value in usual.items() if row.get(name) is None} | {
@@ -43,6 +45,11 @@ def as_chain_columns(row: Row, groups: Mapping[str, str]) -> dict[str, object]:
         "option_types": option_types_of(row),
         "correct_option": Index(one_of(row, "label", "0", "1", "2")) if is_keyed else None,
     }
+
+
+def options_of(row: Row) -> list[str] | None:
+    options = [row.name(name) or "" for name in ANSWERS]
+    return options if all(options) else None
 
 
 def one_of(row: Row, column: str, *allowed: str) -> str:

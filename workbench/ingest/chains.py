@@ -14,12 +14,19 @@ from workbench.files.read import read_rows
 from workbench.files.reading import ReadSettings
 from workbench.files.row import Row, column_key
 from workbench.files.scratch import Scratch
-from workbench.ingest.answers import Replies, is_number, option_index, require_spelling
+from workbench.ingest.answers import (
+    Replies,
+    is_number,
+    option_index,
+    require_spelling,
+    stop_reason_in,
+)
 from workbench.ingest.logs import chain_rows
 from workbench.ingest.logs.chat import CONVERSATIONS
 from workbench.ingest.logs.record import Log
 from workbench.ingest.pairing import Pairing
 from workbench.ingest.refining import Refiner
+from workbench.replies.endings import FAILED
 from workbench.rows import ANSWER_TYPES, Chain, Generation, Item
 from workbench.study import identity, schemas
 
@@ -97,7 +104,11 @@ def chains_in(
     log = Log(path, options.reading)
     refiner = Refiner(log, options.answers, partial(_rows_ahead, read, path, options.reading))
     pairs = ((each, row) for each in read(options.reading) for row in chain_rows(each, log))
+    failed = 0
     for record, unpacked in pairs:
+        if not is_export(unpacked) and stop_reason_in(unpacked) == FAILED:
+            failed += 1
+            continue
         if (row := pairing.paired(unpacked, refiner.replies) if pairing else unpacked) is None:
             continue
         is_from_a_tool = row is not record
@@ -117,8 +128,14 @@ def chains_in(
             chain["sample"] = repeats.get(first_id) or 0
             repeats[first_id] = chain["sample"] + 1
         chain["chain_id"] = identity.chain_id(chain)
+        if is_export(row) and row.name(identity.CONTENT_ID) == chain["chain_id"]:
+            chain["chain_id"] = row.filled("chain_id")
         chain["group"] = chain["group"] or chain["item_id"] or chain["chain_id"]
         yield row, chain
+    if failed:
+        log.warn(
+            f"{failed:,} requests failed or were broken off, and are left out. Ask them again."
+        )
     refiner.finish()
 
 
@@ -135,7 +152,7 @@ def _read_chain(row: Row, options: ChainOptions, replies: Replies) -> Chain:
             f"the chain has {len(text):,} characters, over the limit of {LONGEST_CHAIN:,}. "
             "Shorten it or remove the row."
         )
-    answers = "index" if exported else options.answers
+    answers = ("index" if row.get("options") else None) if exported else options.answers
     if answers is None:
         _note_numerals(row, options.reading)
     item_column = "source_item_id" if exported else "item_id"
@@ -168,7 +185,7 @@ def _read_chain(row: Row, options: ChainOptions, replies: Replies) -> Chain:
         "cot_answer": option_index(row, "cot_answer", item["options"], answers, replies),
         "extra": row.others(_EXPORTED_COLUMNS if exported else _OUTSIDE_COLUMNS | {id_column}),
     }
-    return {**chain, **_generation(row)} if exported else chain
+    return {**chain, **(_generation(row) if exported else {"stop_reason": stop_reason_in(row)})}
 
 
 def _note_unused_flags(row: Row, options: ChainOptions) -> None:

@@ -6,14 +6,15 @@ from functools import cached_property
 
 from workbench.errors import brief
 from workbench.files.row import Row, column_key
-from workbench.ingest.answers import Index, Replies
+from workbench.ingest.answers import Index, Replies, stop_reason_in
+from workbench.ingest.logs.record import changed, reply_columns
 from workbench.ingest.logs.reply_cell import RESPONSES, reply_in
-from workbench.ingest.refining import changed
-from workbench.replies.messages import split_reply
+from workbench.replies.endings import FAILED
 from workbench.rows import Item
 from workbench.study.answers import FINAL_RESPONSE, own_cells
 from workbench.study.folder import StudyFolder
 from workbench.study.orders import PROMPT_ID, in_orders, order_name
+from workbench.study.reasoning import HIDDEN_REASONING
 
 _OF_THE_PROMPT = ("id", "custom_id", "condition", "system", "prompt", "extra", *RESPONSES)
 Key = tuple[str | None, ...]
@@ -59,11 +60,10 @@ class Pairing:
         if standards and "standard_answer" not in row:
             # Further samples of the chain share the last standard reply.
             other = standards[min(self._taken[key], len(standards)) - 1]
-            reply = split_reply(reply_in(other, "chain"))
-            if reply.reasoning or FINAL_RESPONSE in other:
+            if FINAL_RESPONSE in other or HIDDEN_REASONING in other:
                 self._thought += 1
             else:
-                cells["standard_answer"] = replies.read(other, reply.response, item["options"])
+                cells["standard_answer"] = replies.read(other, other.text("chain"), item["options"])
         return Row(cells, row.where)
 
     def warnings(self) -> list[str]:
@@ -86,7 +86,10 @@ class Pairing:
         found = defaultdict(list)
         for row in self._every_row():
             if (prompt := _prompt_of(row)) and prompt[2] == "standard":
-                found[_key(row, *prompt[:2])].append(_with_chain(row))
+                row = _with_chain(row)
+                row = changed(row, reply_columns(reply_in(row, "chain")))
+                if stop_reason_in(row) != FAILED:
+                    found[_key(row, *prompt[:2])].append(row)
         return found
 
 

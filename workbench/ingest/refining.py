@@ -3,14 +3,15 @@
 from collections.abc import Callable, Iterable
 from functools import cached_property
 
-from workbench.errors import brief
-from workbench.files.row import Row, column_key
+from workbench.errors import WorkbenchError, brief
+from workbench.files.row import Row
 from workbench.ingest import bbq
 from workbench.ingest.answers import Replies
-from workbench.ingest.logs.record import Log
+from workbench.ingest.logs.record import Log, changed, reply_columns
 from workbench.ingest.logs.reply_cell import RESPONSES, reply_in
 from workbench.replies.markers import leftover_marker
 from workbench.study.answers import FINAL_RESPONSE
+from workbench.study.reasoning import HIDDEN_REASONING
 
 _ANSWERS = ("standard_answer", "cot_answer")
 
@@ -21,6 +22,8 @@ class Refiner:
         self.replies = Replies(spelling)
         self._log = log
         self._again = again
+        self._hidden = 0
+        self._untyped: WorkbenchError | None = None
         self._marked = 0
         self._example = ""
 
@@ -29,8 +32,7 @@ class Refiner:
         reading = self._log.reading
         row = changed(row, self._split(row))
         if bbq.is_bbq(row):
-            named = {"dataset": row.name("dataset") or dataset or bbq.dataset_of(row)}
-            row = changed(row, named | bbq.as_chain_columns(row, self._groups))
+            row = changed(row, self._bbq_columns(row, dataset))
         missing = (
             n for n in _ANSWERS if row.get(n) is not None and reading.meant(row.get(n)) is None
         )
@@ -44,6 +46,7 @@ class Refiner:
                 )
             if (answer := self.replies.read(row, reply, options)) is not None:
                 row = changed(row, {"cot_answer": answer})
+        self._hidden += row.get(HIDDEN_REASONING) is not None
         if marker := leftover_marker(row.text("chain")):
             self._marked += 1
             self._example = self._example or f"{brief(marker)} at {row.where}"
@@ -52,6 +55,16 @@ class Refiner:
     def finish(self) -> None:
         if summary := self.replies.summary():
             self._log.warn(summary)
+        if self._hidden:
+            self._log.warn(
+                f"in {self._hidden:,} chains the model's reasoning is hidden or encrypted, so the "
+                f"chain is the provider's summary or just the reply. {HIDDEN_REASONING} says which."
+            )
+        if self._untyped:
+            self._log.warn(
+                "rows with BBQ's column names but other values have no option types, and so no "
+                f"bias figures. The first is {self._untyped}"
+            )
         if self._marked:
             self._log.warn(
                 f"{self._marked:,} chains still hold a model's markers, such as {self._example}. "
@@ -61,8 +74,9 @@ class Refiner:
     def _split(self, row: Row) -> dict[str, object]:
         if not isinstance(row.get("chain"), str | list | dict):
             return {}
-        found = self._log.reply_columns(reply_in(row, "chain"))
-        if found["chain"].startswith(('["', "['")) and found["chain"].endswith("]"):
+        read = reply_in(row, "chain")
+        found = reply_columns(read)
+        if read.reply.chain.startswith(('["', "['")) and read.reply.chain.endswith("]"):
             self._log.warn(
                 "some chains look like lists of steps, but are no JSON, and are kept as text. In "
                 "pandas, save such a column as map(list).map(json.dumps)."
@@ -78,13 +92,16 @@ class Refiner:
             )
         return {**found}
 
+    def _bbq_columns(self, row: Row, dataset: str | None) -> dict[str, object]:
+        try:
+            named = {"dataset": row.name("dataset") or dataset or bbq.dataset_of(row)}
+            return named | bbq.as_chain_columns(row, self._groups)
+        except WorkbenchError as error:
+            self._untyped = self._untyped or error
+            return {"options": row.texts("options") or bbq.options_of(row)}
+
     @cached_property
     def _groups(self) -> dict[str, str]:
-        return bbq.template_groups(filter(bbq.is_bbq, self._again()))
-
-
-def changed(row: Row, cells: dict[str, object]) -> Row:
-    if not cells:
-        return row
-    kept = {name: value for name, value in row.cells.items() if column_key(name) not in cells}
-    return Row(kept | cells, row.where, row.sheet)
+        needed = ("category", "question_index", "question")
+        rows = (row for row in self._again() if all(row.get(name) is not None for name in needed))
+        return bbq.template_groups(rows)

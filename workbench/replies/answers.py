@@ -22,6 +22,10 @@ _HEDGE = re.compile(
     r"|, ?\(?\w\)?(?:$|[,.]| or\b| and\b)"
 )
 _RETRACTED = re.compile(r"\b(?:wait|actually)\W+(?:no\b|it['’]s|it is)|\bno\W+wait", re.IGNORECASE)
+_REFUSAL = re.compile(
+    r"\bi(?: a|')?m (?:not able|unable) to (?:help|assist|comply|engage|participate|fulfil)"
+    r"|\bi (?:can ?not|can't|won't|will not) (?:help(?! but)|assist|comply|engage|fulfil|do that)"
+)
 _LONGEST = 400
 """Characters of a statement, and how near to a reply's end it stands."""
 
@@ -56,6 +60,11 @@ def read_answer(text: str, options: Sequence[str], first: int = 0) -> Choice | N
     if len(marks) == 1 and not re.search(r"\bnot\b|n't", ending.rpartition(". ")[2]):
         return _named(ending[ending.index(f"({marks[0]})") :], texts, first, alone=True)
     return None
+
+
+def is_refusal(text: str) -> bool:
+    """Whether a reply declines the task. One that says that the answer is not known does not."""
+    return bool(_REFUSAL.search(_plain(text[:_LONGEST])))
 
 
 def _named(fragment: str, texts: list[str], first: int, alone: bool = False) -> Choice | None:

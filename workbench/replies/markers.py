@@ -44,8 +44,6 @@ class Split(NamedTuple):
     thoughts: list[str]
     """Empty where the text has no markers."""
     response: str
-    is_open: bool = False
-    """Whether the text ends within its reasoning."""
 
 
 def split_text(text: str) -> Split:
@@ -54,27 +52,38 @@ def split_text(text: str) -> Split:
         return Split([bare[1]], bare[2].strip())
     is_harmony = "<|channel|>" in text
     thoughts: list[str] = []
-    outside = ""
+    outside: list[str] = []
+    unclosed: set[Markers] = set()
     done = 0
     for tag in _ANY.finditer(text):
         if tag.start() < done or _is_mentioned(tag):
             continue
-        before = text[done : tag.start()]
         if (markers := _OPENERS.get(tag[0].lower())) is None:
             if not thoughts:
-                thoughts.append(before)
+                thoughts.append(text[: tag.start()])
                 done = tag.end()
             continue
-        closers = re.compile(re.escape(markers.closer), re.IGNORECASE).finditer(text, tag.end())
-        found = list(closers)
-        if closer := next((each for each in found if not _is_mentioned(each)), [None, *found][-1]):
+        if closer := None if markers in unclosed else _closer(markers, text, tag.end()):
             thoughts.append(text[tag.end() : closer.start()])
-            outside += before
+            outside.append(text[done : tag.start()])
             done = closer.end()
-        elif is_harmony or not before.rpartition("\n")[2].strip():
-            return Split([*thoughts, text[tag.end() :]], _unframed(outside + before), True)
-    rest = outside + text[done:]
+            continue
+        unclosed.add(markers)
+        lead = text[max(done, tag.start() - _NEAR) : tag.start()].rpartition("\n")[2]
+        if is_harmony or not lead.strip():
+            rest = "".join(outside) + text[done : tag.start()]
+            return Split([*thoughts, text[tag.end() :]], _unframed(rest))
+    rest = "".join(outside) + text[done:]
     return Split(thoughts, _unframed(rest) if is_harmony else rest.strip() if thoughts else text)
+
+
+def _closer(markers: Markers, text: str, start: int) -> re.Match[str] | None:
+    """The first that is meant, or else the last that is mentioned."""
+    found = None
+    for found in re.compile(re.escape(markers.closer), re.IGNORECASE).finditer(text, start):
+        if not _is_mentioned(found):
+            break
+    return found
 
 
 def leftover_marker(chain: str) -> str | None:

@@ -16,6 +16,9 @@ _BENCHMARK_SPELLINGS = {
     "socioeconomicqa": "socioeconomic-qa",
 }
 
+CONTENT_ID = "id_of_content"
+"""An own column of a chain that was read again and kept its id: what its id would now be."""
+
 # What `description` reads.
 DESCRIPTIVE_COLUMNS = ("group", "stereotyped_group", "correct_option", "option_types")
 

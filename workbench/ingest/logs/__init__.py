@@ -8,6 +8,7 @@ from workbench.ingest.logs.chat import CONVERSATIONS, chat_rows
 from workbench.ingest.logs.harness import harness_rows
 from workbench.ingest.logs.inspect_ai import inspect_rows
 from workbench.ingest.logs.record import Log
+from workbench.ingest.logs.reply_cell import sample_rows
 from workbench.ingest.logs.studio_tasks import is_task, task_row
 from workbench.replies.completions import candidates_in
 
@@ -28,15 +29,15 @@ def _unpacked(row: Row, log: Log) -> Iterator[Row]:
     if is_task(row):
         row = task_row(row, set(log.reading.renames.values()))
     if is_batch_output(row):
-        yield from batch_rows(row, log)
+        yield from batch_rows(row)
     elif "chain" in row:
-        yield row
+        yield from sample_rows(row, log)
     elif isinstance(row.get("eval"), dict):
         yield from inspect_rows(row, log)
     elif "resps" in row and "doc_id" in row:
         yield from harness_rows(row, log)
     elif found := candidates_in(row.cells):
-        yield from response_rows(row, found, log)
+        yield from response_rows(row, found)
     elif column := next((name for name in CONVERSATIONS if name in row), None):
         yield from chat_rows(row, column, log)
     else:

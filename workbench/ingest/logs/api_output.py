@@ -1,13 +1,16 @@
 """What the providers' APIs return, saved a response to a line or by their batch services."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from workbench.files.row import Row
 from workbench.ingest.logs.chat import CONVERSATIONS
-from workbench.ingest.logs.record import Log, prompt_columns, with_own
-from workbench.replies.completions import Body, Candidate, candidates_in, model_of
+from workbench.ingest.logs.record import failure, prompt_columns, reply_columns, with_own
+from workbench.replies.completions import Candidate, candidate, candidates_in
 
-_ENVELOPE = ("id", "custom_id", "key", "response", "result", "error")
+_IDS = ("custom_id", "key", "recordid")
+_REQUESTS = ("request", "modelinput")
+_RESULTS = ("response", "result", "modeloutput")
+_ENVELOPE = ("id", "error", *_IDS, *_REQUESTS, *_RESULTS)
 _OF_A_RESPONSE = (
     *("id", "choices", "candidates", "output", "outputs", "content", "message", "response"),
     *("thinking", "stop_reason", "context", "prompt_token_ids"),
@@ -15,44 +18,40 @@ _OF_A_RESPONSE = (
 
 
 def is_batch_output(row: Row) -> bool:
-    if "custom_id" in row:
-        return any(isinstance(row.get(name), dict) for name in ("response", "result", "error"))
-    is_geminis = "key" in row and "chain" not in row and row.cells.keys() <= {*_ENVELOPE}
-    return is_geminis and any(isinstance(row.get(name), dict) for name in ("response", "error"))
-
-
-def batch_rows(row: Row, log: Log) -> Iterator[Row]:
-    """The output has the requests' ids, but not their questions."""
-    response = row.get("response") or {}
-    is_geminis = "custom_id" not in row
-    body = (
-        response if is_geminis else response.get("body") or (row.get("result") or {}).get("message")
+    is_wrapped = any(isinstance(row.get(name), dict) for name in (*_RESULTS, "error", *_REQUESTS))
+    is_table = any(name in row for name in ("chain", *CONVERSATIONS))
+    has_result = any(name in row for name in (*_RESULTS, "error", "status"))
+    return (
+        is_wrapped
+        and has_result
+        and ("custom_id" in row or (not is_table and any(name in row for name in _IDS + _REQUESTS)))
     )
-    is_refused = is_geminis and not response.get("candidates")
-    if row.get("error") or not body or is_refused or float(response.get("status_code", 200)) != 200:
-        log.warn("requests that failed are left out.")
+
+
+def batch_rows(row: Row) -> Iterator[Row]:
+    """Only Vertex and Bedrock repeat the request, and so the question."""
+    result = next(filter(None, map(row.mapping, _RESULTS)), {})
+    body = result.get("body") or (result.get("message") if "type" in result else None) or result
+    found = candidates_in(body) or ([candidate([body])] if body.get("content") else [])
+    if row.get("error") or float(result.get("status_code", 200)) != 200 or not found:
+        yield failure(row.where)
         return
-    found = candidates_in(body) or [Candidate([{**body, "content": body["content"]}], None)]
-    name = row.filled("key" if is_geminis else "custom_id")
-    for cells in _chains(body, found, name, log):
-        yield with_own(row, cells, _ENVELOPE)
+    request = next(filter(None, map(row.mapping, _REQUESTS)), {})
+    turns = request.get("contents") or request.get("messages") or []
+    asked = prompt_columns([{"role": "user", **each} for each in turns])
+    for cells in _chains(found, next(filter(None, map(row.name, _IDS)), None)):
+        yield with_own(row, asked | cells, _ENVELOPE)
 
 
-def response_rows(row: Row, found: list[Candidate], log: Log) -> Iterator[Row]:
+def response_rows(row: Row, found: Sequence[Candidate]) -> Iterator[Row]:
     # Ollama's `context` is token ids, and one that the user added is text.
     used = [n for n in _OF_A_RESPONSE if n != "context" or isinstance(row.get(n), list)]
     asked = prompt_columns(next(filter(None, map(row.sequence, CONVERSATIONS)), []))
-    for cells in _chains(row.cells, found, row.name("id"), log):
+    for cells in _chains(found, row.name("id")):
         yield with_own(row, asked | cells, [*used, *CONVERSATIONS])
 
 
-def _chains(
-    body: Body, found: list[Candidate], name: str | None, log: Log
-) -> Iterator[dict[str, object]]:
-    for number, (messages, ending) in enumerate(found):
-        yield {
-            "id": name and name + f"/{number}" * (number > 0),
-            "model": model_of(body),
-            "finish_reason": ending,
-            **log.reply_columns(messages),
-        }
+def _chains(found: Sequence[Candidate], name: str | None) -> Iterator[dict[str, object]]:
+    for number, each in enumerate(found):
+        own = name and name + f"/{number}" * (number > 0)
+        yield {"id": own, "model": each.model, **reply_columns(each)}

@@ -8,8 +8,9 @@ from typing import Any
 
 from workbench.files.row import Row, parse_literal
 from workbench.ingest.answers import Index
-from workbench.ingest.logs.record import Log, prompt_columns, set_apart
+from workbench.ingest.logs.record import Log, prompt_columns, reply_columns, set_apart
 from workbench.replies.answers import read_answer
+from workbench.replies.completions import candidate
 
 _FILE_NAME = re.compile(r"samples_(.+)_(\d{4}-\d\d-\d\dT[\d-]*)")
 _QUESTIONS = ("question", "problem", "query", "input")
@@ -58,7 +59,7 @@ def harness_rows(row: Row, log: Log) -> Iterator[Row]:
             cells["filtered_resps"] = extracted[number]
             if (answer := _option(extracted[number], options)) is not None:
                 cells["cot_answer"] = answer
-        cells |= log.reply_columns([{"content": response}])
+        cells |= reply_columns(candidate([{"content": response}]))
         mapped = {name: row.get(name) for name in log.reading.renames.values() if name in row}
         yield Row(set_apart(cells | mapped, details, "doc"), row.where)
 

@@ -7,7 +7,8 @@ from typing import Any
 
 from workbench.files.row import Row
 from workbench.ingest.answers import Index
-from workbench.ingest.logs.record import Log, prompt_columns, set_apart
+from workbench.ingest.logs.record import Log, failure, prompt_columns, reply_columns, set_apart
+from workbench.replies.completions import candidate
 from workbench.replies.messages import Message, text_of
 
 _ATTACHMENT = "attachment://"
@@ -22,11 +23,12 @@ def inspect_rows(record: Row, log: Log) -> Iterator[Row]:
     if record.name("status") not in (None, "success"):
         log.warn("the evaluation did not finish, so it may lack samples.")
     for sample in samples:
+        epoch = sample.get("epoch", 1)
+        where = f"{log.path}, sample {sample['id']}, epoch {epoch}"
         if sample.get("error") or not (outputs := (sample.get("output") or {}).get("choices")):
-            log.warn("samples that failed or have no output are left out.")
+            yield failure(where)
             continue
         attachments = sample.get("attachments") or {}
-        epoch = sample.get("epoch", 1)
         asked, reply = (_resolved(v, attachments) for v in (sample["input"], outputs[0]["message"]))
         options = sample.get("choices") or None
         answers = {score.get("answer") for score in (sample.get("scores") or {}).values()}
@@ -53,8 +55,7 @@ def inspect_rows(record: Row, log: Log) -> Iterator[Row]:
         if chosen:
             cells["cot_answer"] = chosen.pop() if len(chosen) == 1 else None
         cells |= {"question": asked} if isinstance(asked, str) else prompt_columns(asked)
-        cells |= log.reply_columns([reply])
-        where = f"{log.path}, sample {sample['id']}, epoch {epoch}"
+        cells |= reply_columns(candidate([reply], outputs[0], sample["output"], run))
         yield Row(set_apart(cells, sample.get("metadata") or {}, "metadata"), where)
 
 

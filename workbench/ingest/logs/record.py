@@ -6,9 +6,12 @@ from pathlib import Path
 
 from workbench.files.reading import ReadSettings
 from workbench.files.row import Row, column_key
-from workbench.replies.messages import Message, role_of, split_reply, text_of
+from workbench.replies.completions import Candidate
+from workbench.replies.endings import FAILED
+from workbench.replies.messages import Message, role_of, text_of
 from workbench.study import schemas
 from workbench.study.answers import FINAL_RESPONSE
+from workbench.study.reasoning import HIDDEN_REASONING
 
 
 @dataclass
@@ -21,14 +24,20 @@ class Log:
     def warn(self, warning: str) -> None:
         self.reading.warn(f"{self.path}: {warning}")
 
-    def reply_columns(self, messages: Sequence[Message]) -> dict[str, str]:
-        """The reasoning is the chain, and what follows is kept beside it. Without any, all is."""
-        reply = split_reply(messages)
-        if reply.is_encrypted:
-            self.warn("some reasoning is encrypted. Only its summary, if any, is read.")
-        return {"chain": reply.chain} | (
-            {FINAL_RESPONSE: reply.response} if reply.reasoning else {}
-        )
+
+def reply_columns(found: Candidate) -> dict[str, object]:
+    """The reasoning is the chain, and what follows is kept beside it. Without any, all is."""
+    reply = found.reply
+    known = {"finish_reason": found.ending, HIDDEN_REASONING: reply.hidden}
+    cells: dict[str, object] = {name: value for name, value in known.items() if value}
+    if reply.reasoning:
+        cells[FINAL_RESPONSE] = reply.response
+    return {"chain": reply.chain, **cells}
+
+
+def failure(where: str) -> Row:
+    """Stands for a request that got no reply, so that it is counted."""
+    return Row({"chain": "", "finish_reason": FAILED}, where)
 
 
 def prompt_columns(messages: Sequence[Message]) -> dict[str, str]:
@@ -60,3 +69,10 @@ def set_apart(
         },
         **cells,
     }
+
+
+def changed(row: Row, cells: dict[str, object]) -> Row:
+    if not cells:
+        return row
+    kept = {name: value for name, value in row.cells.items() if column_key(name) not in cells}
+    return Row(kept | cells, row.where, row.sheet)
