@@ -8,8 +8,8 @@ import pyarrow as pa
 
 from workbench.errors import WorkbenchError
 from workbench.export.caveats import export_warnings
-from workbench.files.atomic import write_text
 from workbench.files.write import Cells, write_rows
+from workbench.files.written import is_as_written, recorded_digests, write_recorded
 from workbench.formats import markdown, run_origin
 from workbench.study.cards import current_card, learnt_definitions
 from workbench.study.folder import StudyFolder
@@ -35,19 +35,24 @@ def write_dataset(
     study: StudyFolder, table: str, folder: Path, schema: pa.Schema, rows: Iterable[Cells]
 ) -> int:
     _require_free(folder)
+    if not (card := folder / "README.md").exists():
+        write_recorded(card, _OPENING.encode())  # So that a rerun knows a stopped export.
     count = write_rows(folder / DATA_FILE, schema, rows)
-    write_text(folder / "README.md", _card(study, table, schema, count))
+    write_recorded(card, _card(study, table, schema, count).encode())
     return count
 
 
 def _require_free(folder: Path) -> None:
     """Empty, or holding an earlier export."""
     card = folder / "README.md"
+    if card.is_file() and recorded_digests(card) and not is_as_written(card):
+        raise WorkbenchError(
+            f"{card} was edited since the export, which would write it anew. Name another folder."
+        )
     if card.is_file():
         is_free = card.read_bytes().startswith(_OPENING.encode())
     else:
-        files = (path for path in folder.rglob("[!.]*") if path.is_file())
-        is_free = not folder.is_file() and all(path == folder / DATA_FILE for path in files)
+        is_free = not any(path.is_file() for path in [folder, *folder.rglob("[!.]*")])
     if not is_free:
         raise WorkbenchError(
             f"{folder} exists, and is no export. For a `datasets` folder name a new one; for a "

@@ -6,7 +6,7 @@ import textwrap
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from itertools import product
+from itertools import chain, count, product
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 from urllib.parse import quote
@@ -18,7 +18,7 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
-from workbench.files.atomic import atomic_path
+from workbench.files.written import is_as_written, recorded_digests, write_recorded
 from workbench.hashing import digest
 
 Chosen = TypeVar("Chosen")
@@ -82,40 +82,69 @@ class Drawn(NamedTuple):
 
 
 class Gallery:
-    """Draws plots for the page, and keeps a PDF and a PNG of each in a folder beside it."""
+    """Draws plots for the page, and keeps a PDF and a PNG of each in a folder beside it.
 
-    def __init__(self, folder: Path) -> None:
+    Users keep files there too, and those are never replaced or removed.
+    """
+
+    def __init__(self, folder: Path, page: Path) -> None:
         self.folder = folder
         self.files: list[str] = []
+        self.warnings: list[str] = []
+        self._last_page = page.read_bytes() if page.is_file() else b""
 
     def draw(self, name: str, plot: Callable[..., Figure], *inputs: Any) -> Drawn:
-        figure = self.save(name, plot, *inputs)
+        figure, links = self.save(name, plot, *inputs)
         with styled(), mpl.rc_context({"figure.constrained_layout.use": False}):
             wide = _data_uri(figure)
         with styled(_PHONE_WIDTH):
             narrow = _data_uri(plot(*inputs))
-        links = {kind: quote(f"{self.folder.name}/{name}.{kind}") for kind in FILE_FORMATS}
         return Drawn(wide, narrow, links)
 
-    def save(self, name: str, plot: Callable[..., Figure], *inputs: Any) -> Figure:
+    def save(
+        self, name: str, plot: Callable[..., Figure], *inputs: Any
+    ) -> tuple[Figure, dict[str, str]]:
+        links = {}
         with styled():
             figure = plot(*inputs)
             for suffix in FILE_FORMATS:
                 # Drawn in memory, since the PDF writer hides a full disk behind its own error.
-                figure.savefig(drawn := io.BytesIO(), format=suffix, dpi=300)
+                drawn = io.BytesIO()
+                figure.savefig(drawn, format=suffix, dpi=300, metadata={"CreationDate": None})
                 mpl.rcParams["figure.constrained_layout.use"] = False
                 figure.set_layout_engine(None)  # Once is enough, and it takes half the time.
-                with atomic_path(path := self.folder / f"{name}.{suffix}") as partial:
-                    partial.write_bytes(drawn.getvalue())
+                write_recorded(path := self._free_path(name, suffix), drawn.getvalue())
                 self.files.append(str(path))
-        return figure
+                links[suffix] = self._link(path)
+        return figure, links
 
     def discard_unless_drawn(self, patterns: Iterable[str]) -> None:
         """An earlier classifier's figure must not pass for today's."""
-        for pattern, suffix in product(patterns, FILE_FORMATS):
-            for path in self.folder.glob(f"{pattern}.{suffix}"):
-                if str(path) not in self.files:
+        for pattern, ending, suffix in product(patterns, ("", "~*"), FILE_FORMATS):
+            for path in self.folder.glob(f"{pattern}{ending}.{suffix}"):
+                if str(path) not in self.files and self._is_ours(path):
                     path.unlink()
+
+    def _free_path(self, name: str, suffix: str) -> Path:
+        usual = self.folder / f"{name}.{suffix}"
+        paths = chain([usual], (usual.with_stem(f"{name}~{number}") for number in count(2)))
+        path = next(each for each in paths if not each.exists() or self._is_ours(each))
+        if path != usual:
+            self.warnings.append(
+                f"{usual} is not as workbench wrote it, so it is kept, and today's figure is "
+                f"{path.name}. Rename or delete it to free the name."
+            )
+        return path
+
+    def _is_ours(self, path: Path) -> bool:
+        if recorded_digests(path) or not path.is_file():
+            return is_as_written(path)
+        # Earlier releases recorded their figures only as the page's links.
+        is_linked = f'<a href="{self._link(path)}">'.encode() in self._last_page
+        return is_linked and b"Matplotlib" in path.read_bytes()
+
+    def _link(self, path: Path) -> str:
+        return quote(f"{self.folder.name}/{path.name}")
 
 
 def _data_uri(figure: Figure) -> str:

@@ -92,11 +92,11 @@ def with_figures(
     result: ByRun[RunResult],
 ) -> ByRun[RunResult]:
     """Write a stage's plots as PDF and PNG, and add their paths to its result."""
-    gallery = Gallery(study.path / "figures")
+    gallery = Gallery(study.path / "figures", study.path / "report.html")
     for run in result["runs"]:
         for plot in plots_of(study, with_names(run, run_names(study.path))):
             gallery.save(plot.name, plot.draw, *plot.inputs)
-    return result | {"figures": gallery.files}
+    return result | {"figures": gallery.files, "warnings": result["warnings"] + gallery.warnings}
 
 
 def heatmaps(scores: Scores, run: str, dataset: str) -> Figure:

@@ -74,10 +74,10 @@ def write_report(
     path = output or study.path / "report.html"
     if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
         raise WorkbenchError(f"Cannot write the report to {path}: expected a file named *.html.")
-    require_harmless(path, study)
+    require_harmless(path, study, mark=": study report</title>")
     card = found.card
     is_usual = path.resolve() == (study.path / "report.html").resolve()
-    gallery = Gallery(path.with_name("figures" if is_usual else f"{path.stem}-figures"))
+    gallery = Gallery(path.with_name("figures" if is_usual else f"{path.stem}-figures"), path)
     names = run_names(study.path)
     script = files("workbench.report").joinpath("templates/browser.js").read_text("utf-8")
     rows = defaultdict(list)
@@ -135,7 +135,7 @@ def write_report(
     return {
         "path": str(path),
         "figures": gallery.files,
-        "warnings": found.label_warnings + found.stale_warnings,
+        "warnings": found.label_warnings + found.stale_warnings + gallery.warnings,
     }
 
 

@@ -1,5 +1,7 @@
 """Keeps an export from destroying anything."""
 
+from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 
 from workbench.errors import WorkbenchError
@@ -13,6 +15,7 @@ _OWN = {
     "codebook.toml",
     "label-studio.json",
     "model-folders.json",
+    "run-names.json",
     ".lock",
     JUDGE_JOURNAL,
     "tables",
@@ -21,10 +24,14 @@ _OWN = {
     "directions",
     "studio",
 }
+_SHEETS = (".csv", ".tsv", ".xlsx")
 
 
-def require_harmless(path: Path, study: StudyFolder | None) -> None:
-    """Refuses any study's or classifier's own files, and those that `study` has imported."""
+def require_harmless(path: Path, study: StudyFolder | None, mark: str = "") -> None:
+    """Refuses any study's or classifier's own files, those that `study` has imported, and ratings.
+
+    `mark` is a text that our files of this kind hold. A file without it is refused too.
+    """
     target = path.resolve()
     for folder in target.parents:
         top = target.relative_to(folder).parts[0].casefold()
@@ -38,11 +45,34 @@ def require_harmless(path: Path, study: StudyFolder | None) -> None:
             raise WorkbenchError(
                 f"{path} is part of the classifier in {folder}. Choose another name."
             )
-    if study and target.is_file() and _was_imported(study, target):
+    if not target.is_file() or not target.stat().st_size:
+        return
+    fix = "Choose another name, or delete it first."
+    if study and _was_imported(study, target):
         raise WorkbenchError(
-            f"The study has imported {path}, which may be the only copy of what it holds. Choose "
-            "another name, or delete it first."
+            f"The study has imported {path}, which may be the only copy of what it holds. {fix}"
         )
+    if study and _is_filled_in(target, study.codebook.names):
+        raise WorkbenchError(f"{path} holds ratings that the study has not imported. {fix}")
+    if mark and mark.encode() not in target.read_bytes():
+        raise WorkbenchError(f"{path} is not a file that this command wrote. {fix}")
+
+
+def _is_filled_in(target: Path, behaviours: Collection[str]) -> bool:
+    """Whether it is a sheet in which someone has answered for a behaviour."""
+    from workbench.files.read import read_rows
+
+    # Only exports fill in such columns themselves, and each of those has one of these too.
+    of_exports = [f"{name}_{what}" for name in behaviours for what in ("version", "basis")]
+    of_exports.append("answer_cue_token_ids")
+    with suppress(WorkbenchError):
+        for row in read_rows(target, marks=behaviours) if target.suffix.lower() in _SHEETS else ():
+            asked = [name for name in behaviours if name in row]
+            if not asked or any(column in row for column in of_exports):
+                break
+            if any(row.get(name) is not None for name in asked):
+                return True
+    return False
 
 
 def _was_imported(study: StudyFolder, target: Path) -> bool:
