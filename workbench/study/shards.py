@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from math import gcd
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from workbench.errors import WorkbenchError, first_line
+from workbench.files.write import ROWS_A_PIECE, joined
+
+ROWS_A_LIST = 1024
+_LONG_COLUMNS = {"chain", "context", "extra", "chain_token_ids", "token_ids", "sas"}
 
 
 def shards_in(folder: Path) -> list[Path]:
@@ -18,15 +23,20 @@ def shards_in(folder: Path) -> list[Path]:
 def batches_of(
     shards: Iterable[Path], columns: list[str] | None, size: int = 65_536
 ) -> Iterator[pa.RecordBatch]:
+    """Of at most `size` rows, and bounded in bytes even where a row group is not."""
     for shard in shards:
         with open_shard(shard) as file:
+            is_wide = not _LONG_COLUMNS.isdisjoint(columns or file.schema_arrow.names)
+            step = gcd(size, ROWS_A_PIECE) if is_wide else size
             # Asked for the whole file, pyarrow would keep all that it has read.
             for group in range(file.num_row_groups):
-                yield from file.iter_batches(size, [group], columns, use_threads=False)
+                yield from joined(
+                    file.iter_batches(step, [group], columns, use_threads=False), size
+                )
 
 
 def rows_of(shards: Iterable[Path], columns: list[str] | None = None) -> Iterator[Any]:
-    for batch in batches_of(shards, columns):
+    for batch in batches_of(shards, columns, ROWS_A_LIST):
         yield from batch.to_pylist()
 
 
@@ -41,7 +51,9 @@ def values_of(shards: Iterable[Path], column: str) -> set:
 @contextmanager
 def open_shard(shard: Path) -> Iterator[pq.ParquetFile]:
     try:
-        with pq.ParquetFile(shard, page_checksum_verification=True) as file:
+        with pq.ParquetFile(
+            shard, buffer_size=2**20, pre_buffer=False, page_checksum_verification=True
+        ) as file:
             yield file
     except (pa.ArrowException, OSError) as error:
         raise WorkbenchError(

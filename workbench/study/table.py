@@ -14,7 +14,7 @@ from workbench.files.atomic import atomic_path
 from workbench.files.write import Cells, write_parquet
 from workbench.rows import Entry
 from workbench.study.history import FOOTER_KEY, LOGGED_TABLES, History
-from workbench.study.shards import batches_of, shards_in
+from workbench.study.shards import ROWS_A_LIST, batches_of, shards_in
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,7 +23,6 @@ Row = TypeVar("Row", bound=Cells)
 Computed = TypeVar("Computed")
 
 COMMIT_SECONDS = 10.0
-_ROWS_A_BATCH = 1024
 
 
 class Table(Generic[Row]):
@@ -48,7 +47,7 @@ class Table(Generic[Row]):
 
     def rows(self, columns: Sequence[str] | None = None, **equal: str) -> Iterator[Row]:
         """Stream the rows in the order of their commits."""
-        for batch in self.batches(columns, _ROWS_A_BATCH, **equal):
+        for batch in self.batches(columns, ROWS_A_LIST, **equal):
             yield from batch.to_pylist()
 
     def by_chain(self, chain_ids: Container[str], columns: Sequence[str]) -> dict[str, Row]:
