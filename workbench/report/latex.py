@@ -60,7 +60,7 @@ def write_latex(study: StudyFolder, found: Figures, path: Path) -> Exported:
         raise WorkbenchError(
             f"Cannot write the paper's tables to {path}: expected a file named *.tex."
         )
-    require_harmless(path, study)
+    require_harmless(path, study, mark="% Written by workbench.")
     sources = (_bias_tables, _agreement_tables, _classifier_tables, _share_tables, _probe_tables)
     tables = [each for source in sources for each in source(found) if each.table.rows]
     write_text(path, _OPENING + "".join(map(_typeset, tables)))
