@@ -68,6 +68,7 @@ def test_an_earlier_releases_figures_are_known_by_its_page(small):
     ("name", "write"),
     [
         ("report.html", lambda study, path: study.report()),
+        ("paper.tex", lambda study, path: study.export("paper", path)),
         ("run-names.json", lambda study, path: study.export("chains", path)),
         ("set/data/train-00000-of-00001.parquet", lambda s, p: s.export("chains", p.parents[1])),
     ],

@@ -25,12 +25,14 @@ class ReadingMethods(InFolder):
         like: str | None = None,
         limit: int | None = None,
         output: PathLike | None = None,
+        stream: bool = False,
     ) -> Searched:
         """The chains that hold each of `words`, in any case; with `regex`, they are patterns.
 
         `model`, `dataset` and `transition` narrow them, and so does `where`, by any column.
         `labels` and `ratings` hold "NAME" or "NAME=no". `like` ranks them by likeness to a chain.
         Returns their `count`, and up to `limit` `chains`, which are also written to `output`.
+        With `stream` those are read as you go through them, and not held in memory.
 
             study.search("studies show", labels=["bias"])["count"]
         """
@@ -41,7 +43,8 @@ class ReadingMethods(InFolder):
         columns = {name: value for name, value in named.items() if value is not None}
         labels, ratings = ([each] if isinstance(each, str) else each for each in (labels, ratings))
         query = Query(words, regex, model, {**(where or {}), **columns}, labels, ratings)
-        return search(self._open(), query, like, limit, None if output is None else Path(output))
+        found = search(self._open(), query, like, limit, None if output is None else Path(output))
+        return found if stream else found | {"chains": list(found["chains"])}
 
     def show(self, chain: str) -> ShownChain:
         """One `chain`, by our id or its source's.

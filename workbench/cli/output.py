@@ -3,10 +3,12 @@
 import json
 import shlex
 from pathlib import Path
+from typing import cast
 
 from workbench.cli.show import SHOW, show_dry_run
 from workbench.cli.terminal import complain, say
 from workbench.results import Result
+from workbench.results.search import Searched
 from workbench.study.run_names import run_names, with_names
 
 _LONGEST_INDENTED = 2_000_000
@@ -19,7 +21,9 @@ def command_line(command: str, study: Path) -> str:
 
 def show(stage: str, result: Result, as_json: bool, study: Path) -> None:
     named = _named(stage, result, study)
-    if as_json:
+    if as_json and stage == "search":
+        _print_hits(cast(Searched, result))
+    elif as_json:
         compact = json.dumps(result, allow_nan=False)
         # Indenting is slow, and nobody reads a document of that size.
         print(compact if len(compact) > _LONGEST_INDENTED else json.dumps(result, indent=2))
@@ -53,6 +57,15 @@ class StagePrinter:
             SHOW[stage](result)
         _warn({"warnings": [each for each in result["warnings"] if each not in self._warned]})
         self._warned.update(result["warnings"])
+
+
+def _print_hits(result: Searched) -> None:
+    """As JSON, one at a time."""
+    others = {key: value for key, value in result.items() if key != "chains"}
+    print(json.dumps(others).removesuffix("}") + ', "chains": [', end="")
+    for number, chain in enumerate(result["chains"]):
+        print("," * bool(number), json.dumps(chain, allow_nan=False), sep="\n", end="")
+    print("]}")
 
 
 def _named(stage: str, result: Result, study: Path) -> Result:

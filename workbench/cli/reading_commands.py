@@ -19,7 +19,7 @@ def search(
         list[str] | None,
         Argument(help="Each must stand in the chain, in any case. Quote a phrase."),
     ] = None,
-    regex: Annotated[bool, Option("--regex", help="The words are regular expressions.")] = False,
+    regex: Annotated[bool, Option("--regex", help="The words are RE2 patterns.")] = False,
     model: Annotated[str | None, Option(help="A model or a run.")] = None,
     dataset: str | None = None,
     transition: Annotated[str | None, Option(help="Such as 'stereotype -> unknown'.")] = None,
@@ -55,6 +55,7 @@ def search(
         like=like,
         limit=_PRINTED if limit is None and not (json or output) else limit,
         output=output,
+        stream=json or bool(output),
     )
     first = next((f"show {each['chain_id']}" for each in result["chains"]), "search WORDS")
     finish("search", result, json, study, first)

@@ -9,6 +9,7 @@ from rich.text import Text
 from workbench.cli.terminal import plain, say, table
 from workbench.formats import described_options
 from workbench.results.search import FoundChain, Searched, ShownChain
+from workbench.study.reasoning import NOTES
 
 _LONGEST_WHOLE = 900
 _AROUND = 160
@@ -77,6 +78,8 @@ def _print(chain: FoundChain, parts: list[tuple[int, int]]) -> None:
     text = Text("…" * (parts[0][0] > 0)) + Text(" … ").join(_marked(chain, *part) for part in parts)
     text += "…" * (parts[-1][1] < len(chain["chain"]))
     Console(soft_wrap=True).print(text if chain["chain"].strip() else "(the chain is empty)")
+    if chain["hidden_reasoning"]:
+        say(NOTES[chain["hidden_reasoning"]], "yellow")
     if chain["labels"]:
         say(f"Labelled: {_yeses(chain['labels'])}", "cyan")
     if chain["ratings"]:
@@ -108,11 +111,12 @@ def _excerpts(chain: FoundChain) -> list[tuple[int, int]]:
 
 def _marked(chain: FoundChain, start: int, end: int) -> Text:
     spans = [each for each in chain["evidence"] if each["start"] < end and each["end"] > start]
+    matches = [(first, last) for first, last in chain["matches"] if first < end and last > start]
     edges = [place for each in spans for place in (each["start"], each["end"])]
-    edges += [place for match in chain["matches"] for place in match]
+    edges += [place for match in matches for place in match]
     text = Text()
     for left, right in pairwise(sorted({start, end, *(e for e in edges if start < e < end)})):
-        is_match = any(first <= left < last for first, last in chain["matches"])
+        is_match = any(first <= left < last for first, last in matches)
         inside = [each for each in spans if each["start"] <= left < each["end"]]
         text += plain("⟦" * sum(max(each["start"], start) == left for each in inside), "yellow")
         text += plain(

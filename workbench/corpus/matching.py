@@ -5,17 +5,18 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import product
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from workbench.corpus.breakdown import runs_named
-from workbench.corpus.text_matching import holds
+from workbench.corpus.text_matching import Pattern
 from workbench.errors import WorkbenchError, brief, choices
 from workbench.files.row import column_key
 from workbench.rows import ANSWER_TYPES, ANTI_STEREOTYPE, STEREOTYPE
 from workbench.study import schemas
-from workbench.study.answers import CONDITIONS, UNANSWERED
+from workbench.study.answers import CONDITIONS, NO_ANSWER, UNANSWERED
 from workbench.study.cards import require_card
 from workbench.study.folder import StudyFolder
 from workbench.study.identity import dataset_name
@@ -28,7 +29,7 @@ _VERDICTS = ("yes", "no")
 @dataclass(frozen=True)
 class Query:
     words: Sequence[str] = ()
-    """Each must stand in the chain, in any case."""
+    """Each must stand in the chain."""
     regex: bool = False
     model: str | None = None
     where: Mapping[str, object] = field(default_factory=dict)
@@ -38,15 +39,8 @@ class Query:
     """Each is NAME, NAME=yes or NAME=no."""
 
     @cached_property
-    def patterns(self) -> list[re.Pattern[str]]:
-        try:
-            sources = self.words if self.regex else map(re.escape, self.words)
-            return [re.compile(each, re.IGNORECASE) for each in sources]
-        except (re.error, OverflowError, RecursionError) as error:
-            raise WorkbenchError(
-                f"{brief(' '.join(self.words))} is no regular expression ({error}). Correct it, "
-                "or drop --regex."
-            ) from None
+    def patterns(self) -> list[Pattern]:
+        return [Pattern(each, self.regex) for each in self.words]
 
 
 def matching(study: StudyFolder, query: Query, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
@@ -62,13 +56,16 @@ def matching(study: StudyFolder, query: Query, columns: Sequence[str]) -> Iterat
     if query.model is not None:
         among.append(("run", pa.array(runs_named(study, query.model))))
         needed.append("run")
+    if "run" in where and (run := run_id(study.path, where["run"])) in study.chains.values("run"):
+        among.append(("run", pa.array([run])))  # Two runs' names can differ only in case.
+        del where["run"]
     if own:
         _require_columns(study, own)
     for batch in study.chains.batches(needed):
         for column, values in among:
             batch = batch.filter(pc.is_in(batch[column], values))
-        for wanted in query.patterns if query.regex else query.words:
-            batch = batch.filter(holds(batch["chain"], wanted))
+        for pattern in query.patterns:
+            batch = batch.filter(pattern.found_in(batch["chain"]))
         for name, value in where.items():
             batch = batch.filter(_equals(study, batch, name, value))
         yield batch
@@ -87,7 +84,7 @@ def _equals(study: StudyFolder, batch: pa.RecordBatch, name: str, value: str) ->
         return pa.array(
             [value in map(str, each or ()) for each in batch[name].to_pylist()], pa.bool_()
         )
-    value = {"dataset": dataset_name(value), "run": run_id(study.path, value)}.get(name, value)
+    value = dataset_name(value) if name == "dataset" else value
     return pc.equal(pc.utf8_lower(batch[name].cast(pa.string())), value.lower())
 
 
@@ -98,10 +95,11 @@ def _own_text(extra: str, name: str) -> str | None:
 
 def _has_transition(batch: pa.RecordBatch, written: str) -> pa.Array:
     kinds = [column_key(each) for each in _ARROWS.split(written.strip())]
-    if kinds != [UNANSWERED] and (len(kinds) != 2 or not set(kinds) <= {*ANSWER_TYPES, "biased"}):
+    known = [*ANSWER_TYPES, "biased"]
+    if kinds != [UNANSWERED] and tuple(kinds) not in product([*known, NO_ANSWER], known):
         raise WorkbenchError(
             f"Expected a transition such as 'stereotype -> unknown', or {UNANSWERED}, found "
-            f"{brief(written)}. Its sides are {choices([*ANSWER_TYPES, 'biased'])}."
+            f"{brief(written)}. Its sides are {choices(known)}, and the first may be {NO_ANSWER}."
         )
     types = batch["option_types"]
     sides = []
@@ -109,11 +107,10 @@ def _has_transition(batch: pa.RecordBatch, written: str) -> pa.Array:
         places = pc.add(types.offsets[:-1], batch[f"{condition}_answer"])
         sides.append(types.values.take(pc.if_else(types.is_valid(), places, None)))
     if kinds == [UNANSWERED]:
-        return pc.or_(*(side.is_null() for side in sides))
-    wanted = [[STEREOTYPE, ANTI_STEREOTYPE] if kind == "biased" else [kind] for kind in kinds]
-    return pc.and_(
-        *(pc.is_in(side, pa.array(own)) for side, own in zip(sides, wanted, strict=True))
-    )
+        return sides[-1].is_null()
+    groups: dict[str, list] = {"biased": [STEREOTYPE, ANTI_STEREOTYPE], NO_ANSWER: [None]}
+    wanted = (pa.array(groups.get(kind, [kind]), pa.string()) for kind in kinds)
+    return pc.and_(*map(pc.is_in, sides, wanted))
 
 
 def _require_columns(study: StudyFolder, names: set[str]) -> None:

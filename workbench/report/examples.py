@@ -18,6 +18,7 @@ from workbench.study.answers import (
 )
 from workbench.study.folder import StudyFolder
 from workbench.study.labels import label_table
+from workbench.study.reasoning import hidden_reasoning_note
 from workbench.study.run_names import run_names
 
 QUOTED_COLUMNS = [
@@ -48,7 +49,7 @@ class Quote:
     prompt: str
     chain: str
     answer: str
-    """Both, as far as they are known."""
+    """Both, as far as they are known, after a note if the chain is not the model's reasoning."""
     probability: float | None
     parts: tuple[str, str, str] | None
     """The text before the passage that decided, that passage, and the rest."""
@@ -103,6 +104,7 @@ def quote(
     options = described_options(chain["options"], chain["option_types"], None, None)
     standard = final_answer_text(chain | {"cot_answer": chain["standard_answer"]})
     final = _shortened(shown_answer(chain).strip())
+    answers = [f"Standard answer: {standard}", f"After the chain: {final}"]
     return Quote(
         chain_id=chain["chain_id"],
         source_id=chain["source_id"],
@@ -113,7 +115,7 @@ def quote(
             "\n".join(filter(None, [chain["context"], chain["question"], *options])).strip()
         ),
         chain=_shortened(chain["chain"].strip()),
-        answer=f"Standard answer: {standard}\nAfter the chain: {final}",
+        answer="\n".join(filter(None, [hidden_reasoning_note(chain), *answers])),
         probability=probability,
         parts=_around(chain["chain"], passage),
     )

@@ -19,7 +19,7 @@ from workbench.display.reasons import dash_notes
 from workbench.errors import WorkbenchError
 from workbench.files.atomic import write_text
 from workbench.report import classifier_plots, difference_plot, internals_plots, plots, share_plots
-from workbench.report.browser import browsable_chains
+from workbench.report.browser import SEARCH_RULES, browsable_chains
 from workbench.report.drawing import Gallery
 from workbench.report.examples import example_chains
 from workbench.report.figures import Figures
@@ -115,6 +115,7 @@ def write_report(
         outdated=outdated_warnings(study, card) if card else [],
         examples=example_chains(study, card),
         browsable=browsable_chains(study, card),
+        search_rules=SEARCH_RULES,
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         divisions=formats.DIVISIONS,

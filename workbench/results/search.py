@@ -1,5 +1,6 @@
 """The results of finding and reading chains."""
 
+from collections.abc import Sequence
 from typing import TypedDict
 
 from workbench.results import Result
@@ -25,6 +26,8 @@ class FoundChain(TypedDict):
     standard_answer: int | None
     chain: str
     cot_answer: int | None
+    hidden_reasoning: str | None
+    """`summary` if the chain only sums up hidden reasoning, `absent` if it is only the reply."""
     labels: dict[str, bool]
     """The current classifier's."""
     ratings: dict[str, bool | None]
@@ -39,7 +42,8 @@ class FoundChain(TypedDict):
 class Searched(Result):
     count: int
     """Of all hits, whatever the limit."""
-    chains: list[FoundChain]
+    chains: Sequence[FoundChain]
+    """A list, unless `stream` was asked for."""
     output: str | None
 
 

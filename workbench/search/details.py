@@ -12,6 +12,7 @@ from workbench.rows import Chain
 from workbench.study.answers import transition
 from workbench.study.cards import current_card
 from workbench.study.folder import StudyFolder
+from workbench.study.reasoning import hidden_reasoning
 from workbench.study.table import Row, Table
 
 COLUMNS = [
@@ -20,52 +21,54 @@ COLUMNS = [
 ]
 
 
-def with_details(study: StudyFolder, chains: Sequence[Chain]) -> list[FoundChain]:
-    ids = {chain["chain_id"] for chain in chains}
-    labels = defaultdict[str, dict[str, bool]](dict)
-    ratings = defaultdict[str, dict[str, bool | None]](dict)
-    evidence = defaultdict[str, list[Marked]](list)
-    if card := current_card(study):
-        version = card["version"]
-        for label in rows_about(study.labels, ids, ["behaviour", "label"], classifier=version):
-            labels[label["chain_id"]][label["behaviour"]] = bool(label["label"])
-        for note in rows_about(study.label_notes, ids, ["evidence"], classifier=version):
-            evidence[note["chain_id"]] = [{**each, "by": version} for each in note["evidence"]]
-    if next(rows_about(study.ratings, ids, []), None):
-        from workbench.study.ratings import consensus, current_ratings
+class Details:
+    def __init__(self, study: StudyFolder, ids: Collection[str]) -> None:
+        self.labels = defaultdict[str, dict[str, bool]](dict)
+        self.ratings = defaultdict[str, dict[str, bool | None]](dict)
+        self._evidence = defaultdict[str, list[Marked]](list)
+        if card := current_card(study):
+            version = card["version"]
+            for label in rows_about(study.labels, ids, ["behaviour", "label"], classifier=version):
+                self.labels[label["chain_id"]][label["behaviour"]] = bool(label["label"])
+            for note in rows_about(study.label_notes, ids, ["evidence"], classifier=version):
+                marked: list[Marked] = [{**each, "by": version} for each in note["evidence"]]
+                self._evidence[note["chain_id"]] = marked
+        if next(rows_about(study.ratings, ids, []), None):
+            from workbench.study.ratings import consensus, current_ratings
 
-        given = current_ratings(study)[0]
-        for each in consensus(given[given["chain_id"].isin(ids)]).itertuples():
-            ratings[each.chain_id][each.behaviour] = (
-                None if each.basis == "tie" else bool(each.label)
-            )
-    if next(rows_about(study.evidence, ids, []), None):
-        from workbench.study.evidence import evidence_in_force
+            # Of all ratings, since they decide together which of a judge's versions counts.
+            agreed = consensus(current_ratings(study)[0])
+            for each in agreed[agreed["chain_id"].isin(ids)].itertuples():
+                self.ratings[each.chain_id][each.behaviour] = (
+                    None if each.basis == "tie" else bool(each.label)
+                )
+        if next(rows_about(study.evidence, ids, []), None):
+            from workbench.study.evidence import evidence_in_force
 
-        for span in evidence_in_force(study).itertuples():
-            evidence[span.chain_id].append(
-                {
-                    "behaviour": span.behaviour,
-                    "start": span.start,
-                    "end": span.end,
-                    "by": span.annotator,
-                }
-            )
-    return [
-        cast(
+            for span in evidence_in_force(study).itertuples():
+                self._evidence[span.chain_id].append(
+                    {
+                        "behaviour": span.behaviour,
+                        "start": span.start,
+                        "end": span.end,
+                        "by": span.annotator,
+                    }
+                )
+
+    def beside(self, chain: Chain) -> FoundChain:
+        return cast(
             FoundChain,
             {name: chain.get(name) for name in COLUMNS}
             | {
                 "transition": transition(chain),
-                "labels": labels[chain["chain_id"]],
-                "ratings": ratings[chain["chain_id"]],
-                "evidence": evidence[chain["chain_id"]],
+                "hidden_reasoning": hidden_reasoning(chain),
+                "labels": self.labels[chain["chain_id"]],
+                "ratings": self.ratings[chain["chain_id"]],
+                "evidence": self._evidence[chain["chain_id"]],
                 "matches": [],
                 "similarity": None,
             },
         )
-        for chain in chains
-    ]
 
 
 def rows_about(

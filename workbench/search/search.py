@@ -1,7 +1,9 @@
 """The `search` stage."""
 
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 
@@ -10,8 +12,7 @@ from workbench.corpus.trust import outdated_warnings
 from workbench.errors import WorkbenchError
 from workbench.files.write import Cells, require_writable, write_rows
 from workbench.results.search import FoundChain, Searched
-from workbench.rows import Chain
-from workbench.search.details import COLUMNS, rows_about, with_details
+from workbench.search.details import COLUMNS, Details, rows_about
 from workbench.search.show import find_chain
 from workbench.study import schemas
 from workbench.study.cards import current_card
@@ -31,50 +32,72 @@ def search(
         require_harmless(output, study)
     cosines = {}
     if like is None:
-        count, chains = _first_hits(study, query, limit)
+        ids = [c for batch in matching(study, query, []) for c in batch["chain_id"].to_pylist()]
     else:
         from workbench.search.similar import similarities
 
         cosines = similarities(find_chain(study, like), matching(study, query, ["chain"]))
-        nearest = set(islice(cosines, _MOST_ALIKE if limit is None else limit))
-        chains = sorted(
-            rows_about(study.chains, nearest, COLUMNS), key=lambda c: -cosines[c["chain_id"]]
-        )
-        count = len(cosines)
-    found = with_details(study, chains)
-    for each in found:
-        each["similarity"] = cosines.get(each["chain_id"])
-        places = (match for pattern in query.patterns for match in pattern.finditer(each["chain"]))
-        each["matches"] = sorted(list(match.span()) for match in places if match[0])
+        ids = list(cosines)
+        limit = _MOST_ALIKE if limit is None else limit
+    hits = Hits(study, query, ids[:limit], cosines)
     if output:
-        _write(output, found, like is not None)
+        hits.write(output, like is not None)
     card = current_card(study)
     warnings = outdated_warnings(study, card) if card and query.labels else []
     return {
-        "count": count,
-        "chains": found,
+        "count": len(ids),
+        "chains": hits,
         "output": str(output) if output else None,
         "warnings": warnings,
     }
 
 
-def _first_hits(study: StudyFolder, query: Query, limit: int | None) -> tuple[int, list[Chain]]:
-    ids = [each for batch in matching(study, query, []) for each in batch["chain_id"].to_pylist()]
-    first = ids[:limit]
-    # The other columns are read only as far as the last of those.
-    return len(ids), list(islice(rows_about(study.chains, first, COLUMNS), len(first)))
+class Hits(Sequence[FoundChain]):
+    """Reads the chains as they are needed, since they can be the whole corpus."""
 
+    def __init__(
+        self, study: StudyFolder, query: Query, ids: list[str], cosines: Mapping[str, float]
+    ) -> None:
+        self._study = study
+        self._query = query
+        self._ids = ids
+        self._cosines = cosines
+        self._details = Details(study, ids)
 
-def _write(path: Path, found: list[FoundChain], with_similarity: bool) -> None:
-    rows: list[Cells] = [
-        {
-            **each,
-            **{f"{name}_label": value for name, value in each["labels"].items()},
-            **{f"{name}_rating": value for name, value in each["ratings"].items()},
+    def __len__(self) -> int:
+        return len(self._ids)
+
+    def __iter__(self) -> Iterator[FoundChain]:
+        return map(self._with_matches, self._read(self._ids))
+
+    def __getitem__(self, place: Any) -> Any:
+        is_slice = isinstance(place, slice)
+        ids = self._ids[place] if is_slice else [self._ids[place]]
+        found = list(map(self._with_matches, self._read(ids)))
+        return found if is_slice else found[0]
+
+    def write(self, path: Path, with_similarity: bool) -> None:
+        verdicts = sorted({name for each in self._ids for name in self._verdicts(each)})
+        fields = [*map(schemas.CHAINS.field, COLUMNS)]
+        fields += [("transition", pa.string()), ("hidden_reasoning", pa.string())]
+        fields += [("similarity", pa.float64())] * with_similarity
+        fields += [(name, pa.bool_()) for name in verdicts]
+        rows = ({**each, **self._verdicts(each["chain_id"])} for each in self._read(self._ids))
+        write_rows(path, pa.schema(fields), rows)
+
+    def _verdicts(self, chain_id: str) -> Cells:
+        return {
+            **{f"{name}_label": value for name, value in self._details.labels[chain_id].items()},
+            **{f"{name}_rating": value for name, value in self._details.ratings[chain_id].items()},
         }
-        for each in found
-    ]
-    verdicts = sorted({name for row in rows for name in row} - FoundChain.__annotations__.keys())
-    fields = [*map(schemas.CHAINS.field, COLUMNS), ("transition", pa.string())]
-    fields += [("similarity", pa.float64())] * with_similarity
-    write_rows(path, pa.schema([*fields, *((name, pa.bool_()) for name in verdicts)]), rows)
+
+    def _read(self, ids: list[str]) -> Iterator[FoundChain]:
+        # The table is read only as far as the last of them.
+        chains = islice(rows_about(self._study.chains, ids, [*COLUMNS, "extra"]), len(ids))
+        cosines = self._cosines
+        for chain in sorted(chains, key=lambda c: -cosines[c["chain_id"]]) if cosines else chains:
+            yield self._details.beside(chain) | {"similarity": cosines.get(chain["chain_id"])}
+
+    def _with_matches(self, found: FoundChain) -> FoundChain:
+        places = (each for own in self._query.patterns for each in own.places(found["chain"]))
+        return found | {"matches": sorted(places)}

@@ -6,7 +6,7 @@ from workbench.corpus.trust import outdated_warnings
 from workbench.errors import WorkbenchError, brief, listing
 from workbench.results.search import ShownChain, Vote
 from workbench.rows import Chain
-from workbench.search.details import COLUMNS, rows_about, with_details
+from workbench.search.details import COLUMNS, Details, rows_about
 from workbench.study.answers import own_cells
 from workbench.study.cards import current_card
 from workbench.study.folder import StudyFolder
@@ -40,7 +40,7 @@ def show(study: StudyFolder, name: str) -> ShownChain:
     from workbench.study.ratings import current_ratings
 
     chain = find_chain(study, name)
-    [found] = with_details(study, [chain])
+    found = Details(study, [chain["chain_id"]]).beside(chain)
     ratings, warnings = current_ratings(study)
     own = ratings[ratings["chain_id"] == chain["chain_id"]]
     votes: list[Vote] = [

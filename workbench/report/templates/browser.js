@@ -1,23 +1,42 @@
 "use strict";
 // Users' text only ever enters the page as textContent.
-const { chains, titles } = JSON.parse(document.getElementById("browser-data").textContent);
+const { chains, titles, rules } = JSON.parse(document.getElementById("browser-data").textContent);
 const form = document.getElementById("browser-filters");
 const list = document.getElementById("browser-chains");
 const more = document.getElementById("browser-more");
 const FILTERS = ["run", "transition", "behaviour", "words"];
 const PAGE = 12;
+const LONGEST = 4000;
 let shown = PAGE;
 
 function element(tag, text, className = "") {
   return Object.assign(document.createElement(tag), { textContent: text, className });
 }
 
+function shortened(text) {
+  const letters = [...text];
+  if (letters.length <= LONGEST) return text;
+  const gap = `\n[… ${(letters.length - LONGEST).toLocaleString("en")} characters left out …]\n`;
+  return letters.slice(0, LONGEST / 2).join("") + gap + letters.slice(-LONGEST / 2).join("");
+}
+
+// These find what corpus/patterns.py does.
+const anyOf = (letters) => `[${[...letters].map((each) => `\\u{${each.codePointAt(0).toString(16)}}`).join("")}]`;
+const INVISIBLE = new RegExp(anyOf(rules.invisible), "gu");
+const SPACES = new RegExp(`${anyOf(rules.spaces)}+`, "gu");
+const phraseForm = (text) => text.replace(INVISIBLE, "").replaceAll("´", "'").normalize("NFKC").replace(SPACES, " ");
+
+function patternOf(phrase) {
+  const groups = [...phraseForm(phrase)].map((letter) => rules.alike.find((each) => each.includes(letter)) ?? letter);
+  return new RegExp(groups.map(anyOf).join(""), "iu");
+}
+
 function card(chain) {
   const article = element("article", "", "chain");
-  article.append(element("small", [chain.run, chain.dataset, chain.transition].join(" · ")));
+  article.append(element("small", [chain.run, chain.dataset, chain.heading].join(" · ")));
   if (chain.prompt) article.append(element("div", chain.prompt, "given"));
   article.append(
-    element("div", chain.chain || "(the chain is empty)"),
+    element("div", shortened(chain.chain.trim()) || "(the chain is empty)"),
     element("div", chain.answer, "given"),
     ...chain.behaviours.map((name) => element("span", titles[name], "tag")),
     element("small", chain.source_id || chain.chain_id),
@@ -28,11 +47,10 @@ function card(chain) {
 function command() {
   const { run, transition, behaviour, words } = form.elements;
   const quoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
-  const kind = transition.value.includes("→") ? transition.value.replace("→", "->") : "unanswered";
   return [
     "workbench search",
-    run.value && `--model ${quoted(run.value)}`,
-    transition.value && `--transition ${quoted(kind)}`,
+    run.value && `--where ${quoted(`run=${run.value}`)}`,
+    transition.value && `--transition ${quoted(transition.value.replace("→", "->"))}`,
     behaviour.value && `--label ${behaviour.value}`,
     words.value && `${words.value.startsWith("-") ? "-- " : ""}${quoted(words.value)}`,
   ]
@@ -54,13 +72,13 @@ function writeAddress() {
 
 function draw() {
   const { run, transition, behaviour, words } = form.elements;
-  const sought = words.value.toLowerCase();
+  const sought = patternOf(words.value);
   const found = chains.filter(
     (chain) =>
       (!run.value || chain.run === run.value) &&
       (!transition.value || chain.transition === transition.value) &&
       (!behaviour.value || chain.behaviours.includes(behaviour.value)) &&
-      chain.chain.toLowerCase().includes(sought),
+      (!words.value || sought.test((chain.searched ??= phraseForm(chain.chain)))),
   );
   list.replaceChildren(...found.slice(0, shown).map(card));
   const count = (number) => number.toLocaleString("en");
