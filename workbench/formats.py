@@ -52,6 +52,17 @@ def basis(result: Predicted) -> str:
     return predictor + (f", corrected by {ratings}." if ratings else ".")
 
 
+def has_predictor(result: Predicted) -> bool:
+    return bool(result["classifier"] or result["judge"])
+
+
+def estimate_name(result: Predicted) -> str:
+    """Only ratings correct, and only what was predicted."""
+    if result["unchecked_judges"]:
+        return "estimated" if result["corrected_by"] else "judge's"
+    return "corrected" if has_predictor(result) else "estimated"
+
+
 def count(value: int | None) -> str:
     return MISSING if value is None else f"{value:,}"
 
