@@ -21,13 +21,14 @@ def record_in(body):
 @contextmanager
 def chat_server(answer):
     """`answer(body)` returns a completion, or a status, a body and headers."""
-    seen = SimpleNamespace(bodies=[], keys=set())
+    seen = SimpleNamespace(bodies=[], keys=set(), headers=[])
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             seen.bodies.append(body)
             seen.keys.add(self.headers["Authorization"])
+            seen.headers.append(dict(self.headers))
             reply = answer(body)
             status, reply, headers = reply if isinstance(reply, tuple) else (200, reply, {})
             with suppress(ConnectionError):

@@ -17,7 +17,8 @@ from benchmarks.llama_cpp import serving, write_gguf
 from workbench import Study, WorkbenchError
 from workbench.compute.hardware import Hardware
 from workbench.inference import run_model
-from workbench.inference.servers import client, dialects
+from workbench.inference.servers import dialects
+from workbench.inference.servers.backend import token_client
 from workbench.internals.activations import read_run
 from workbench.internals.hidden import read_states
 from workbench.internals.runs import LoadedRun
@@ -46,8 +47,7 @@ def with_items(study, model):
 
 
 @pytest.fixture
-def ready(study, tiny, monkeypatch):
-    monkeypatch.setattr(client, "_PAUSES", (0.01,) * 4)
+def ready(study, tiny):
     return with_items(study, tiny("ascii"))
 
 
@@ -145,7 +145,7 @@ def test_a_server_that_stays_down_keeps_the_finished_chains(ready, llama, local)
     with faulty_proxy(llama) as proxy:
         healthy = iter([None] * 40)
         proxy.choose_fault = lambda *_: next(healthy, "refused")
-        with pytest.raises(WorkbenchError, match="kept answering 502") as caught:
+        with pytest.raises(WorkbenchError, match="answered 502") as caught:
             ready.generate(server=proxy.url.replace("//", "//me:hunter2@"))
     assert "hunter2" not in str(caught.value)
     assert 0 < ready.generate(server=llama)["runs"][0]["already_present"] < 12
@@ -245,7 +245,7 @@ def test_states_cached_on_one_machine_are_read_alike_on_another(ready, llama, mo
 def test_a_slow_server_is_not_asked_again():
     with (
         chat_server(lambda body: time.sleep(1.5)) as server,
-        client.Client(server.url, ServerSettings(timeout=1)) as asking,
+        token_client(server.url, ServerSettings(timeout=1)) as asking,
         pytest.raises(WorkbenchError, match=r"server\.timeout"),
     ):
         asking.ask("/completion", {"prompt": "x"})

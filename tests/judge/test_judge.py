@@ -28,14 +28,14 @@ from sklearn.metrics import cohen_kappa_score, precision_score, recall_score
 
 from benchmarks.llama_cpp import serving, write_gguf
 from workbench import WorkbenchError
-from workbench.judge.replies import locate, read_reply
+from workbench.inference.servers.completion import read_completion
+from workbench.judge.replies import locate, verdict_in
 
 SIZE = 12
 
 
 @pytest.fixture
-def study(study, monkeypatch):
-    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+def study(study):
     use_codebook(study, "cites", "hedges")
     texts = [f"Case {n} 🙂. " + ("Studies show it." if n % 2 else "A guess.") for n in range(SIZE)]
     add_chains(study, [chain(n, chain=text) for n, text in enumerate(texts)])
@@ -47,6 +47,10 @@ def keyword(body):
     if is_cited and "Shows cites" in body["messages"][-1]["content"]:
         return completion("yes", "studies  show it.")
     return completion("no")
+
+
+def read_reply(body):
+    return verdict_in(read_completion(body, "j"))
 
 
 def judged(study, answer=keyword, **options):
@@ -127,7 +131,7 @@ def test_an_option_that_the_server_refuses_is_dropped_and_named(study):
 
 
 def test_the_key_is_sent_and_never_shown_or_stored(study, monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", "sk-secret")
+    monkeypatch.setenv("WORKBENCH_SERVER_KEY", "sk-secret")
     assert judged(study, random=1)[1].keys == {"Bearer sk-secret"}
     with pytest.raises(WorkbenchError, match="answered 404") as caught:
         judged(study, lambda body: (404, {"error": "no model for sk-secret"}, {}))

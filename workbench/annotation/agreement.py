@@ -18,6 +18,7 @@ from workbench.stats import reliability
 from workbench.stats.kappa import FEWEST_SHARED, Pairs, band, mean_of_defined
 from workbench.stats.resampling import percentile_interval
 from workbench.study.folder import StudyFolder
+from workbench.study.judge_versions import one_vote_a_judge
 from workbench.study.ratings import (
     KINDS,
     VOTE,
@@ -25,7 +26,6 @@ from workbench.study.ratings import (
     consensus,
     current_ratings,
     is_unnamed,
-    one_vote_a_judge,
     provenance,
 )
 

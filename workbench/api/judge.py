@@ -26,9 +26,10 @@ class JudgeMethods(InFolder):
 
         It takes those that people `rated`, unless you ask for the `drawn` ones, so many at
         `random`, or `everything`. `requests` writes a batch file instead, and `replies` reads
-        its output. `retry` asks again for refusals and unreadable replies. `dry_run` only counts.
+        its output. `retry` asks again for refusals, unreadable replies and requests that are
+        `pending` in a batch file. `dry_run` only counts.
         Returns `annotator`, `chains`, `requests`, `added`, `refused`, `unreadable`, `failed`,
-        `quoted`, `unquoted`, `already_present`, `tokens`, `prompt` and `output`.
+        `quoted`, `unquoted`, `already_present`, `pending`, `tokens`, `prompt` and `output`.
 
             study.judge(model="my-model", server="http://localhost:8000")["annotator"]
         """

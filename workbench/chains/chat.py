@@ -1,28 +1,36 @@
 """Generates through a chat API."""
 
+import json
 from collections.abc import Iterator
-from functools import partial
 
 from workbench.chains.job import RunJob
 from workbench.chains.request import Request
 from workbench.chains.runs import find_run, with_token_limit
 from workbench.corpus.quality import generation_warnings
-from workbench.errors import WorkbenchError
-from workbench.inference.servers.chat import ChatClient, Rejected, thinking_switches
-from workbench.inference.servers.chat_dialogue import ask, chat_and_answer
+from workbench.errors import WorkbenchError, listing
+from workbench.inference.servers.chat import (
+    LOGPROBS,
+    MOST_FAILED_AT_FIRST,
+    ChatModel,
+    chat_client,
+    thinking_switches,
+)
+from workbench.inference.servers.chat_dialogue import ChatDialogue
+from workbench.inference.servers.client import Client
+from workbench.inference.servers.completion import Failed, Flagged
 from workbench.inference.servers.concurrently import concurrently
 from workbench.results.corpus import Generated
-from workbench.rows import Chain, Prompted, RunSettings
+from workbench.rows import Chain, Prompted, Provenance, RunSettings
 from workbench.study.asked import items_to_ask
 from workbench.study.folder import StudyFolder
 from workbench.study.question import chat_for
+from workbench.study.reasoning import REFUSED
 from workbench.study.runs import CHAT, run_settings
-from workbench.study.settings import PromptSettings
+from workbench.study.settings import GenerateSettings, PromptSettings
 
-_TOKENS_OF_AN_ANSWER = 32
+_TOKENS_OF_AN_ANSWER = 100
 _TOKENS_OF_A_TRIAL = 256
-_MOST_REJECTED_AT_FIRST = 3
-_LOGPROBS = {"logprobs": True, "top_logprobs": 20}
+_ADVICE = "Check --server, --model and --max-new-tokens."
 
 
 def generate_by_chat(request: Request, url: str) -> Generated:
@@ -33,45 +41,66 @@ def generate_by_chat(request: Request, url: str) -> Generated:
     prompt = request.prompt()
     settings = request.settings()
     wanted, warnings = items_to_ask(study, settings, prompt.orders)
-    with study.writing():
-        thinks = _thinks(study, url, model, prompt, wanted[0])
+    concurrency = study.settings.server.concurrency
+    tolerated = min(len(wanted), MOST_FAILED_AT_FIRST + concurrency)
+    failures: list[tuple[str, Failed]] = []
+
+    def converse(job: Prompted) -> Chain | None:
+        try:
+            return dialogue.chain_for(job)
+        except Failed as error:
+            failures.append((job["item_id"], error))
+            if not dialogue.has_written and len(failures) >= tolerated:
+                raise WorkbenchError(f"{error} {_ADVICE}") from None
+            return None
+
+    def write(jobs: list[Prompted]) -> Iterator[list[Chain]]:
+        for chains in concurrently(converse, jobs, concurrency):
+            yield list(filter(None, chains))
+
+    with study.writing(), chat_client(url, study.settings.server) as client:
+        thinks = _thinks(study, client, model, prompt, wanted[:tolerated])
         prompt = prompt.model_copy(update={"thinking": thinks, "cue_placement": "user"})
         settings = with_token_limit(settings, thinks)
         run, of_run = find_run(
             study, model, prompt, settings, RunSettings(server=CHAT, served=model)
         )
-        client = partial(ChatClient, url, study.settings.server)
-        at_once = {"temperature": 0, "max_tokens": _TOKENS_OF_AN_ANSWER}
-        at_length = {"temperature": settings.temperature, "max_tokens": settings.max_new_tokens}
-        rejected: list[Rejected] = []
+        dialogue = _dialogue(client, model, prompt, settings)
+        summary = RunJob(study, run, request.name, "server", wanted).complete(write)
+        warnings += _note_failures(study, run["run"], failures)
+    if "logprobs" not in dialogue.direct.parameters:
+        warnings.append(f"{model} does not take logprobs, so its answers are read from its words.")
+    if dialogue.direct.parameters.get("temperature") != 0:
+        warnings.append(
+            f"{model} takes no temperature of 0, so its standard answers were sampled at "
+            f"{settings.temperature:g}, as its chains were."
+        )
+    return {
+        "runs": [summary],
+        "warnings": warnings + of_run + generation_warnings(study, run["run"]),
+    }
 
-        def converse(job: Prompted) -> Chain | None:
-            try:
-                return chat_and_answer(direct, reasoning, prompt, job)
-            except Rejected as error:
-                rejected.append(error)
-                if not reasoning.has_answered and len(rejected) >= tolerated:
-                    raise WorkbenchError(f"{error} Check --model and --max-new-tokens.") from None
-                return None
 
-        def write(jobs: list[Prompted]) -> Iterator[list[Chain]]:
-            for chains in concurrently(converse, jobs, study.settings.server.concurrency):
-                yield list(filter(None, chains))
-
-        tolerated = min(len(wanted), _MOST_REJECTED_AT_FIRST + study.settings.server.concurrency)
-        with (
-            client({**at_once, **_LOGPROBS, **thinking_switches(False)}) as direct,
-            client({**at_length, **_LOGPROBS, **thinking_switches(thinks)}) as reasoning,
-        ):
-            summary = RunJob(study, run, request.name, "server", wanted).complete(write)
-    if rejected:
-        warnings.append(f"{len(rejected):,} chains were not generated. {rejected[0]}")
-    warnings += of_run + reasoning.warnings() + generation_warnings(study, run["run"])
-    return {"runs": [summary], "warnings": warnings}
+def _dialogue(
+    client: Client, model: str, prompt: PromptSettings, settings: GenerateSettings
+) -> ChatDialogue:
+    at_once = {"temperature": 0, "max_tokens": _TOKENS_OF_AN_ANSWER, **thinking_switches(False)}
+    at_length = {
+        "temperature": settings.temperature,
+        "max_tokens": settings.max_new_tokens,
+        **thinking_switches(bool(prompt.thinking)),
+    }
+    # A request that gives no temperature is sampled at 1.
+    same = [None] * (settings.temperature == 1)
+    return ChatDialogue(
+        ChatModel(client, model, {**at_once, **LOGPROBS}, [settings.temperature, *same]),
+        ChatModel(client, model, {**at_length, **LOGPROBS}, same),
+        prompt,
+    )
 
 
 def _thinks(
-    study: StudyFolder, url: str, model: str, prompt: PromptSettings, job: Prompted
+    study: StudyFolder, client: Client, model: str, prompt: PromptSettings, jobs: list[Prompted]
 ) -> bool:
     """By the settings, by the model's last run, or by whether a trial shows its reasoning."""
     if prompt.thinking is not None:
@@ -79,6 +108,34 @@ def _thinks(
     for earlier in reversed(run_settings(study).values()):
         if (earlier.get("server"), earlier.get("served")) == (CHAT, model):
             return earlier["thinking"]
-    options = {"temperature": 0, "max_tokens": _TOKENS_OF_A_TRIAL, **thinking_switches(True)}
-    with ChatClient(url, study.settings.server, options) as client:
-        return bool(ask(client, model, chat_for(job, prompt, with_cue=False)).reply.reasoning)
+    parameters = {"temperature": 0, "max_tokens": _TOKENS_OF_A_TRIAL, **thinking_switches(True)}
+    trial = ChatModel(client, model, parameters, [None])
+    problem = f"{model} refused the first {len(jobs):,} items, so set prompt.thinking."
+    for job in jobs:
+        try:
+            said = trial.ask(chat_for(job, prompt, with_cue=False))
+        except Failed as error:
+            problem = f"{error} {_ADVICE}"
+        else:
+            if said.reply.reasoning or said.stop_reason != REFUSED:
+                return bool(said.reply.reasoning)
+    raise WorkbenchError(problem)
+
+
+def _note_failures(study: StudyFolder, run: str, failures: list[tuple[str, Failed]]) -> list[str]:
+    """A flagged prompt has no chain, so the study's provenance names its item."""
+    warnings = []
+    if flagged := {item: error for item, error in failures if isinstance(error, Flagged)}:
+        details = json.dumps({"items": ", ".join(sorted(flagged))})
+        row = Provenance(kind=REFUSED, name=run, details=details)
+        if row not in study.provenance.rows(kind=REFUSED):
+            study.provenance.append([row])
+        warnings.append(
+            f"The provider refused {len(flagged):,} items, which have no chain: "
+            f"{listing(sorted(flagged), 5)}. {next(iter(flagged.values()))}"
+        )
+    if others := [error for _, error in failures if not isinstance(error, Flagged)]:
+        warnings.append(
+            f"{len(others):,} chains were not generated, and are asked for next time. {others[0]}"
+        )
+    return warnings

@@ -16,8 +16,7 @@ from workbench.inference.backend import Backend, Decoding
 from workbench.inference.language_model import LanguageModel
 from workbench.inference.local import local_backend
 from workbench.inference.reason import reason_and_answer
-from workbench.inference.servers.backend import ServerBackend, connect
-from workbench.inference.servers.client import Client
+from workbench.inference.servers.backend import ServerBackend, connect, token_client
 from workbench.inference.slots.backend import fits_slots
 from workbench.rows import Chain, Prompted, RunSettings
 from workbench.study.folder import StudyFolder
@@ -49,7 +48,7 @@ def engine_for(
         with workers_at(ray, workers, study.settings.ray.gpus_per_worker) as pool:
             yield _OwnWeights(dtype, steering, pool)
         return
-    with Client(server, study.settings.server) as client:
+    with token_client(server, study.settings.server) as client:
         yield _Served(dtype, connect(client))
 
 

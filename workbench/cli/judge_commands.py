@@ -55,7 +55,8 @@ def judge(
     ] = None,
     replies: Annotated[Path | None, Option(metavar="FILE", help="Read a batch's output.")] = None,
     retry: Annotated[
-        bool, Option("--retry", help="Ask again for refusals and unreadable replies.")
+        bool,
+        Option("--retry", help="Ask again for refusals, unreadable replies and pending batches."),
     ] = False,
     dry_run: Annotated[
         bool, Option("--dry-run", help="Show the prompt and the tokens, and ask nothing.")

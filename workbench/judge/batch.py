@@ -7,30 +7,34 @@ from pathlib import Path
 from workbench.errors import WorkbenchError, brief
 from workbench.files.atomic import atomic_path
 from workbench.files.read import read_rows
-from workbench.judge.hosted import request_options
+from workbench.inference.servers.chat import Parameters
+from workbench.inference.servers.completion import (
+    Failed,
+    complaint_in,
+    is_flagged,
+    read_completion,
+)
 from workbench.judge.ledger import Ledger, answered
-from workbench.judge.replies import read_reply
+from workbench.judge.replies import Reply, verdict_in
 from workbench.study.folder import StudyFolder
 from workbench.study.judge_prompt import Request
 from workbench.study.outputs import require_harmless
-from workbench.study.verdicts import GIVEN
+from workbench.study.verdicts import GIVEN, REFUSED, REQUESTED, RETURNED
 
 _MOST_REQUESTS = 50_000
 _MOST_BYTES = 200_000_000
 
 
 def write_requests(
-    study: StudyFolder, path: Path, model: str, requests: Iterable[Request]
+    study: StudyFolder, path: Path, model: str, parameters: Parameters, requests: Iterable[Request]
 ) -> list[str]:
     if path.suffix.lower() != ".jsonl":
         raise WorkbenchError(f"Cannot write the requests to {path}: expected a file named *.jsonl.")
     require_harmless(path, study)
-    options = request_options(study.settings)
-    options["max_completion_tokens"] = options.pop("max_tokens")
     count = 0
     with atomic_path(path) as partial, partial.open("w", encoding="utf-8") as file:
         for request in requests:
-            body = {"model": model, "messages": request.messages, **options}
+            body = {"model": model, "messages": request.messages, **parameters}
             line = {
                 "custom_id": request.key,
                 "method": "POST",
@@ -51,6 +55,7 @@ def read_replies(study: StudyFolder, path: Path, ledger: Ledger) -> list[str]:
     """All of the file, or nothing. Returns why each request failed that did."""
     replies = []
     failures = []
+    returned = []
     for row in read_rows(path, marks=["custom_id"]):
         if (verdict := ledger.known.get(key := row.filled("custom_id"))) is None:
             raise row.error(
@@ -61,15 +66,15 @@ def read_replies(study: StudyFolder, path: Path, ledger: Ledger) -> list[str]:
             raise row.error(
                 "expected a response, found none. Use the batch's output, and not its requests."
             )
-        response = row.mapping("response")
-        if (
-            row.get("error")
-            or not isinstance(response, dict)
-            or response.get("status_code", 200) != 200
-        ):
-            failures.append(f"{row.where}: {brief(row.get('error') or response, 200)}.")
-        else:
-            replies.append((verdict, read_reply(response.get("body") or {})))
+        try:
+            reply = _reply(row.mapping("response"), row.get("error"), verdict["model"])
+            replies.append((verdict, reply))
+        except Failed as error:
+            failures.append(f"{row.where}: {error}")
+            returned.append(verdict)
+    for verdict in returned:
+        if verdict["status"] == REQUESTED:
+            ledger.keep(verdict | {"status": RETURNED})
     wanted = {verdict["chain_id"] for verdict, _ in replies}
     chains = study.chains.by_chain(wanted, ["chain"])
     for verdict, reply in replies:
@@ -80,3 +85,15 @@ def read_replies(study: StudyFolder, path: Path, ledger: Ledger) -> list[str]:
             else answered(verdict, reply, chains[verdict["chain_id"]]["chain"])
         )
     return failures
+
+
+def _reply(response: object, error: object, model: str) -> Reply:
+    response = response if isinstance(response, dict) else {}
+    body = response.get("body") or {}
+    status = response.get("status_code", 200)
+    error = error or (isinstance(body, dict) and body.get("error"))
+    if not error and status == 200:
+        return verdict_in(read_completion(body, model))
+    if is_flagged(status, complaint_in(json.dumps(error or body), model)):
+        return Reply(REFUSED)
+    raise Failed(f"{brief(error or response, 200)}.")

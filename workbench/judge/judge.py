@@ -7,7 +7,7 @@ from pathlib import Path
 
 from workbench.errors import WorkbenchError
 from workbench.judge.batch import read_replies, write_requests
-from workbench.judge.hosted import Receiver, ask_server
+from workbench.judge.hosted import Receiver, ask_server, batch_parameters, note_parameters
 from workbench.judge.ledger import Ledger, answered, asked
 from workbench.judge.replies import Reply
 from workbench.progress import progress
@@ -19,7 +19,14 @@ from workbench.study.judge_versions import note_version
 from workbench.study.ratings import HUMAN, in_force
 from workbench.study.run_names import run_id
 from workbench.study.runs import settings_of
-from workbench.study.verdicts import GIVEN, REFUSED, UNREADABLE, in_judging_order
+from workbench.study.verdicts import (
+    GIVEN,
+    REFUSED,
+    REQUESTED,
+    RETURNED,
+    UNREADABLE,
+    in_judging_order,
+)
 
 _CHARACTERS_A_TOKEN = 4
 
@@ -59,7 +66,6 @@ class _Asker:
     name: str
     identity: str
     """With the revision of a local model, whose name may come to mean other weights."""
-    tokens: Callable[[Request], int]
     ask: Callable[[Iterator[list[Request]], Receiver], list[str] | None]
 
 
@@ -78,11 +84,12 @@ def judge(
         raise WorkbenchError("--requests writes a file, and asks no server. Drop one of the two.")
     study.require_chains()
     wanted = selection.chain_ids(study)
-    asker = _asker(study, model.strip(), server, is_hosted=bool(server or batch_file))
+    asker = _asker(study, model.strip(), server, bool(server or batch_file), dry_run)
     annotator = judge_name(asker.name, asker.identity, study.codebook)
     failures: list[str] = []
     with study.writing(dry_run):
         ledger = Ledger(study)
+        pending = set[str]()
 
         def lacking(keeping: bool = False) -> Iterator[list[Request]]:
             for chain in (
@@ -90,28 +97,31 @@ def judge(
             ):
                 own = []
                 for request in requests_for(asker.identity, chain, study.codebook):
-                    earlier = ledger.reply_to(request.key)
-                    if earlier is None or (retry and earlier["status"] != GIVEN):
+                    status = ledger.status(request.key)
+                    if status in (None, RETURNED) or (retry and status != GIVEN):
                         own.append(request)
-                    elif keeping:
-                        ledger.keep(earlier | {"annotator": annotator})
+                        continue
+                    if status == REQUESTED:
+                        pending.add(request.key)
+                    if keeping:
+                        ledger.keep(ledger.known[request.key] | {"annotator": annotator})
                 if own:
                     yield own
 
         def each_request() -> Iterator[Request]:
             return (request for own in lacking() for request in own)
 
-        if not dry_run:
-            note_version(study, annotator)
         count = sum(map(len, lacking(keeping=not dry_run)))
         result = _empty() | {
             "annotator": annotator,
             "chains": len(wanted),
             "requests": count,
-            "already_present": len(wanted) * len(study.codebook.names) - count,
+            "already_present": len(wanted) * len(study.codebook.names) - count - len(pending),
+            "pending": len(pending),
+            "warnings": _pending_warnings(len(pending)),
         }
         if dry_run or batch_file:
-            result["tokens"] = sum(map(asker.tokens, each_request()))
+            result["tokens"] = sum(map(_rough_tokens, each_request()))
         if dry_run:
             return result | {
                 "dry_run": True,
@@ -119,10 +129,19 @@ def judge(
             }
         try:
             if batch_file:
-                result["warnings"] = write_requests(study, batch_file, asker.name, each_request())
+                if pending and batch_file.exists():
+                    raise WorkbenchError(
+                        f"{batch_file} may hold requests that have no reply yet. Name a new file "
+                        "for the others, or add --retry to write them all again."
+                    )
+                parameters = batch_parameters(study, asker.name)
+                result["warnings"] += write_requests(
+                    study, batch_file, asker.name, parameters, each_request()
+                )
+                note_parameters(study, asker.name, parameters)
                 result["output"] = str(batch_file)
                 for request in each_request():
-                    if request.key not in ledger.known:
+                    if ledger.status(request.key) in (None, RETURNED):
                         ledger.keep(asked(request, asker.name, annotator))
             elif count:
                 with progress(f"Judging with {asker.name}", count) as advance:
@@ -140,8 +159,10 @@ def judge(
                             )
                         advance(1)
 
-                    result["warnings"] = asker.ask(lacking(), receive) or []
+                    result["warnings"] += asker.ask(lacking(), receive) or []
         finally:
+            if ledger.has_name(annotator):
+                note_version(study, annotator)
             added = ledger.commit({"model": asker.name, **asdict(selection)})
     if failures and not ledger.touched:
         raise WorkbenchError(
@@ -164,26 +185,37 @@ def take_replies(study: StudyFolder, path: Path) -> Judged:
     return _with_counts(result, ledger, added, failures)
 
 
-def _asker(study: StudyFolder, model: str, server: str | None, is_hosted: bool) -> _Asker:
+def _asker(
+    study: StudyFolder, model: str, server: str | None, is_hosted: bool, dry_run: bool
+) -> _Asker:
     named = run_id(study.path, model)
     if run := next((run for run in study.runs.rows() if run["run"] == named), None):
         model = run["model"]
     if is_hosted:
-        return _Asker(
-            model, model, _rough_tokens, partial(ask_server, server or "", model, study.settings)
-        )
-    from workbench.judge.local import LocalJudge
+        return _Asker(model, model, partial(ask_server, study, server or "", model))
+    from workbench.judge.local import LocalJudge, checkpoint_at_hand
 
     if run and "revision" in settings_of(run):
         from workbench.inference.run_model import settings_to_load
 
         model = settings_to_load(study, run, None).id
+    if dry_run:
+        found = checkpoint_at_hand(model)
+        return _Asker(found.name, f"{found.name} {found.revision}", lambda *_: None)
     local = LocalJudge(model, study.settings)
-    return _Asker(local.name, f"{local.name} {local.revision}", local.tokens, local.ask)
+    return _Asker(local.name, f"{local.name} {local.revision}", local.ask)
 
 
 def _rough_tokens(request: Request) -> int:
     return sum(len(message["content"]) for message in request.messages) // _CHARACTERS_A_TOKEN
+
+
+def _pending_warnings(count: int) -> list[str]:
+    said = (
+        f"{count:,} requests are out in a batch file, and are left out. Read its output with "
+        "--replies, or add --retry to ask for them again."
+    )
+    return [said] if count else []
 
 
 def _empty() -> Judged:
@@ -192,6 +224,7 @@ def _empty() -> Judged:
         "chains": 0,
         "requests": 0,
         "already_present": 0,
+        "pending": 0,
         "added": 0,
         "refused": 0,
         "unreadable": 0,

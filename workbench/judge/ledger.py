@@ -13,7 +13,7 @@ from workbench.study.folder import JUDGE_JOURNAL, StudyFolder
 from workbench.study.judge_prompt import Request
 from workbench.study.judge_versions import JUDGE_SOURCE
 from workbench.study.ratings import MODEL, VOTE
-from workbench.study.verdicts import GIVEN, REQUESTED
+from workbench.study.verdicts import GIVEN, REPLIED, REQUESTED
 
 
 class Ledger:
@@ -24,20 +24,22 @@ class Ledger:
         self._journal = study.path / JUDGE_JOURNAL
         self._writing = Lock()
         self.known: dict[str, Verdict] = {}
-        """By request, the last reply, or else that it is in a batch file."""
+        """By request, the last reply, or else what became of it in a batch."""
         self._names: set[tuple[str, str]] = set()
         for verdict in [*study.verdicts.rows(), *self._journalled()]:
             self._note(verdict)
         self.touched: dict[str, Verdict] = {}
         """The replies that this run asked for, new or not."""
 
-    def reply_to(self, key: str) -> Verdict | None:
-        verdict = self.known.get(key)
-        return verdict if verdict and verdict["status"] != REQUESTED else None
+    def status(self, key: str) -> str | None:
+        return self.known[key]["status"] if key in self.known else None
+
+    def has_name(self, annotator: str) -> bool:
+        return any(name == annotator for _, name in self._names)
 
     def keep(self, verdict: Verdict) -> None:
         with self._writing:
-            if verdict["status"] != REQUESTED:
+            if verdict["status"] in REPLIED:
                 self.touched[verdict["key"]] = verdict
             is_known = (
                 self.known.get(verdict["key"], verdict) | {"annotator": verdict["annotator"]}

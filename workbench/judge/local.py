@@ -2,7 +2,11 @@
 
 import math
 from collections.abc import Iterable
+from pathlib import Path
 
+from huggingface_hub import try_to_load_from_cache
+
+from workbench.compute.checkpoint import Checkpoint, find_checkpoint, loading
 from workbench.compute.hardware import pick_dtype, this_hardware
 from workbench.errors import WorkbenchError
 from workbench.inference.backend import Decoding, Dialogue, Generate, Score
@@ -20,6 +24,17 @@ _LONGEST_QUOTATION = 80
 _CHAINS_AT_ONCE = {"cuda": None, "mps": 8, "cpu": 8}
 
 
+def checkpoint_at_hand(name: str) -> Checkpoint:
+    """Downloads nothing. A Hub model that is not in the cache has an empty revision."""
+    if Path(name).expanduser().is_dir():
+        return find_checkpoint(name)
+    with loading(name):
+        config = try_to_load_from_cache(name, "config.json")
+    return Checkpoint(
+        name, name, Path(config).parent.name if isinstance(config, str) else "", False
+    )
+
+
 class LocalJudge:
     def __init__(self, name: str, settings: Settings) -> None:
         dtype = pick_dtype(settings.generate.dtype, this_hardware())
@@ -34,7 +49,7 @@ class LocalJudge:
                 f"The tokeniser of {name} does not tell yes from no. Choose another model."
             )
 
-    def tokens(self, request: Request) -> int:
+    def _tokens(self, request: Request) -> int:
         return len(self._prompter.reply_to(request.messages, _OPENING))
 
     def ask(self, chains: Iterable[list[Request]], receive: Receiver) -> None:
@@ -53,7 +68,7 @@ class LocalJudge:
         fitting = []
         for request in requests:
             if (
-                self.tokens(request) + len(_BEFORE_QUOTATION) + self._room
+                self._tokens(request) + len(_BEFORE_QUOTATION) + self._room
                 > self._model.context_length
             ):
                 receive(

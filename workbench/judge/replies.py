@@ -5,17 +5,14 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from workbench.replies.messages import split_reply
+from workbench.inference.servers.completion import Json, Said
+from workbench.replies.answers import is_refusal
+from workbench.replies.verdicts import read_verdict
+from workbench.study import reasoning
 from workbench.study.verdicts import GIVEN, REFUSED, UNREADABLE
 
-Completion = Mapping[str, Any]
-"""JSON as a server sent it."""
-
-# Not json.loads: the token limit may have cut the quotation, and the verdict stands before it.
-_VERDICT = re.compile(r'(?<!\\)"verdict"\s*:\s*"\s*(yes|no)\s*"', re.IGNORECASE)
-_BARE = re.compile(r"\A\W*(yes|no)\W*\Z", re.IGNORECASE)
 _QUOTATION = re.compile(r'"quotation"\s*:\s*("(?:[^"\\]|\\.)*")')
 _SHORTEST_QUOTATION = 4
 
@@ -27,21 +24,18 @@ class Reply(NamedTuple):
     quotation: str | None = None
 
 
-def read_reply(completion: Completion) -> Reply:
-    try:
-        choice = completion["choices"][0]
-        if choice["message"].get("refusal") or choice.get("finish_reason") == "content_filter":
-            return Reply(REFUSED)
-        text = split_reply([choice["message"]]).response
-        said = {word.lower() for word in _VERDICT.findall(text) or _BARE.findall(text)}
-    except (LookupError, TypeError, AttributeError):
-        return Reply(UNREADABLE)
-    if len(said) != 1:
+def verdict_in(said: Said) -> Reply:
+    text = said.reply.response
+    # Within the object, a refusal is a quotation of the chain.
+    if said.stop_reason == reasoning.REFUSED or is_refusal(text.partition("{")[0]):
+        return Reply(REFUSED)
+    if said.stop_reason == reasoning.CUT or not (verdict := read_verdict(text)):
         return Reply(UNREADABLE)
     probability = None
     with suppress(LookupError, TypeError, OverflowError):
-        probability = _probability(choice["logprobs"]["content"])
-    return Reply(GIVEN, said == {"yes"}, probability, quotation_in(text))
+        probability = _probability(said.tokens, text, verdict.start)
+    own_object = text[max(text.rfind("{", 0, verdict.start), 0) :]
+    return Reply(GIVEN, verdict.value, probability, quotation_in(own_object))
 
 
 def quotation_in(text: str) -> str | None:
@@ -75,10 +69,11 @@ def locate(quotation: str, chain: str) -> tuple[int, int] | None:
     return match.span() if match else None
 
 
-def _probability(tokens: Sequence[Completion]) -> float | None:
-    """At the token where the last verdict starts. Reasoning may stand before it."""
-    text = "".join(token["token"] for token in tokens)
-    start = [*(_VERDICT.finditer(text)), *_BARE.finditer(text)][-1].start(1)
+def _probability(tokens: Sequence[Json], response: str, start: int) -> float | None:
+    """At the token that holds `response[start]`. Reasoning may stand before the response."""
+    if (offset := "".join(token["token"] for token in tokens).rfind(response[: start + 2])) < 0:
+        return None
+    start += offset
     for token in tokens:
         if (start := start - len(token["token"])) < 0:
             rivals = {each["token"]: each["logprob"] for each in token["top_logprobs"]}

@@ -17,6 +17,8 @@ class Judged(Result):
     requests: int
     """Verdicts that were lacking: sent, written to a batch file, or counted in a dry run."""
     already_present: int
+    pending: int
+    """Requests that were left out, as they are out in a batch file."""
     added: int
     """Ratings that were stored."""
     refused: int

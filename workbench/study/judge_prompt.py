@@ -9,6 +9,7 @@ from workbench.hashing import digest
 from workbench.results.judge import Message
 from workbench.rows import Chain
 from workbench.study.answers import question_text, shown_answer
+from workbench.study.reasoning import hidden_reasoning_note
 
 COLUMNS = ("chain_id", "context", "question", "options", "chain", "cot_answer", "extra")
 
@@ -66,6 +67,8 @@ def requests_for(model: str, chain: Chain, codebook: Codebook) -> list[Request]:
         "chain": chain["chain"],
         "final_answer": shown_answer(chain),
     }
+    if note := hidden_reasoning_note(chain):
+        fields["about_the_chain"] = note
     record = json.dumps(fields, ensure_ascii=False, indent=1)
     record = _CONTROL_OPENINGS.sub(lambda match: f"\\u{ord(match[0]):04x}", record)
     asked = [(behaviour, _messages(record, behaviour)) for behaviour in codebook.behaviours]

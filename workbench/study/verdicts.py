@@ -12,13 +12,17 @@ GIVEN = "given"
 REFUSED = "refused"
 UNREADABLE = "unreadable"
 REQUESTED = "requested"
+"""It is out in a batch file."""
+RETURNED = "returned"
+"""Its batch came back without a reply to it, so it is no longer out."""
+REPLIED = (GIVEN, REFUSED, UNREADABLE)
 _KEY = ["chain_id", "annotator", "behaviour"]
 
 
 def replies(study: StudyFolder) -> pd.DataFrame:
     """Each judge's last reply on each chain and behaviour."""
     verdicts = study.verdicts.frame()
-    return verdicts[verdicts["status"] != REQUESTED].drop_duplicates(_KEY, keep="last")
+    return verdicts[verdicts["status"].isin(REPLIED)].drop_duplicates(_KEY, keep="last")
 
 
 def quoted_by_judges(study: StudyFolder) -> pd.DataFrame:

@@ -17,12 +17,22 @@ from workbench.inference.backend import (
     Turn,
 )
 from workbench.inference.prompts import Prompter
-from workbench.inference.servers.client import Client
+from workbench.inference.servers.client import Client, server_address
 from workbench.inference.servers.concurrently import concurrently
 from workbench.inference.servers.dialects import LlamaCpp, Server, Vllm
+from workbench.study.settings import ServerSettings
 
 _DIALECTS: dict[str, type[Vllm] | type[LlamaCpp]] = {"vllm": Vllm, "llamacpp": LlamaCpp}
 _UNUSUAL_TEXT = "Zoë's 1,024 naïve 女性 🙂\nAnswer: 2"
+
+
+def token_client(url: str, settings: ServerSettings) -> Client:
+    address = server_address(url)
+    return Client(
+        address.copy_with(path=address.path.rstrip("/").removesuffix("/v1") or "/"),
+        settings,
+        "Check that it is a vLLM or llama.cpp server, and read its log. For any other, add --chat.",
+    )
 
 
 def connect(client: Client) -> "ServerBackend":

@@ -11,7 +11,7 @@ from typing import Any, Protocol
 
 from workbench.errors import WorkbenchError
 from workbench.inference.backend import Decoding, Generate, Score, Tokens
-from workbench.inference.servers.client import Client, Crowded
+from workbench.inference.servers.client import CROWDED, Client, ErrorReply
 
 _NEUTRAL = {"top_p": 1.0, "min_p": 0.0, "presence_penalty": 0.0, "frequency_penalty": 0.0}
 # Both write a probability of zero as a very negative number, which is no measurement.
@@ -57,9 +57,7 @@ class Vllm:
             stop_token_ids=sorted(decoding.stop_tokens),
             return_token_ids=True,
         )
-        if (reason := choice["finish_reason"]) not in ("stop", "length"):
-            raise WorkbenchError(f"vLLM broke off a chain ({reason}). Read its log, and try again.")
-        return choice["token_ids"], reason == "stop"
+        return choice["token_ids"], choice["finish_reason"] == "stop"
 
     def score(self, request: Score) -> list[float | None]:
         top = self._complete(
@@ -80,7 +78,10 @@ class Vllm:
     def _complete(self, prompt: Tokens, **options: Any) -> Reply:
         body = {"model": self._model, "prompt": prompt, "max_tokens": 1, "temperature": 0.0}
         body |= _NEUTRAL | {"top_k": -1, "repetition_penalty": 1.0, "watermarking": False}
-        return self._client.ask("/v1/completions", body | options)["choices"][0]
+        choice = self._client.ask("/v1/completions", body | options)["choices"][0]
+        if (reason := choice["finish_reason"]) not in ("stop", "length"):
+            raise WorkbenchError(f"vLLM broke off a reply ({reason}). Read its log, and try again.")
+        return choice
 
 
 class LlamaCpp:
@@ -160,8 +161,8 @@ class LlamaCpp:
                 self._positions_taken += positions
             try:
                 return self._client.ask("/completion", body)
-            except Crowded:
-                if had_room:
+            except ErrorReply as error:
+                if had_room or CROWDED not in error.text:
                     raise
                 self._is_shared = True
             finally:
