@@ -141,6 +141,13 @@ def test_pending_requests_are_left_out_until_they_are_asked_for(study, tmp_path)
     assert len(batch(study, tmp_path / "a.jsonl", everything=True, retry=True)) == SIZE
 
 
+def test_requests_never_overwrite_a_batchs_output(study, tmp_path):
+    output = write_jsonl(tmp_path / "out.jsonl", [{"custom_id": "v1", "response": {}}])
+    with pytest.raises(WorkbenchError, match=r"out\.jsonl"):
+        batch(study, output)
+    assert "response" in read_jsonl(output)[0]
+
+
 def test_a_dry_run_asks_no_hub(study, monkeypatch, tmp_path):
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))

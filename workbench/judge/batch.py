@@ -30,7 +30,7 @@ def write_requests(
 ) -> list[str]:
     if path.suffix.lower() != ".jsonl":
         raise WorkbenchError(f"Cannot write the requests to {path}: expected a file named *.jsonl.")
-    require_harmless(path, study)
+    require_harmless(path, study, mark='"method": "POST"')
     count = 0
     with atomic_path(path) as partial, partial.open("w", encoding="utf-8") as file:
         for request in requests:
