@@ -51,11 +51,10 @@ def has_boundary(regex: str) -> bool:
 
 def framed(text: str) -> str:
     """Each character between two that are a word's if it is. A line break stands between two."""
-    frames = {
-        ord(each): each * 3 if each == "\n" else f"0{each}1" if _is_word(each) else f"({each})"
-        for each in set(text)
-    }
-    return text.translate(frames)
+    points = np.frombuffer(text.encode("utf-32-le"), "<u4")
+    triples = _frames().take(points, axis=0).astype("<u4")
+    triples[:, 1] = points
+    return triples.tobytes().decode("utf-32-le")
 
 
 def in_re2(regex: str, for_framed: bool = False) -> str:
@@ -103,8 +102,13 @@ def compiled(source: str) -> "re2._Regexp":
     return re2.compile(source, options)
 
 
-def _is_word(character: str) -> bool:
-    return character.isalnum() or character == "_"
+@cache
+def _frames() -> np.ndarray:
+    frames = np.tile(np.frombuffer(b"( )", np.uint8), (sys.maxunicode + 1, 1))
+    frames[ord("\n")] = ord("\n")
+    for start, end in _runs(r"\w"):
+        frames[start:end] = list(b"0 1")
+    return frames
 
 
 def _respelt(token: str) -> str:
@@ -116,12 +120,17 @@ def _respelt(token: str) -> str:
     )
 
 
-@cache
 def _members(escape: str) -> str:
-    """The ranges that a class such as \\w stands for in Python. Other escapes stay as they are."""
+    """What stands for it between brackets."""
     if escape not in _CLASSES:
         return escape
+    return "".join(rf"\x{{{start:x}}}-\x{{{end - 1:x}}}" for start, end in _runs(escape))
+
+
+@cache
+def _runs(escape: str) -> list[tuple[int, int]]:
+    """The ranges of code points that are in one of Python's classes."""
     points = np.arange(sys.maxunicode + 1, dtype="<u4")
     points[0x345] = ord("ι")  # This accent is that letter in another case.
     runs = re.finditer(f"{escape}+", points.tobytes().decode("utf-32-le", "surrogatepass"))
-    return "".join(rf"\x{{{run.start():x}}}-\x{{{run.end() - 1:x}}}" for run in runs)
+    return [run.span() for run in runs]

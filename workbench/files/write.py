@@ -15,15 +15,13 @@ import pyarrow.parquet as pq
 
 from workbench.errors import WorkbenchError, listing
 from workbench.files.atomic import atomic_path
+from workbench.files.batches import ROWS_A_PIECE, joined
 from workbench.files.formulas import escape_formula
 
 Cells = Mapping[str, object]
 """A row to write. Its columns can be a user's or a codebook's, so no type can name them."""
 T = TypeVar("T")
 
-BYTES_A_BATCH = 2**23
-ROWS_A_PIECE = 64
-"""Few enough to hold before their size is known."""
 _ROWS_A_GROUP = 8192
 
 
@@ -31,22 +29,6 @@ def chunked(values: Iterable[T], size: int) -> Iterator[list[T]]:
     iterator = iter(values)
     while chunk := list(islice(iterator, size)):
         yield chunk
-
-
-def joined(pieces: Iterable[pa.RecordBatch], most_rows: int) -> Iterator[pa.RecordBatch]:
-    """Batches that end with the piece that fills them, by rows or by bytes."""
-    held = []
-    rows = size = 0
-    for piece in pieces:
-        held.append(piece)
-        rows += piece.num_rows
-        size += piece.get_total_buffer_size()
-        if rows >= most_rows or size >= BYTES_A_BATCH:
-            yield pa.concat_batches(held)
-            held = []
-            rows = size = 0
-    if held:
-        yield pa.concat_batches(held)
 
 
 def require_writable(path: Path) -> None:

@@ -46,6 +46,9 @@ _FILTERS = (
     "significant_interval",
     "outlook",
     "pairs",
+    "basis",
+    "estimate_name",
+    "has_predictor",
 )
 _DESIGNS = {
     "stratified": "stratified by model, dataset and answer transition",

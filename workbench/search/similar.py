@@ -18,8 +18,10 @@ def similarities(like: Chain, batches: Iterable[pa.RecordBatch]) -> dict[str, fl
     for batch in filter(len, batches):
         ids += batch["chain_id"].to_pylist()
         counts.append(words.transform(batch["chain"].to_pylist()))
-    vectors = TfidfTransformer(sublinear_tf=True).fit_transform(vstack(counts))
-    cosines = (vectors[1:] @ vectors[0].T).toarray().ravel().clip(max=1)
+    vectors = vstack(counts)
+    counts.clear()
+    vectors = TfidfTransformer(sublinear_tf=True).fit(vectors).transform(vectors, copy=False)
+    cosines = (vectors @ vectors[0].toarray().ravel())[1:].clip(max=1)
     return {
         ids[row]: float(cosines[row])
         for row in np.argsort(-cosines, kind="stable")

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from workbench.errors import WorkbenchError, first_line
-from workbench.files.write import ROWS_A_PIECE, joined
+from workbench.files.batches import ROWS_A_PIECE, joined, streamed_parquet
 
 ROWS_A_LIST = 1024
 _LONG_COLUMNS = {"chain", "context", "extra", "chain_token_ids", "token_ids", "sas"}
@@ -51,9 +51,7 @@ def values_of(shards: Iterable[Path], column: str) -> set:
 @contextmanager
 def open_shard(shard: Path) -> Iterator[pq.ParquetFile]:
     try:
-        with pq.ParquetFile(
-            shard, buffer_size=2**20, pre_buffer=False, page_checksum_verification=True
-        ) as file:
+        with streamed_parquet(shard) as file:
             yield file
     except (pa.ArrowException, OSError) as error:
         raise WorkbenchError(

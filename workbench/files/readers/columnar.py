@@ -12,21 +12,21 @@ import pyarrow.parquet as pq
 
 from workbench.errors import WorkbenchError, first_line
 from workbench.files import limits
+from workbench.files.batches import BYTES_A_BATCH, streamed_parquet
 from workbench.files.row import Row
 
 _ROWS_A_BATCH = 1024
-_BYTES_A_BATCH = 2**26
 _BYTES_A_VALUE = 4
+_BYTES_A_LONG_TEXT = 2048
 
 
 def read_parquet(path: Path, in_dataset: bool) -> Iterator[Row]:
-    with _readable(path, "Parquet"), pq.ParquetFile(path, page_checksum_verification=True) as file:
+    with _readable(path, "Parquet"), streamed_parquet(path) as file:
         _require_stated_sizes(path, file)
         largest = _largest_row(path, _packed_batches(path, file.metadata))
-        count = max(1, min(_ROWS_A_BATCH, _BYTES_A_BATCH // largest))
-        batches = (
-            b for group in range(file.num_row_groups) for b in file.iter_batches(count, [group])
-        )
+        count = max(1, min(_ROWS_A_BATCH, BYTES_A_BATCH // largest))
+        groups = range(file.num_row_groups)
+        batches = (b for n in groups for b in file.iter_batches(count, [n], use_threads=False))
         yield from _rows(path, batches, _class_names(file.schema_arrow) if in_dataset else {})
 
 
@@ -58,16 +58,19 @@ def _packed_batches(path: Path, metadata: pq.FileMetaData) -> Iterator[pa.Record
     """With texts left in their dictionaries, where one stored once may stand in every row."""
     for number in range(metadata.num_row_groups):
         texts = [c for c in _chunks(metadata.row_group(number)) if c.physical_type == "BYTE_ARRAY"]
-        packed = [
-            chunk.path_in_schema
-            for chunk in texts
-            if chunk.has_dictionary_page and not _is_delta(chunk)
-        ]
-        # A delta shares its start with the text before it, so each may be as long as them all.
-        longest = sum(chunk.total_uncompressed_size for chunk in texts if _is_delta(chunk))
-        count = max(1, min(_ROWS_A_BATCH, _BYTES_A_BATCH // max(longest, 1)))
-        with pq.ParquetFile(path, metadata=metadata, read_dictionary=packed) as file:
-            yield from file.iter_batches(count, [number])
+        plain = [chunk for chunk in texts if _is_delta(chunk) or _has_long_texts(chunk)]
+        packed = [c.path_in_schema for c in texts if c.has_dictionary_page and c not in plain]
+        # Texts share a start or an entry of the dictionary, so each may be as long as them all.
+        longest = sum(chunk.total_uncompressed_size for chunk in plain)
+        count = max(1, min(_ROWS_A_BATCH, BYTES_A_BATCH // max(longest, 1)))
+        with streamed_parquet(path, metadata=metadata, read_dictionary=packed) as file:
+            yield from file.iter_batches(count, [number], use_threads=False)
+
+
+def _has_long_texts(chunk: pq.ColumnChunkMetaData) -> bool:
+    """One in each row, and more in all than a dictionary of them should hold."""
+    least = max(2 * BYTES_A_BATCH, _BYTES_A_LONG_TEXT * chunk.num_values)
+    return "." not in chunk.path_in_schema and chunk.total_uncompressed_size > least
 
 
 def _is_delta(chunk: pq.ColumnChunkMetaData) -> bool:
