@@ -3,7 +3,7 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -17,6 +17,7 @@ EDITED_BY = "edited by "
 PREDICTED = "filled in from a prediction"
 PATH_STEP = "\x1f"
 """Joins the steps of a taxonomy's path."""
+SUBMITTED_CONTROL = "wb_submitted"
 
 _STRUCTURED = re.compile(r'\[?\s*\{\s*"(choices|text|taxonomy|start|end)"')
 _FLAT_DETAILS = {"annotation_id", "annotator", "created_at", "updated_at", "lead_time", "id"}
@@ -31,6 +32,7 @@ class Annotation:
     editor: str | None
     """The account that last changed it, if not the author's. Flat exports do not say."""
     predicted: bool
+    created_at: datetime
     rated_at: datetime
     seconds: float | None
     controls: dict[str, list[str]]
@@ -39,6 +41,17 @@ class Annotation:
     is_flat: bool
     highlights: Sequence[Mapping[str, Any]] = ()
     """Each with its `start`, `end`, `text` and `labels`."""
+    is_skip: bool = False
+    """As Label Studio has it, which leaves it set when the chain is reopened and answered."""
+    submitted: bool | None = None
+    """Whether it was last saved by Submit rather than by Skip, where our form has recorded that."""
+
+    def last_act(self, asked: Iterable[str]) -> "Annotation":
+        """Itself as an answer or, whatever its rows hold, as a skip."""
+        # Submit is recorded even where the form then refuses it for an unanswered row.
+        if not self.is_skip or (self.submitted and all(map(self.controls.get, asked))):
+            return replace(self, is_skip=False)
+        return replace(self, controls={"note": self.controls.get("note", [])}, highlights=())
 
     def note(self, control: str = "note") -> str | None:
         return "\n".join(self.controls.get(control, ())) or None
@@ -48,8 +61,8 @@ def is_export(row: Row) -> bool:
     return ("annotations" in row and "data" in row) or "annotation_id" in row
 
 
-def read_annotations(row: Row, skips: bool = False) -> Iterator[Annotation]:
-    """The submitted answers in a task or a flat row, or else its `skips`. Drafts are neither."""
+def read_annotations(row: Row, with_skips: bool = False) -> Iterator[Annotation]:
+    """The answers and skips in a task or a flat row. Drafts are neither."""
     if "annotations" not in row:
         row.require("annotation_id")
         if row.get("annotation_id") is not None:
@@ -60,7 +73,8 @@ def read_annotations(row: Row, skips: bool = False) -> Iterator[Annotation]:
     task = as_row(row.get("data"), row.where)
     for entry in row.sequence("annotations") or []:
         annotation = as_row(entry, row.where)
-        if bool(annotation.yes_no("was_cancelled")) != skips:
+        is_skip = bool(annotation.yes_no("was_cancelled"))
+        if is_skip and not with_skips:
             continue
         results = [as_row(result, row.where) for result in annotation.sequence("result") or []]
         controls = defaultdict(list)
@@ -73,7 +87,9 @@ def read_annotations(row: Row, skips: bool = False) -> Iterator[Annotation]:
         other = editor[0] if editor and set(editor).isdisjoint(author) else None
         highlights = [each.get("value") for each in results if each.name("type") == "labels"]
         found = _annotation(annotation, "id", author[0], other, dict(controls), task)
-        yield replace(found, highlights=highlights)
+        stamps = (each for each in results if each.name("from_name") == SUBMITTED_CONTROL)
+        submitted = next((bool(each.get("value")) for each in stamps), None)
+        yield replace(found, highlights=highlights, is_skip=is_skip, submitted=submitted)
 
 
 def _annotation(
@@ -92,6 +108,7 @@ def _annotation(
         author=author.lower().removesuffix(".0"),  # pandas saves a column with gaps as 3.0.
         editor=editor,
         predicted=row.get("parent_prediction") is not None,
+        created_at=created_at,
         rated_at=row.time("updated_at") or created_at,
         seconds=row.number("lead_time"),
         controls=controls,

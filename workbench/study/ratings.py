@@ -19,6 +19,8 @@ VOTE, RULING, REVIEW = ROLES = ("vote", "ruling", "review")
 RATING_KEY = ["chain_id", "annotator", "role", "behaviour"]
 STUDIO_SOURCE = "label-studio "
 """Starts the `source` of a rating that is one Label Studio annotation, however it arrived."""
+SKIPPED = " skipped"
+"""Ends the `source` of a blank that is a skip, which withdraws any earlier answer of its author."""
 
 
 def rater_name(written: str) -> str:

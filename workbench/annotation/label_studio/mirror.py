@@ -114,7 +114,9 @@ class Mirror:
     def skips(self, project: Project) -> Iterator[Skip]:
         """Anyone's. Another's leaves the task in the annotator's queue."""
         for task in self.tasks[project.key]:
-            for each in read_annotations(Row(task, f"Task {task['id']}"), skips=True):
+            for each in read_annotations(Row(task, f"Task {task['id']}"), with_skips=True):
+                if not each.is_skip:
+                    continue
                 yield {
                     "chain_id": str(task["data"].get("chain_id")),
                     "annotator": self.email(project, each.author),
