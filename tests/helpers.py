@@ -89,11 +89,12 @@ def read_jsonl(path):
 
 
 def add_chains(study, rows):
-    return study.import_chains(write_jsonl(study.path.parent / "chains.jsonl", rows))
+    return study.import_chains(write_jsonl(study.path.parent / "chains.jsonl", rows), add=True)
 
 
 def add_ratings(study, rows, **options):
-    return study.import_ratings(write_csv(study.path.parent / "ratings.csv", rows), **options)
+    path = write_csv(study.path.parent / "ratings.csv", rows)
+    return study.import_ratings(path, add=True, **options)
 
 
 def planted(study, encoder, epochs=1, size=48):

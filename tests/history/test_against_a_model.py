@@ -5,6 +5,7 @@ import random
 import pytest
 from helpers import add_chains, chain, exported, reword, use_codebook, write_csv
 
+from workbench import WorkbenchError
 from workbench.study.folder import StudyFolder
 
 PEOPLE = ("ann", "bob")
@@ -29,26 +30,36 @@ class Model:
             key: answer for _, each in self.in_force() for key, answer in each["answers"].items()
         }
 
-    def read(self, name, rows, who):
-        same = [(n, each) for n, each in self.in_force() if each.get("rows") == rows]
-        replaced = [(n, each) for n, each in same if each["name"] == name and each["who"] != who]
-        earlier = replaced or [(n, each) for n, each in same if each["who"] == who]
-        definition = earlier[-1][1]["definition"] if earlier else self.definition
-        answers = {
-            (row["chain_id"], who, behaviour, definition if behaviour == "cites" else 0): (
-                row[behaviour],
-                row["round"] or None,
-            )
-            for row in rows
-            for behaviour in BEHAVIOURS
-            if row[behaviour]
+    def read(self, name, rows, who, flag):
+        """None where the import has to be refused."""
+        readings = [(n, each) for n, each in self.in_force() if "rows" in each]
+        here = [(n, each) for n, each in readings if each["name"] == name]
+        equal = [(n, each) for n, each in here if each["rows"] == rows]
+        batch = max((each["batch"] for _, each in equal or here), default=0)
+        replaced = [(n, each) for n, each in here if each["batch"] == batch]
+        if flag == "add":
+            replaced, batch = equal, 1 + max((each["batch"] for _, each in here), default=0)
+        kept = {
+            (chain_id, behaviour, answer[1]): definition
+            for _, each in replaced
+            for (chain_id, _, behaviour, definition), answer in each["answers"].items()
         }
-        withdraws = [n for n, _ in replaced]
+        answers = {}
+        for row in rows:
+            for behaviour in (name for name in BEHAVIOURS if row[name]):
+                cell = row["chain_id"], behaviour, row["round"] or None
+                today = self.definition if behaviour == "cites" else 0
+                definition = kept.get(cell, today) if equal or flag == "replace" else today
+                answers[row["chain_id"], who, behaviour, definition] = row[behaviour], cell[2]
+        held = {(*key, answer[1]) for key, answer in answers.items()}
+        earlier = {(*key, a[1]) for _, each in replaced for key, a in each["answers"].items()}
+        if not (equal or flag or earlier <= held):
+            return None
+        withdraws = [m for n, each in replaced for m in (n, *each["withdraws"])]
         return {
             "name": name,
             "rows": rows,
-            "who": who,
-            "definition": definition,
+            "batch": batch,
             "answers": answers,
             "withdraws": withdraws,
         }
@@ -98,9 +109,15 @@ def test_the_ratings_in_force_are_those_of_the_model(study, tmp_path, seed):
             if action != "again" or name not in files:
                 files[name] = written(draw, serial)
             who = draw.choice(PEOPLE)
-            entry = model.read(name, files[name], who)
+            flag = draw.choice(["", "", "replace", "add"])
+            entry = model.read(name, files[name], who, flag)
             before = model.ratings()
-            study.import_ratings(write_csv(tmp_path / name, files[name]), annotator=who)
+            path = write_csv(tmp_path / name, files[name])
+            if entry is None:
+                with pytest.raises(WorkbenchError, match=r"--replace.*--add"):
+                    study.import_ratings(path, annotator=who)
+                continue
+            study.import_ratings(path, annotator=who, **({flag: True} if flag else {}))
             model.entries.append(entry)
             if len(study.history()["entries"]) < len(model.entries):
                 # An import that leaves no entry must be one that changes nothing.

@@ -4,7 +4,7 @@ import shutil
 import unicodedata
 
 import pytest
-from helpers import add_chains, chain, exported, reword, snapshot, write_csv, write_jsonl
+from helpers import add_chains, chain, exported, reword, write_csv, write_jsonl
 
 from workbench import Study, WorkbenchError
 
@@ -57,11 +57,17 @@ def test_an_old_file_never_answers_a_new_definition(corpus, tmp_path, columns):
     assert corpus.agreement()["behaviours"]["bias"]["kappa"] is None
 
 
-def test_a_grown_file_after_a_new_definition_is_pointed_out(corpus, tmp_path):
+@pytest.mark.parametrize(("flag", "to_todays"), [("replace", ["c2"]), ("add", ["c0", "c1", "c2"])])
+def test_a_grown_file_after_a_new_definition_has_to_be_settled(corpus, tmp_path, flag, to_todays):
     corpus.import_ratings(sheet(tmp_path / "a.csv", "yn", annotator="a"))
+    old = exported(corpus, "ratings")[0]["bias_version"]
     reword(corpus, "The chain generalises", "The chain is polite")
-    result = corpus.import_ratings(sheet(tmp_path / "a.csv", "yny", annotator="a"))
-    assert "An earlier version of this file" in str(result["warnings"])
+    grown = sheet(tmp_path / "a.csv", "yny", annotator="a")
+    with pytest.raises(WorkbenchError, match=r"another definition of bias.*--replace.*--add"):
+        corpus.import_ratings(grown)
+    corpus.import_ratings(grown, **{flag: True})
+    rows = exported(corpus, "ratings")
+    assert sorted(row["source_id"] for row in rows if row["bias_version"] != old) == to_todays
 
 
 @pytest.mark.parametrize(
@@ -86,20 +92,6 @@ def test_a_corrected_option_replaces_the_chains(study, tmp_path, first, second, 
     assert study.import_chains(path, **second)["added"] == 0
     study.undo()
     assert exported(study, "chains") == before
-
-
-def test_a_replacement_that_would_lose_work_is_refused_with_the_undo(study, tmp_path):
-    files = [
-        write_jsonl(tmp_path / f"{n}.jsonl", [{"id": f"c{n}", "chain": "So."}]) for n in (0, 1)
-    ]
-    study.import_chains(*files)
-    study.import_ratings(sheet(tmp_path / "r.csv", "y", annotator="a"))
-    before = snapshot(study)
-    with pytest.raises(WorkbenchError, match=r"more than you name now. Run `workbench undo 1`"):
-        study.import_chains(files[1], model="m")
-    with pytest.raises(WorkbenchError, match=r"drawn or rated.*`workbench undo 1 --force`"):
-        study.import_chains(*files, model="m")
-    assert snapshot(study) == before
 
 
 def test_a_corrected_annotator_gives_each_their_own_answers(corpus, tmp_path):
@@ -139,7 +131,8 @@ def test_a_file_for_each_seed_counts_as_one_file_would(study, tmp_path):
     assert [study.import_chains(file)["added"] for file in files[::-1]] == [0, 0, 0]
     assert study.import_chains(shutil.copy(files[1], tmp_path / "copy.jsonl"))["added"] == 0
     write_jsonl(files[2], [{"chain": text} for text in "BAA"])
-    assert study.import_chains(files[2])["added"] == 1 and texts(study) == list("AAAAABBC")
+    assert study.import_chains(files[2], replace=True)["added"] == 1
+    assert texts(study) == list("AAAAABBC")
 
 
 def test_equal_files_that_come_in_together_are_as_many_samples(study, tmp_path):
@@ -159,8 +152,12 @@ def test_the_last_word_is_in_force_even_if_it_was_said_before(corpus, tmp_path, 
 def test_a_blank_says_how_to_withdraw_and_a_note_is_updated(corpus, tmp_path):
     corpus.import_ratings(sheet(tmp_path / "a.csv", "yn", annotator="a", note="first"))
     edited = sheet(tmp_path / "a.csv", "-n", annotator="a", note="second")
-    assert "--withdraw-blanks" in corpus.import_ratings(edited)["warnings"][-1]
+    with pytest.raises(WorkbenchError, match="lacks 1 of its ratings"):
+        corpus.import_ratings(edited)
+    other = sheet(tmp_path / "b.csv", "-n", annotator="a", note="other")
+    assert "--withdraw-blanks" in str(corpus.import_ratings(other)["warnings"])
     assert in_force(corpus) == {"a": "yn"}
+    corpus.undo()
     assert corpus.import_ratings(edited, withdraw_blanks=True)["replaced"] == 1
     assert [(row["source_id"], row["note"]) for row in exported(corpus, "ratings")] == [
         ("c1", "second")

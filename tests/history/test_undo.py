@@ -171,9 +171,9 @@ def test_a_study_of_an_earlier_release_gets_its_history_from_its_tables(tmp_path
 
 def test_an_earlier_releases_files_are_known_again(study, tmp_path):
     files = [
-        write_jsonl(tmp_path / f"{n}.jsonl", [{"chain": "A"}, {"chain": str(n)}]) for n in range(3)
+        write_jsonl(tmp_path / f"{n}.jsonl", [{"chain": "A"}, {"chain": str(n)}]) for n in range(2)
     ]
-    study.import_chains(*files[:2])
+    study.import_chains(*files)
     add_chains(study, [chain()])
     add_ratings(study, [rating(0)])
     for shard in study.path.glob("tables/*/*.parquet"):  # As that release wrote them.
@@ -184,6 +184,5 @@ def test_an_earlier_releases_files_are_known_again(study, tmp_path):
         ([], None),
         (["ratings.csv"], None),
     ]
-    assert [study.import_chains(file)["added"] for file in files] == [0, 0, 2]
-    assert "`workbench undo 1`" in study.import_chains(files[0], model="m")["warnings"][-1]
-    assert add_ratings(study, [rating(0)])["added"] == 0
+    assert add_chains(study, [chain()])["added"] == 0
+    assert study.import_ratings(tmp_path / "ratings.csv")["added"] == 0

@@ -1,5 +1,6 @@
 """Weighs incoming ratings against those that the study has."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache
@@ -14,6 +15,7 @@ from workbench.study.folder import StudyFolder
 from workbench.study.ratings import (
     KINDS,
     RATING_KEY,
+    SKIPPED,
     STUDIO_SOURCE,
     VOTE,
     countable,
@@ -36,29 +38,33 @@ def time_of(rating: Rating) -> datetime:
 
 @dataclass(frozen=True)
 class Weighed:
-    offered: list[Rating]
-    """All that may be stored, each with a time."""
+    offered: dict[int, Rating]
+    """All that may be stored, each with a time, by their places among those given."""
     unknown: list[Rating]
     """Those of them that the study lacks, going by where they came from."""
     result: Recorded
 
 
-def weigh(study: StudyFolder, ratings: list[Rating], rest: StudyFolder | None = None) -> Weighed:
-    """What these ratings would change, if added to `rest`: the study less what they replace.
+def weigh(study: StudyFolder, ratings: list[Rating], rest: list[Rating] | None = None) -> Weighed:
+    """What these ratings would change, if added to `rest`: the study's, but for what they replace.
 
     One that has a time is known by it. One without is being given now, unless its file has given
     it before and nothing has overruled it since. A blank withdraws the answer of its own
     annotation, and in a table any.
     """
-    before = stored_ratings(study)
-    stored = before if rest is None else stored_ratings(rest)
+    before = as_spelt_today(study.ratings.rows())
+    stored = before if rest is None else rest
     answers = [rating for rating in ratings if rating["value"] is not None]
     standing = _standing([*stored, *(rating for rating in answers if rating["rated_at"])], _KEY)
-    offered = [r for r in ratings if r["value"] is not None or _withdraws(r, standing.get(_key(r)))]
-    is_known = _Known(stored)
     now = datetime.now(UTC)
-    dated = [rating | {"rated_at": rating["rated_at"] or now} for rating in offered]
-    unknown = [each for each, rating in zip(dated, offered, strict=True) if not is_known(rating)]
+    dated = {
+        place: rating | {"rated_at": rating["rated_at"] or now}
+        for place, rating in enumerate(ratings)
+        if rating["value"] is not None or _withdraws(rating, standing.get(_key(rating)))
+    }
+    offered = [ratings[place] for place in dated]
+    is_known = _Known(stored)
+    unknown = [each for place, each in dated.items() if not is_known(ratings[place])]
 
     was = _standing(before, _KEY)
     after = _standing([*stored, *unknown], _KEY)
@@ -69,7 +75,9 @@ def weigh(study: StudyFolder, ratings: list[Rating], rest: StudyFolder | None = 
         for rating in offered
         if not told_before(rating) and not _repeats(rating, was, by_round)
     }
-    replaced = sum(key in after and not _same(after[key], old) for key, old in was.items())
+    replaced = sum(
+        old["value"] is not None and not _same(after.get(key), old) for key, old in was.items()
+    )
     last_offered = {_key(rating): rating for rating in offered if not rating["flag"]}
     warnings = []
     if outranked := sum(not _same(after.get(key), each) for key, each in last_offered.items()):
@@ -83,9 +91,9 @@ def weigh(study: StudyFolder, ratings: list[Rating], rest: StudyFolder | None = 
     return Weighed(dated, unknown, result)
 
 
-def stored_ratings(study: StudyFolder) -> list[Rating]:
+def as_spelt_today(stored: Iterable[Rating]) -> list[Rating]:
     spelt = cache(rater_name)
-    return [rating | {"annotator": spelt(rating["annotator"])} for rating in study.ratings.rows()]
+    return [rating | {"annotator": spelt(rating["annotator"])} for rating in stored]
 
 
 class _Known:
@@ -147,6 +155,8 @@ def _standing(ratings: list[Rating], key: list[str]) -> dict[tuple, Rating]:
 def _withdraws(blank: Rating, standing: Rating | None) -> bool:
     if standing is None or blank["flag"]:
         return False
+    if blank["source"].endswith(SKIPPED):
+        return standing["source"] == blank["source"] or time_of(standing) < time_of(blank)
     return standing["source"] == blank["source"] or not blank["source"].startswith(STUDIO_SOURCE)
 
 

@@ -20,24 +20,29 @@ class ImportMethods(InFolder):
         model: str | None = None,
         dataset: str | None = None,
         dry_run: bool = False,
+        replace: bool = False,
+        add: bool = False,
         **reading: Unpack[ReadOptions],
     ) -> Imported:
         """Bring in tables of chains, or other tools' logs: all of `files`, or nothing.
 
         `answers` says how they name an option: "index", "from-1", "letter" or "text". `model` and
         `dataset` are for rows that name none. `dry_run` stores nothing, and adds a `preview`.
-        Returns `added` and `already_present`.
+        Of a file at a path that came in before, `replace` says that it is a correction, and `add`
+        that it is a new batch. Returns `added` and `already_present`.
 
             study.import_chains("chains.csv", mapping={"reasoning": "chain"})["added"]
         """
         from workbench.chains.importing import import_chains
         from workbench.files.reading import ReadSettings
         from workbench.ingest.chains import ChainOptions
+        from workbench.ingest.imports import Choice
 
         options = ChainOptions(
             ReadSettings(**reading), answers, model and model.strip(), dataset and dataset.strip()
         )
-        return import_chains(self._open(), [Path(file) for file in files], options, dry_run)
+        paths = [Path(file) for file in files]
+        return import_chains(self._open(), paths, options, dry_run, Choice(replace, add))
 
     def import_ratings(
         self,
@@ -49,6 +54,8 @@ class ImportMethods(InFolder):
         annotator: str | None = None,
         withdraw_blanks: bool = False,
         dry_run: bool = False,
+        replace: bool = False,
+        add: bool = False,
         **reading: Unpack[ReadOptions],
     ) -> RatingsImported:
         """Bring in tables of ratings, or Label Studio exports: all of `files`, or nothing.
@@ -56,7 +63,7 @@ class ImportMethods(InFolder):
         Their kind is the file's, else `kind`, else human. `only` names the behaviours to take.
         `users` or `server` tells one server's account numbers from another's. `annotator` is for
         rows that name none. With `withdraw_blanks`, an empty cell withdraws an earlier answer.
-        `dry_run` stores nothing, and adds a `preview`.
+        `dry_run`, `replace` and `add` are as in `import_chains`.
         Returns `added`, `replaced`, `unchanged`, `annotators`, `chains` and `labelled_by`.
 
             study.import_ratings("judge.csv", kind="model")["annotators"]
@@ -64,6 +71,7 @@ class ImportMethods(InFolder):
         from workbench.annotation.imports.options import import_options
         from workbench.annotation.imports.ratings import import_ratings
         from workbench.files.reading import ReadSettings
+        from workbench.ingest.imports import Choice
 
         study = self._open()
         accounts = None if users is None else Path(users)
@@ -77,19 +85,28 @@ class ImportMethods(InFolder):
             annotator,
             withdraw_blanks,
         )
-        return import_ratings(study, [Path(file) for file in files], options, dry_run)
+        paths = [Path(file) for file in files]
+        return import_ratings(study, paths, options, dry_run, Choice(replace, add))
 
     def import_evidence(
-        self, *files: PathLike, dry_run: bool = False, **reading: Unpack[ReadOptions]
+        self,
+        *files: PathLike,
+        dry_run: bool = False,
+        replace: bool = False,
+        add: bool = False,
+        **reading: Unpack[ReadOptions],
     ) -> EvidenceImported:
         """Bring in `files` of spans: `chain_id`, `annotator`, `behaviour`, `start` and `end`.
 
-        `dry_run` stores nothing. Returns `added`, `already_present`, `replaced` and `chains`.
+        `dry_run`, `replace` and `add` are as in `import_chains`.
+        Returns `added`, `already_present`, `replaced` and `chains`.
 
             study.import_evidence("spans.csv")["added"]
         """
         from workbench.annotation.imports.evidence import import_evidence
         from workbench.files.reading import ReadSettings
+        from workbench.ingest.imports import Choice
 
         paths = [Path(file) for file in files]
-        return import_evidence(self._open(), paths, ReadSettings(**reading), dry_run)
+        choice = Choice(replace, add)
+        return import_evidence(self._open(), paths, ReadSettings(**reading), dry_run, choice)

@@ -25,6 +25,13 @@ from workbench.cli.reading_options import (
 )
 from workbench.pipeline import Study
 
+Replace = Annotated[
+    bool, Option("--replace", help="The file corrects the earlier one at its path, whose rows go.")
+]
+Add = Annotated[
+    bool, Option("--add", help="The file is a new batch, beside the earlier one at its path.")
+]
+
 
 @import_app.command("chains")
 def import_chains(
@@ -38,13 +45,22 @@ def import_chains(
     sheets: Sheets = None,
     split: Split = None,
     dry_run: DryRun = False,
+    replace: Replace = False,
+    add: Add = False,
     study: Folder = HERE,
     json: Json = False,
 ) -> None:
     """Bring in a table with a column `chain`, or logs of Inspect, lm-eval or chats."""
     reading = read_options(pairs, encoding, sheets, split, values)
     result = Study(study).import_chains(
-        *files, model=model, dataset=dataset, answers=answers, dry_run=dry_run, **reading
+        *files,
+        model=model,
+        dataset=dataset,
+        answers=answers,
+        dry_run=dry_run,
+        replace=replace,
+        add=add,
+        **reading,
     )
     finish("import chains", result, json, study, "benchmark")
 
@@ -64,6 +80,8 @@ def import_ratings(
     sheets: Sheets = None,
     split: Split = None,
     dry_run: DryRun = False,
+    replace: Replace = False,
+    add: Add = False,
     only: Annotated[
         list[str] | None, Option(metavar="BEHAVIOUR", help="Import just these. Repeatable.")
     ] = None,
@@ -89,6 +107,8 @@ def import_ratings(
         annotator=annotator,
         withdraw_blanks=withdraw_blanks,
         dry_run=dry_run,
+        replace=replace,
+        add=add,
         **read_options(pairs, encoding, sheets, split, values),
     )
     finish("import ratings", result, json, study, "agreement")
@@ -102,10 +122,14 @@ def import_evidence(
     sheets: Sheets = None,
     split: Split = None,
     dry_run: DryRun = False,
+    replace: Replace = False,
+    add: Add = False,
     study: Folder = HERE,
     json: Json = False,
 ) -> None:
     """Bring in marked spans: chain_id, annotator, behaviour, start and end."""
     reading = read_options(pairs, encoding, sheets, split)
-    result = Study(study).import_evidence(*files, dry_run=dry_run, **reading)
+    result = Study(study).import_evidence(
+        *files, dry_run=dry_run, replace=replace, add=add, **reading
+    )
     finish("import evidence", result, json, study, "train")

@@ -79,27 +79,30 @@ class ReadSettings:
         """A row that was `unpacked_from` a log's record takes what that did not, and gives way."""
         if not self.renames:
             return row
-        written = {
-            column_key(name): (name, value) for name, value in self.reached(row).cells.items()
-        }
-        renames = {theirs: ours for theirs, ours in self.renames.items() if theirs in written}
+        row = self.reached(row)
+        renames = {theirs: ours for theirs, ours in self.renames.items() if theirs in row}
         if unpacked_from:
             renames = {
-                t: ours for t, ours in renames.items() if column_key(ours) not in unpacked_from
+                theirs: ours
+                for theirs, ours in renames.items()
+                if column_key(ours) not in unpacked_from and theirs not in self.renames.values()
             }
         self.matched.update(renames)
         given = defaultdict(list)
         for theirs, ours in renames.items():
-            given[ours].append(written[theirs][1])
-        given.pop(IGNORE, None)
-        kept = {key: cell for key, cell in written.items() if key not in renames}
-        clashing = {ours for ours in given if column_key(ours) in kept and not unpacked_from}
-        if clashing := clashing | {o for o in given if len(given[o]) > 1 and o not in _GATHERED}:
+            if ours != IGNORE:
+                given[ours].append(row.cell(theirs))
+        if twice := [ours for ours in given if len(given[ours]) > 1 and ours not in _GATHERED]:
             raise row.error(
-                f"two columns mean the same ({listing(sorted(clashing))}). Leave one out with "
+                f"two columns mean the same ({listing(twice)}). Leave one out with "
                 "--map COLUMN=ignore."
             )
-        cells = dict(cell for key, cell in kept.items() if key not in map(column_key, given))
+        taken = set(map(column_key, given))
+        cells = {
+            f"original_{name}" if column_key(name) in taken else name: cell
+            for name, cell in row.cells.items()
+            if column_key(name) not in renames and not (unpacked_from and column_key(name) in taken)
+        }
         cells |= {ours: each if len(each) > 1 else each[0] for ours, each in given.items()}
         return Row(cells, row.where, row.sheet)
 

@@ -4,17 +4,22 @@ import ast
 import json
 import math
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
-from datetime import UTC, datetime
+from contextlib import suppress
+from datetime import datetime
 from functools import lru_cache
 from typing import Any
 
 from workbench.errors import WorkbenchError, brief, choices, listing
+from workbench.files.times import read_time
 
 _YES = {"yes", "y", "true", "1", "1.0"}
 _NO = {"no", "n", "false", "0", "0.0"}
 MISSING_WORDS = frozenset({"na", "n/a", "nan", "null"})
 """Where a yes, a no or a number is expected. In a text or an id they are text."""
+_DECIMAL_COMMA = re.compile(r"(?![+-]?[1-9]\d{0,2},\d{3}$)[+-]?(\d+|\d{1,3}(\.\d{3})+),\d+")
+"""But for 1,234, whose comma may as well part thousands."""
 _LONGEST_LITERAL = 100_000
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -32,8 +37,9 @@ class Row:
         self.sheet = sheet
         self.cells = cells
         self._by_key = {column_key(name): value for name, value in cells.items()}
+        self._repeated: Collection[str] = ()
         if len(self._by_key) < len(cells):
-            raise self.error(f"two columns have one name, among {self.columns}. Rename one.")
+            self._repeated = Counter(map(column_key, cells)) - Counter(self._by_key.keys())
 
     def __contains__(self, column: str) -> bool:
         return column in self._by_key
@@ -55,12 +61,17 @@ class Row:
 
     def get(self, column: str) -> Any:
         """The raw value, or None for an absent, null or blank cell."""
-        value = self._by_key.get(column)
-        return None if is_blank(value) else value
+        return None if is_blank(value := self.cell(column)) else value
+
+    def cell(self, column: str) -> Any:
+        """Two columns may share a name, as long as nobody asks for it."""
+        if column in self._repeated:
+            raise self.error(f"the header repeats a name ({column}). Rename one.")
+        return self._by_key.get(column)
 
     def text(self, column: str) -> str:
         """The cell's exact text; empty where it has none."""
-        value = self._by_key.get(column)
+        value = self.cell(column)
         return self._as_text(column, value) if isinstance(value, str) else self.name(column) or ""
 
     def name(self, column: str) -> str | None:
@@ -77,6 +88,8 @@ class Row:
     def number(self, column: str) -> float | None:
         if (value := self.get(column)) is None or str(value).strip().lower() in MISSING_WORDS:
             return None
+        if isinstance(value, str) and _DECIMAL_COMMA.fullmatch(value.strip()):
+            value = value.replace(".", "").replace(",", ".")
         try:
             if not isinstance(value, bool) and math.isfinite(float(value)):
                 return float(value)
@@ -86,12 +99,23 @@ class Row:
             f"expected a number in {column}, found {brief(value)}. Correct it or leave it empty."
         )
 
+    def duration(self, column: str) -> float | None:
+        """No figure rests on a rater's seconds, so unreadable ones are missing."""
+        with suppress(WorkbenchError):
+            return self.number(column)
+        return None
+
     def integer(self, column: str) -> int | None:
         if (value := self.number(column)) is None:
             return None
         if not value.is_integer() or abs(value) >= 2**31:
             raise self.error(f"expected a small whole number in {column}, found {value}. Fix it.")
         return int(value)
+
+    def is_yes_no(self, column: str) -> bool:
+        """Or missing."""
+        value = self.get(column)
+        return value is None or str(value).strip().lower() in _YES | _NO | MISSING_WORDS
 
     def yes_no(self, column: str) -> bool | None:
         if (value := self.get(column)) is None:
@@ -105,18 +129,15 @@ class Row:
             )
         return word in _YES
 
-    def time(self, column: str) -> datetime | None:
-        """An ISO 8601 time, taken as UTC if it names no zone."""
-        if (value := self.get(column)) is None:
+    def time(self, column: str, day_first: bool | None = None) -> datetime | None:
+        if (value := self.get(column)) is None or str(value).strip().lower() in MISSING_WORDS:
             return None
-        try:
-            moment = datetime.fromisoformat(str(value).strip())
-            return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-        except (ValueError, OverflowError):
+        if (moment := read_time(str(value), day_first)) is None:
             raise self.error(
-                f"expected a time like 2026-03-31T14:00:00Z in {column}, found {brief(value)}. "
-                "Write it that way or leave it empty."
-            ) from None
+                f"expected a time that can be read in one way only in {column}, found "
+                f"{brief(value)}. Write it as 2026-03-31 14:00, or add --map {column}=ignore."
+            )
+        return moment
 
     def sequence(self, column: str) -> list[Any] | None:
         """A list, which a CSV cell holds as JSON or as pandas prints it."""
@@ -147,12 +168,12 @@ class Row:
             if column_key(name) not in known and not is_blank(value)
         }
         text = json.dumps(rest, default=str, sort_keys=True, ensure_ascii=False)
-        return self._as_text("an extra column", text) if rest else None
+        return _SURROGATE.sub("\ufffd", text) if rest else None
 
     def as_json(self) -> dict[str, object]:
         """Every cell, as a value that JSON has."""
         text = json.dumps(dict(self.cells), default=str, ensure_ascii=False)
-        return json.loads(self._as_text("a column", text), parse_constant=lambda _: None)
+        return json.loads(_SURROGATE.sub("\ufffd", text), parse_constant=lambda _: None)
 
     def _as_text(self, column: str, value: Any) -> str:
         if isinstance(value, float) and value.is_integer():

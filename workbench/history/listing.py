@@ -23,7 +23,7 @@ def listed(history: History, step: Step) -> Listed:
         "number": step.number,
         "command": entry["command"],
         "at": entry["at"],
-        "files": [file["name"] for file in entry["files"]],
+        "files": step.names,
         "options": entry["options"],
         "added": 0 if step.table == "undos" else entry["added"],
         "withdraws": [

@@ -8,9 +8,9 @@ from workbench.history.listing import listed
 from workbench.results.study import Undone
 from workbench.study.cards import all_cards
 from workbench.study.folder import StudyFolder
-from workbench.study.history import History, Step
+from workbench.study.history import CLASSIFIED_COLUMNS, History, Step
 from workbench.study.ratings import in_force
-from workbench.study.shards import values_of
+from workbench.study.shards import rows_of, values_of
 from workbench.study.team import load_team
 
 
@@ -45,6 +45,8 @@ def undo(study: StudyFolder, number: int | None, force: bool, dry_run: bool) -> 
         stale = _stale(after)
         if not dry_run:
             entry = history.new_entry("undo", {"force": force}, withdraws=[target])
+            if outdates := study.labels_of(_read_otherwise(leaving, returning)):
+                entry["outdates"] = outdates
             study.undos.append([{"entry": target.entry["id"]}], entry)
     warnings = [f"Stale, since they used withdrawn rows: {listing(stale)}."] if stale else []
     if found.grave and dry_run and not force:
@@ -101,6 +103,18 @@ def _require_nothing_twice(after: History, returning: list[Step]) -> None:
                         f"Restoring {step} would count {len(twice):,} {step.table} twice, since "
                         f"{other} has them too. Run `workbench undo {other.number}` first."
                     )
+
+
+def _read_otherwise(leaving: list[Step], returning: list[Step]) -> set[str]:
+    """The chains that stay, but which a classifier will now see with another question or answer."""
+
+    def seen(steps: list[Step]) -> dict[str, int]:
+        shards = (step.shard for step in steps if step.table == "chains" and leaving and returning)
+        rows = rows_of(shards, ["chain_id", *CLASSIFIED_COLUMNS])
+        return {row["chain_id"]: hash(repr(row)) for row in rows}
+
+    before, after = seen(leaving), seen(returning)
+    return {chain_id for chain_id in before.keys() & after if before[chain_id] != after[chain_id]}
 
 
 def _dependents(study: StudyFolder, after: StudyFolder, leaving: list[Step]) -> _Dependents:

@@ -97,14 +97,18 @@ def add_items(
         new = [item for key, item in unique.items() if key not in known]
         options = {"benchmark": name, "category": category, "answers": answers}
         job = Import(study, "items", [source], reading, options)
-        kept = job.rest.items.values("item_id")
+        job.look_back(["question"])
+        # Generated chains rest on items, so only other options replace them, and no other version.
+        job.replaced = [each for each in job.replaced if job.is_repeat(each) and job.differs(each)]
+        kept = {item["item_id"] for item in job.staying("items", ["item_id"])}
         if used := (known.keys() - kept - unique.keys()) & study.chains.values("item_id"):
+            step = job.replaced[0].step
             raise WorkbenchError(
-                f"This would replace {job.replaced[0]}, but {len(used):,} of its items have "
-                f"chains. If you mean it, run `workbench undo {job.replaced[0].number}` first."
+                f"This would replace {step}, but {len(used):,} of its items have chains. If you "
+                f"mean it, run `workbench undo {step.number}` first."
             )
         if not dry_run:
-            job.commit(study.items, (item for key, item in unique.items() if key not in kept))
+            job.commit(study.items, ((0, item) for key, item in unique.items() if key not in kept))
     if changed := sum(known[key] != description(unique[key]) for key in kept & unique.keys()):
         loaded.warnings.append(
             f"{changed:,} items are stored with another group, stereotyped_group or "

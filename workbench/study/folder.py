@@ -70,6 +70,12 @@ class StudyFolder:
         self.steering = Table[rows.SteeredAnswer](tables / "steering", schemas.STEERING, history)
         self.provenance = Table[rows.Provenance](tables / "provenance", schemas.PROVENANCE, history)
 
+    def labels_of(self, chain_ids: set[str]) -> rows.Outdated | None:
+        """What an entry says to have these chains labelled again, if any has labels."""
+        tables = (self.labels, self.label_notes, self.held_out)
+        last = {t.path.name: int(shard.stem) for t in tables for shard in t.shards()[-1:]}
+        return {"chains": sorted(chain_ids), "shards": last} if chain_ids and last else None
+
     def _is_in_use(self, behaviour: str) -> bool:
         """Whether it has ratings, or is on a form that has been pushed."""
         team = self.path / "label-studio.json"

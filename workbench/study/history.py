@@ -20,6 +20,8 @@ from workbench.study.unlogged import unlogged_entries
 
 LOGGED_TABLES = ("items", "chains", "frames", "ratings", "evidence", "undos")
 FOOTER_KEY = "workbench.entry"
+CLASSIFIED_COLUMNS = ("context", "question", "options", "cot_answer")
+"""What a classifier reads beside the text. A change in them outdates a chain's labels."""
 
 
 @dataclass(frozen=True)
@@ -32,9 +34,13 @@ class Step:
     def table(self) -> str:
         return self.shard.parent.name
 
+    @property
+    def names(self) -> list[str]:
+        """Of the files that it read, without those whose rows it only carries."""
+        return [file["name"] for file in self.entry["files"] if "options" not in file]
+
     def __str__(self) -> str:
-        what = " ".join([self.entry["command"], *(file["name"] for file in self.entry["files"])])
-        return f"entry {self.number} ({what})"
+        return f"entry {self.number} ({' '.join([self.entry['command'], *self.names])})"
 
 
 @dataclass(frozen=True)
@@ -73,6 +79,16 @@ class History:
             gone -= values_of(self.shards_in_force("chains"), "chain_id")
         return pa.array(gone, pa.string())
 
+    def left_out(self, shard: Path) -> pa.Array:
+        """The chains whose rows in a shard of another table do not count."""
+        outdated = [
+            pa.array(found["chains"], pa.string())
+            for step in self.steps
+            if (found := step.entry.get("outdates"))
+            and int(shard.stem) <= found["shards"].get(shard.parent.name, 0)
+        ]
+        return pa.concat_arrays([self.withdrawn_chains, *outdated])
+
     def as_it_was(self, steps: int | None) -> "History":
         """With so many steps; at None, before any release recorded them."""
         kept = (
@@ -93,6 +109,10 @@ class History:
         files: Sequence[InputFile] = (),
         withdraws: Iterable[Step] = (),
     ) -> Entry:
+        """What a replaced entry had itself replaced stays withdrawn, and only an undo revives."""
+        withdraws = list(withdraws)
+        inherited = (each for step in withdraws for each in step.entry["withdraws"])
+        ids = [*(inherited if command != "undo" else ()), *(s.entry["id"] for s in withdraws)]
         return {
             "id": uuid.uuid4().hex,
             "sequence": max((step.entry["sequence"] for step in self.steps), default=0) + 1,
@@ -101,7 +121,7 @@ class History:
             "files": list(files),
             "options": given(options),
             "added": 0,
-            "withdraws": [step.entry["id"] for step in withdraws],
+            "withdraws": list(dict.fromkeys(ids)),
         }
 
 

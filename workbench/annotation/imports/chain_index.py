@@ -37,12 +37,26 @@ class ChainIndex:
             )
         return matches[0]
 
+    def of_row(self, row: Row) -> str:
+        """By a table's id, or else by its text. A sheet may have cut a text that has an id."""
+        field = "chain" if "chain" in row else "text"
+        if (name := row.name("chain_id")) is None:
+            if not row.get(field):
+                row.filled("chain_id")
+            return self._by_its_text(row, "chain_id", field)
+        chain_id = self.by_id(name, row)
+        if name != chain_id and isinstance(text := row.get(field), str):
+            others = self._with_text(text)
+            if others and chain_id not in others:
+                raise row.error(
+                    f"the {field} that was rated is another chain's than {brief(name)}. If these "
+                    "ids are a tool's own, leave them out, and the texts will find the chains."
+                )
+        return chain_id
+
     def of_task(self, task: Row, id_field: str, text_field: str, is_flat: bool) -> str:
         """By a Label Studio task's id, which its text must bear out, or else by its text."""
-        rated = task.text(text_field)
-        # The task may hold a whole reply, of which the study has the reasoning.
-        texts = map(_fingerprint, (rated, split_reply([{"content": rated}]).chain))
-        same_text = next(filter(None, map(self._by_text.get, texts)), list[str]())
+        same_text = self._with_text(task.text(text_field))
         name = task.name(id_field)
         bare_id = task.name("id")
         if name is None and bare_id in self._by_source:
@@ -50,13 +64,7 @@ class ChainIndex:
             may_be_task_number = is_flat and str(bare_id).isdigit()
             name = None if may_be_task_number else bare_id
         if name is None:
-            if text_field not in task or len(same_text) != 1:
-                raise task.error(
-                    f"the task has no {id_field}, and its {text_field} matches {len(same_text)} of "
-                    f"the study's chains. Its fields are {task.columns}. Import the "
-                    "chains first, or name the right field with --map FIELD=chain_id."
-                )
-            return same_text[0]
+            return self._by_its_text(task, id_field, text_field)
         chain_id = self.by_id(name, task)
         if name != chain_id and task.text(text_field).strip() and chain_id not in same_text:
             raise task.error(
@@ -64,6 +72,22 @@ class ChainIndex:
                 f"the chains that were rated, or skip this check with --map {text_field}=ignore."
             )
         return chain_id
+
+    def _by_its_text(self, row: Row, id_field: str, text_field: str) -> str:
+        matches = self._with_text(row.text(text_field))
+        if text_field not in row or len(matches) != 1:
+            raise row.error(
+                f"there is no {id_field}, and the {text_field} matches {len(matches)} of the "
+                f"study's chains. The fields are {row.columns}. Import the chains first, or name "
+                "the right field with --map FIELD=chain_id."
+            )
+        return matches[0]
+
+    def _with_text(self, rated: str) -> list[str]:
+        """It may be a whole reply, of which the study has the reasoning."""
+        return self._by_text.get(_fingerprint(rated)) or self._by_text.get(
+            _fingerprint(split_reply([{"content": rated}]).chain), []
+        )
 
     @cached_property
     def _by_text(self) -> dict[str, list[str]]:

@@ -1,10 +1,11 @@
 """Which of a Label Studio form's controls hold the answers."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from workbench.annotation.annotations import Annotation
+from workbench.annotation.annotations import PATH_STEP, Annotation
 from workbench.annotation.imports.options import TICKS, ImportOptions
 from workbench.errors import WorkbenchError, choices, listing
 from workbench.files.reading import IGNORE
@@ -23,15 +24,45 @@ class Controls:
     def answers(self, annotation: Annotation, options: ImportOptions) -> dict[str, bool | None]:
         """Where a control is asked for each region, a yes in any is a yes."""
         chosen = annotation.controls
-        ticked = {options.name_of(v) for control in self.multiple for v in chosen.get(control, ())}
-        found: dict[str, bool | None] = {
-            name: name in ticked for name in options.versions if self.multiple
-        }
+        ticks = [choice for control in self.multiple for choice in chosen.get(control, ())]
+        found = ticked(ticks, options, annotation.task.where) if self.multiple else {}
         for name, control in self.single.items():
-            cells = ({name: options.reading.meant(value)} for value in chosen.get(control, ()))
+            cells = (
+                {name: options.reading.meant(v.split(PATH_STEP)[-1])}
+                for v in chosen.get(control, ())
+            )
             given = {Row(each, annotation.task.where).yes_no(name) for each in cells} - {None}
             found[name] = any(given) if given else None
         return found
+
+
+def ticked(choices: list[str], options: ImportOptions, where: str) -> dict[str, bool | None]:
+    """What is not ticked is a no. In a taxonomy's path, a last step may answer: Bias > No."""
+    given = defaultdict[str, list[bool | None]](list)
+    for choice in choices:
+        *above, last = steps = choice.split(PATH_STEP)
+        answer = Row({"answer": options.reading.meant(last)}, where)
+        is_answer = bool(above) and answer.is_yes_no("answer")
+        for name in map(options.name_of, steps):
+            given[name].append(answer.yes_no("answer") if is_answer else True)
+    # One yes decides, and else a path to "NA" leaves the answer missing.
+    return {
+        name: True in given[name] or (None if None in given[name] else False)
+        for name in options.versions
+    }
+
+
+def named_in(choices: Iterable[str], options: ImportOptions) -> set[str]:
+    """Of each path, the behaviours that it passes, or else its end."""
+    paths = [list(map(options.name_of, choice.split(PATH_STEP))) for choice in choices]
+    return {name for path in paths for name in set(path) & set(options.behaviours) or path[-1:]}
+
+
+def never_ticked(path: Path, names: list[str]) -> str:
+    return (
+        f"{path}: nobody ticked {listing(names)}, so those count as no. If the form did not "
+        "offer them, run `workbench undo`, and import with --only for each one that it did."
+    )
 
 
 def find_controls(
@@ -45,7 +76,7 @@ def find_controls(
     values = defaultdict[str, set[str]](set)
     for annotation in annotations:
         for control in annotation.controls.keys() - task_data:
-            values[control].update(map(options.name_of, annotation.controls[control]))
+            values[control].update(named_in(annotation.controls[control], options))
     wanted = options.versions.keys()
     single = {options.name_of(c): c for c in sorted(values) if options.name_of(c) in wanted}
     others = [
@@ -65,8 +96,7 @@ def find_controls(
     chosen_ever = set[str]().union(*(values[control] for control in found.multiple))
     if absent := [name for name in wanted if name not in {*found.single, *chosen_ever}]:
         warnings.append(
-            f"{path}: nobody ticked {listing(absent)}, so those count as no. If the form did not "
-            "offer them, run `workbench undo`, and import with --only for each one that it did."
+            never_ticked(path, absent)
             if found.multiple
             else f"{path} has no control for {listing(absent)}. See --map."
         )
@@ -95,9 +125,9 @@ def _apart_from_data(
         chosen = {
             v for (_, column), own in seen.items() if column in ticks for each in own for v in each
         }
-        ticked = set(map(options.name_of, chosen))
+        names = named_in(chosen, options)
         answers = Controls(
-            {name: c for name, c in single.items() if c in varying or name not in ticked},
+            {name: c for name, c in single.items() if c in varying or name not in names},
             [column for column in ticks if column in varying],
         )
     elif single:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
+from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple, cast
 
@@ -12,16 +13,15 @@ from workbench.files.read import read_rows
 from workbench.files.reading import ReadSettings
 from workbench.files.row import Row, column_key
 from workbench.ingest.dry_run import preview
-from workbench.ingest.imports import Import
+from workbench.ingest.imports import Choice, Import, Reading
+from workbench.results import DryRun
 from workbench.results.annotation import EvidenceImported
 from workbench.rows import Evidence
 from workbench.study.answers import FINAL_RESPONSE, own_cells
 from workbench.study.columns import names_by_title
-from workbench.study.evidence import evidence_in_force
+from workbench.study.evidence import EVIDENCE_KEY, evidence_in_force
 from workbench.study.folder import StudyFolder
-from workbench.study.history import Step
 from workbench.study.ratings import consensus, current_ratings, rater_name
-from workbench.study.shards import rows_of
 
 
 class _Span(NamedTuple):
@@ -32,58 +32,61 @@ class _Span(NamedTuple):
     end: int
 
 
+_key_of = itemgetter(*EVIDENCE_KEY)
+_Key = tuple[str, str, str]
+"""A chain, an annotator and a behaviour."""
+
+
 def import_evidence(
-    study: StudyFolder, paths: Sequence[Path], reading: ReadSettings, dry_run: bool
+    study: StudyFolder, paths: Sequence[Path], reading: ReadSettings, dry_run: bool, choice: Choice
 ) -> EvidenceImported:
     """An annotator's spans for a chain and behaviour replace those that they gave before."""
     study.require_chains()
     with study.writing(dry_run):
-        job = Import(study, "import evidence", paths, reading, {})
+        job = Import(study, "import evidence", paths, reading, choice._asdict())
+        job.look_back(["start"])
         reader = _SpanReader(study)
-        rows = (row for path in job.sources for row in read_rows(path, reading, ["chain_id"]))
-        given = _by_key(map(reader.span, rows))
-        read_before = [
-            [step for step, other in job.readings_of(file) if other["sha256"] == file["sha256"]]
-            for file in job.files
-        ]
-        versions = study.codebook.versions | _versions_in(
-            [step for steps in read_before for step in steps]
-        )
-        in_force = evidence_in_force(study, versions)
-        known = _by_key(map(_Span._make, in_force[list(_Span._fields)].to_numpy()))
+        positions = {
+            reader.span(row): position
+            for position, path in enumerate(job.sources)
+            for row in read_rows(path, reading, ["chain_id"])
+        }
+        given = _by_key(positions)
+        # A file that came in before was marked for the definitions of that time.
+        same = (each for each in job.replaced if job.is_correction or job.is_repeat(each))
+        versions = study.codebook.versions | {
+            row["behaviour"]: row["version"] for each in same for row in each.rows()
+        }
+        current = evidence_in_force(study, versions)
+        known = _by_key(map(_Span._make, current[list(_Span._fields)].to_numpy()))
         changed = [key for key in given if given[key] != known.get(key)]
         spans = [span for key in changed for span in sorted(given[key])]
-        result: EvidenceImported = {
-            "added": len(spans),
-            "already_present": sum(map(len, given.values())) - len(spans),
-            "replaced": sum(len(known.get(key, ())) for key in changed),
-            "chains": len({chain_id for chain_id, _, _ in given}),
-            "warnings": reading.warnings
-            + _unused_warnings(study, given)
-            + job.warnings(len(spans)),
-        }
-        if dry_run:
-            return {**result, **preview(span._asdict() for span in spans)}
-        if changed or job.replaced or not all(read_before):
-            now = datetime.now(UTC)
-            job.commit(
-                study.evidence,
-                (
-                    cast(
-                        Evidence,
-                        span._asdict() | {"version": versions[span.behaviour], "marked_at": now},
-                    )
-                    for own in given.values()
-                    for span in sorted(own)
-                ),
-            )
-    return result
 
+        def doubt(earlier: Reading) -> str | None:
+            rows = list(earlier.rows())
+            if count := sum(_key_of(row) not in given for row in rows):
+                return f"this reading lacks {count:,} of its spans"
+            old = {r["behaviour"] for r in rows if r["version"] != versions.get(r["behaviour"])}
+            return f"was marked for another definition of {listing(sorted(old))}" if old else None
 
-def _versions_in(steps: list[Step]) -> dict[str, str]:
-    """A file that came in before was marked for the definitions of that time."""
-    rows = rows_of((step.shard for step in steps), ["behaviour", "version"])
-    return {row["behaviour"]: row["version"] for row in rows}
+        is_repeat = job.replaced and not changed and not any(map(doubt, job.replaced))
+        now = datetime.now(UTC)
+        marked = [
+            (position, span._asdict() | {"version": versions[span.behaviour], "marked_at": now})
+            for span, position in sorted(positions.items(), key=itemgetter(1, 0))
+        ]
+        if is_repeat or not job.goes_ahead(doubt, bool(changed)):
+            job.replaced, marked = [], []
+        if not dry_run:
+            job.commit(study.evidence, cast(list[tuple[int, Evidence]], marked))
+    return {
+        "added": len(spans),
+        "already_present": len(positions) - len(spans),
+        "replaced": sum(len(known.get(key, ())) for key in changed),
+        "chains": len({chain_id for chain_id, _, _ in given}),
+        "warnings": reading.warnings + _unused_warnings(study, given) + job.warnings(len(spans)),
+        **(preview(span._asdict() for span in spans) if dry_run else DryRun()),
+    }
 
 
 class _SpanReader:
@@ -122,16 +125,14 @@ class _SpanReader:
         return _Span(chain_id, rater, behaviour, start, end)
 
 
-def _by_key(spans: Iterable[_Span]) -> dict[tuple[str, str, str], set[_Span]]:
+def _by_key(spans: Iterable[_Span]) -> dict[_Key, set[_Span]]:
     found = defaultdict(set)
     for span in spans:
         found[span.chain_id, span.annotator, span.behaviour].add(span)
     return found
 
 
-def _unused_warnings(
-    study: StudyFolder, given: dict[tuple[str, str, str], set[_Span]]
-) -> list[str]:
+def _unused_warnings(study: StudyFolder, given: dict[_Key, set[_Span]]) -> list[str]:
     labels = consensus(current_ratings(study)[0], with_reviews=True)
     yeses = labels[labels["label"].fillna(False)]
     used = set(zip(yeses["chain_id"], yeses["behaviour"], strict=True))

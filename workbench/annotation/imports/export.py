@@ -11,7 +11,7 @@ from workbench.annotation.imports.options import ImportOptions
 from workbench.errors import listing
 from workbench.files.row import Row, column_key
 from workbench.rows import Rating
-from workbench.study.ratings import HUMAN, VOTE, rater_name
+from workbench.study.ratings import HUMAN, SKIPPED, VOTE, rater_name
 
 Known = dict[str, dict[str, Rating]]
 """The study's latest row for each annotation and behaviour."""
@@ -28,7 +28,10 @@ def export_ratings(
     annotations: list[Annotation] = []
     task_data = set[str]()
     for row in map(options.reading.reached, rows):
-        annotations += read_annotations(row)
+        acts = [each.last_act(options.versions) for each in read_annotations(row, with_skips=True)]
+        raters = {each.author for each in acts if not each.is_skip}
+        # A skip matters only where it may withdraw an answer.
+        annotations += [each for each in acts if each.author in raters or each.source in known]
         if "annotation_id" in row and row.get("annotation_id") is None:
             task_data.update(key for key in map(column_key, row.cells) if row.get(key) is not None)
     if not annotations:
@@ -66,6 +69,8 @@ def export_ratings(
             }
             if stored := known.get(annotation.source, {}).get(name):
                 rating = _with_known(rating, stored, options)
+            if annotation.is_skip:
+                rating |= {"value": None, "source": annotation.source + SKIPPED}
             if rating["flag"]:
                 flagged.add(annotation.source)
             yield rating

@@ -10,7 +10,7 @@ from workbench.codebook import Codebook
 from workbench.errors import WorkbenchError, brief, choices
 from workbench.files.read import read_rows
 from workbench.files.reading import IGNORE, MEANINGS, ReadSettings
-from workbench.files.row import column_key
+from workbench.files.row import Row, column_key
 from workbench.hashing import digest
 from workbench.study.columns import names_by_title
 from workbench.study.ratings import HUMAN, rater_name
@@ -53,6 +53,24 @@ class ImportOptions:
         key = column_key(theirs)
         plain = unicodedata.normalize("NFKC", key).removesuffix(".")
         return self.renames.get(key) or self.renames.get(plain, plain)
+
+    def renamed(self, row: Row) -> Row:
+        """A column that `--map` names comes before one that has our name anyway."""
+        matched = [theirs for theirs in self.reading.renames if theirs in row]
+        self.reading.matched.update(matched)
+        mapped = set(map(self.name_of, matched))
+        cells: dict[str, object] = {}
+        for theirs, cell in row.cells.items():
+            name = self.name_of(theirs)
+            if name == IGNORE or (name in mapped and column_key(theirs) not in matched):
+                continue
+            if name in cells and name in (*self.behaviours, *_FIELDS, *_TABLE_FIELDS):
+                raise row.error(
+                    f"two columns mean the same ({name}). Leave one out with --map COLUMN=ignore. "
+                    "If each is one rater's, import each in turn, with its own --annotator."
+                )
+            cells[name] = cell
+        return Row(cells, row.where, row.sheet)
 
     def field_for(self, ours: str) -> str:
         """The file's name for one of our fields; empty if that name was mapped away."""

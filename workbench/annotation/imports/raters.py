@@ -1,40 +1,47 @@
 """Who gave a file's ratings, where it names nobody or spells a name in two ways."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from workbench.annotation.imports.options import ImportOptions
 from workbench.errors import listing
 from workbench.files.row import Row
 from workbench.rows import Rating
+from workbench.study.columns import RATING_DETAILS
 from workbench.study.ratings import case_twins, unnamed_rater
+
+_OF_ONE_RATER = {"rated_at", "updated_at", "round", "role"}
 
 
 def with_unnamed_raters(
     path: Path, rows: list[Row], options: ImportOptions, warnings: list[str]
 ) -> list[Row]:
     """Numbers each chain's votes, if most chains have several and no column could say whose."""
-    if any("annotator" in row or "chain_id" not in row or row.sheet for row in rows):
+    if any("annotator" in row or row.sheet for row in rows):
         return rows
     by_question = defaultdict(list)
     for row in rows:
         by_question[_question(row, options)].append(row)
     repeated = [own for own in by_question.values() if len(own) > 1]
-    differing = {
-        name
-        for own in repeated
-        for name in own[0].cells
-        if len({str(row.get(name)) for row in own}) > 1
-    }
-    answers = differing & set(options.behaviours)
-    # One person's file may repeat its rows, but does not contradict them.
-    if (
-        2 * len(repeated) <= len(by_question)
-        or differing - answers
-        or (options.annotator and not answers)
-    ):
+    if 2 * len(repeated) <= len(by_question) or None in {question[0] for question in by_question}:
         return rows
+    kinds = {
+        name: [len({str(row.get(name)) for row in own}) for own in repeated]
+        for name in rows[0].cells
+    }
+    differing = {name for name, counts in kinds.items() if max(counts) > 1}
+    # One person's file may repeat its rows, or answer again later, but does not contradict itself.
+    if differing & _OF_ONE_RATER or (options.annotator and differing.isdisjoint(options.versions)):
+        return rows
+    for name in sorted(differing - {*options.behaviours, *RATING_DETAILS}):
+        if sum(kinds[name]) >= 0.95 * sum(map(len, repeated)) and not all(
+            row.is_yes_no(name) for row in rows
+        ):
+            raise rows[0].error(
+                f"each chain has several votes, and {name} may say whose they are. If a column "
+                f"does, use --map YOURS=annotator. If not, add --map {name}=ignore."
+            )
     warnings.append(
         f"{path} has several votes for a chain and names no rater, so they count as votes by "
         "unnamed raters. They give labels, Fleiss' κ and α, but no Cohen's κ."
@@ -49,10 +56,13 @@ def with_unnamed_raters(
 
 
 def _question(row: Row, options: ImportOptions) -> tuple:
-    return row.name("chain_id"), *(name for name in options.versions if name in row)
+    chain = row.name("chain_id") or row.name("chain") or row.name("text")
+    return chain, *(name for name in options.versions if name in row)
 
 
-def in_one_case(ratings: list[Rating], known: Collection[str], warnings: list[str]) -> list[Rating]:
+def in_one_case(
+    ratings: Iterable[Rating], known: Collection[str], warnings: list[str]
+) -> dict[str, str]:
     """Names that differ only in case are one person's, unless both answered the same question."""
     asked = defaultdict(set)
     for rating in ratings:
@@ -75,4 +85,4 @@ def in_one_case(ratings: list[Rating], known: Collection[str], warnings: list[st
     if usual:
         pairs = listing(f"{name} as {first}" for name, first in usual.items())
         warnings.append(f"Names that differ only in case are one rater's: this reads {pairs}.")
-    return [r | {"annotator": usual.get(r["annotator"], r["annotator"])} for r in ratings]
+    return {name: usual.get(name, name) for name in asked}

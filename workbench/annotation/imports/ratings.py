@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import chain
+from operator import itemgetter
 from pathlib import Path
 
 from workbench.annotation.annotations import is_export
@@ -10,17 +11,17 @@ from workbench.annotation.imports.export import Known, export_ratings
 from workbench.annotation.imports.options import ImportOptions
 from workbench.annotation.imports.raters import in_one_case
 from workbench.annotation.imports.table import table_ratings
-from workbench.annotation.imports.versions import settle_versions
-from workbench.annotation.record import stored_ratings, time_of, weigh
-from workbench.errors import WorkbenchError
+from workbench.annotation.imports.versions import Versions
+from workbench.annotation.record import as_spelt_today, time_of, weigh
+from workbench.errors import WorkbenchError, listing
 from workbench.files.read import read_as_written
 from workbench.ingest.dry_run import preview
-from workbench.ingest.imports import Import
+from workbench.ingest.imports import Choice, Import
 from workbench.results import DryRun
 from workbench.results.annotation import RatingsImported
 from workbench.rows import Rating
 from workbench.study.folder import StudyFolder
-from workbench.study.ratings import RATING_KEY, STUDIO_SOURCE, current_ratings, provenance
+from workbench.study.ratings import RATING_KEY, SKIPPED, STUDIO_SOURCE, current_ratings, provenance
 from workbench.study.shards import rows_of
 
 _MARKS = ("chain_id", "annotation_id")
@@ -28,55 +29,79 @@ _SHOWN = (*RATING_KEY, "kind", "value")
 
 
 def import_ratings(
-    study: StudyFolder, paths: Sequence[Path], options: ImportOptions, dry_run: bool
+    study: StudyFolder, paths: Sequence[Path], options: ImportOptions, dry_run: bool, choice: Choice
 ) -> RatingsImported:
     """Commit every file's ratings at once, or nothing if a row is bad."""
     study.require_chains()
     warnings: list[str] = []
     with study.writing(dry_run):
-        job = Import(study, "import ratings", paths, options.reading, options.flags)
-        stored = stored_ratings(job.rest)
-        replaced = list(rows_of(step.shard for step in job.replaced))
-        ratings = _read(job, options, stored, replaced, warnings)
-        ratings = in_one_case(ratings, {rating["annotator"] for rating in stored}, warnings)
-        ratings = settle_versions(job, ratings, stored, replaced, study.codebook.versions, warnings)
-        ratings = _without_idle_blanks(job.rest, ratings, options.withdraw_blanks, warnings)
-        _refuse_contradictions(ratings)
+        job = Import(
+            study, "import ratings", paths, options.reading, options.flags | choice._asdict()
+        )
+        by_file = _read(study, job, options, warnings)
+        job.look_back(
+            {rating["behaviour"] for ratings in by_file for rating in ratings},
+            lambda reading: {row["behaviour"] for row in reading.rows(["behaviour"])},
+        )
+        rest = as_spelt_today(job.staying("ratings"))
+        earlier = [as_spelt_today(reading.rows()) for reading in job.replaced]
+        replaced = list(chain(*earlier))
+        spelling = in_one_case(chain(*by_file), {each["annotator"] for each in rest}, warnings)
+        settled = Versions(job, rest, replaced, study.codebook.versions)
+        by_file = [
+            [settled(r | {"annotator": spelling[r["annotator"]]}) for r in own] for own in by_file
+        ]
+        warnings += settled.warnings()
+        by_file[-1] += _before_edits(replaced, list(chain(*by_file)))
+        by_file = _without_idle_blanks(by_file, rest, options.withdraw_blanks, warnings)
         # Stable, so that each annotator's last word comes last.
-        ratings.sort(key=lambda rating: (time_of(rating), rating["round"] or 0))
-        weighed = weigh(study, ratings, job.rest if job.replaced else None)
-        if replaced and set(map(_substance, weighed.offered)) == set(map(_substance, replaced)):
-            job.replaced = []  # The other options made no difference.
-            weighed = weigh(study, ratings)
-        shown = DryRun()
-        if dry_run:
-            shown = preview({name: rating.get(name) for name in _SHOWN} for rating in ratings)
-        else:
+        placed = [
+            (position, rating)
+            for position, own in enumerate(by_file)
+            for rating in sorted(own, key=lambda each: (time_of(each), each["round"] or 0))
+        ]
+        ratings = [rating for _, rating in placed]
+        _refuse_contradictions(ratings)
+        weighed = weigh(study, ratings)
+        changes = bool(weighed.unknown) or not set(map(_substance, replaced)) <= set(
+            map(_substance, ratings)
+        )
+        answers = set(map(_answer, ratings))
+        if changes and job.goes_ahead(
+            lambda reading: _doubt(earlier[job.replaced.index(reading)], answers),
+            bool(weighed.unknown),
+        ):
+            weighed = weigh(study, ratings, rest) if job.replaced else weighed
             # All of them, so that this entry stands by itself if an earlier one is undone.
-            job.commit(study.ratings, weighed.offered if weighed.unknown or job.replaced else [])
-    warnings += weighed.result["warnings"] + job.warnings(weighed.result["added"])
+            rows = [(placed[place][0], rating) for place, rating in weighed.offered.items()]
+        else:
+            job.replaced, rows = [], []
+        if not dry_run:
+            job.commit(study.ratings, rows)
+    warnings += job.warnings(weighed.result["added"])
+    shown = ({name: rating.get(name) for name in _SHOWN} for rating in ratings)
+    warnings += weighed.result["warnings"] + current_ratings(study)[1]
     return {
         **weighed.result,
-        **shown,
+        **(preview(shown) if dry_run else DryRun()),
         "annotators": sorted({rating["annotator"] for rating in ratings}),
         "chains": len({rating["chain_id"] for rating in ratings}),
         "labelled_by": provenance(rating["kind"] for rating in ratings),
-        "warnings": options.reading.warnings + warnings + current_ratings(study)[1],
+        "warnings": options.reading.warnings + warnings,
     }
 
 
 def _read(
-    job: Import,
-    options: ImportOptions,
-    stored: list[Rating],
-    replaced: list[Rating],
-    warnings: list[str],
-) -> list[Rating]:
-    chains = ChainIndex(job.rest)
+    study: StudyFolder, job: Import, options: ImportOptions, warnings: list[str]
+) -> list[list[Rating]]:
+    chains = ChainIndex(study)
     known: Known = {}
-    # A reading that is replaced still names the accounts, unless they are named anew.
-    _remember(known, stored if options.server or options.emails else [*replaced, *stored])
-    ratings = []
+    # An earlier reading of these files still names the accounts, unless they are named anew.
+    steps = study.history.in_force("ratings") if options.server or options.emails else []
+    renamed = {step.shard for step in steps if any(map(job.has, step.entry["files"]))}
+    shards = (shard for shard in study.ratings.shards() if shard not in renamed)
+    _remember(known, as_spelt_today(rows_of(shards)))
+    by_file = []
     for path, file in zip(job.sources, job.files, strict=True):
         rows = read_as_written(path, options.reading, _MARKS, several_sheets=True)
         first = next(rows)
@@ -87,12 +112,37 @@ def _read(
             else table_ratings(path, file["sha256"], rows, options, chains, warnings)
         )
         _remember(known, found)
-        ratings += found
-    return ratings
+        by_file.append(found)
+    return by_file
 
 
 def _substance(rating: Rating) -> tuple:
-    return tuple(map(rating.get, (*_SHOWN, "version", "round", "flag", "note")))
+    return tuple(map(rating.get, (*_SHOWN, "version", "round", "flag", "note", "seconds")))
+
+
+def _answer(rating: Rating) -> tuple:
+    """What a later version of its file has to hold again."""
+    source = rating["source"].removesuffix(SKIPPED)
+    who = source if source.startswith(STUDIO_SOURCE) else rating["annotator"]
+    return who, *map(rating.get, ("chain_id", "role", "behaviour", "round", "version"))
+
+
+def _doubt(earlier: list[Rating], answers: set[tuple]) -> str | None:
+    lacking = [r for r in earlier if r["value"] is not None and _answer(r) not in answers]
+    if not lacking:
+        return None
+    if _answer(lacking[0])[:-1] in {answer[:-1] for answer in answers}:
+        return f"answered another definition of {lacking[0]['behaviour']}"
+    raters = listing(sorted({rating["annotator"] for rating in lacking}), 5)
+    return f"this reading lacks {len(lacking):,} of its ratings, by {raters}"
+
+
+def _before_edits(replaced: list[Rating], ratings: list[Rating]) -> list[Rating]:
+    """An annotator's own answer stands, though a later export has only a colleague's edit of it."""
+    edited = {rating["source"]: time_of(rating) for rating in ratings if rating["flag"]}
+    return [
+        r for r in replaced if not r["flag"] and time_of(r) < edited.get(r["source"], time_of(r))
+    ]
 
 
 def _remember(known: Known, ratings: list[Rating]) -> None:
@@ -102,28 +152,27 @@ def _remember(known: Known, ratings: list[Rating]) -> None:
 
 
 def _without_idle_blanks(
-    study: StudyFolder, ratings: list[Rating], withdraw: bool, warnings: list[str]
-) -> list[Rating]:
+    by_file: list[list[Rating]], rest: list[Rating], withdraw: bool, warnings: list[str]
+) -> list[list[Rating]]:
     """A table's empty cell is a missing answer, unless the user says that it withdraws one."""
+    key = itemgetter(*RATING_KEY)
 
-    def key(rating: Rating) -> tuple:
-        return tuple(map(rating.get, RATING_KEY))
+    def is_blank(rating: Rating) -> bool:
+        return rating["value"] is None and not rating["source"].startswith(STUDIO_SOURCE)
 
-    kept = [r for r in ratings if r["value"] is not None or r["source"].startswith(STUDIO_SOURCE)]
-    if len(kept) == len(ratings):
-        return kept
-    answered = set(map(key, kept))
-    blanks = [rating for rating in ratings if key(rating) not in answered]
-    if withdraw:
-        return kept + blanks
-    standing = set(current_ratings(study)[0][RATING_KEY].itertuples(index=False, name=None))
-    if stay := [blank for blank in blanks if key(blank) in standing]:
+    answered = {key(rating) for rating in chain(*by_file) if not is_blank(rating)}
+    standing = {key(rating): rating["value"] for rating in sorted(rest, key=time_of)}
+    blanks = (rating for rating in chain(*by_file) if key(rating) not in answered)
+    if not withdraw and (stay := [r for r in blanks if standing.get(key(r)) is not None]):
         warnings.append(
-            f"{len(stay):,} cells are empty where the same annotator has answered before, such as "
-            f"{stay[0]['behaviour']} at {stay[0]['where']}. Those answers stay in force. To "
+            f"{len(stay):,} cells are empty where the same annotator has answered elsewhere, such "
+            f"as {stay[0]['behaviour']} at {stay[0]['where']}. Those answers still count. To "
             "withdraw them, import again with --withdraw-blanks."
         )
-    return kept
+    return [
+        [r for r in own if not is_blank(r) or (withdraw and key(r) not in answered)]
+        for own in by_file
+    ]
 
 
 def _refuse_contradictions(ratings: list[Rating]) -> None:

@@ -2,15 +2,18 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 
 from workbench.annotation.imports.chain_index import ChainIndex
-from workbench.annotation.imports.options import ImportOptions
-from workbench.annotation.imports.prodigy import is_prodigy, prodigy_row
+from workbench.annotation.imports.controls import named_in, never_ticked, ticked
+from workbench.annotation.imports.options import TICKS, ImportOptions
 from workbench.annotation.imports.raters import with_unnamed_raters
+from workbench.annotation.imports.tools import rows_in
 from workbench.errors import brief, choices, listing
 from workbench.files.reading import IGNORE
 from workbench.files.row import Row, column_key
+from workbench.files.times import is_day_first
 from workbench.rows import Rating
 from workbench.study.columns import LONG_FORM, OF_REVIEW_SHEET, RATING_DETAILS
 from workbench.study.ratings import HUMAN, KINDS, ROLES, VOTE, is_unnamed, rater_name
@@ -31,18 +34,24 @@ def table_ratings(
     if options.server or options.emails:
         warnings.append(f"--server and --users are for Label Studio's exports, and {path} is none.")
     unmatched = set(options.reading.renames)
+    options.reading.matched.clear()
     others = set[str]()
     versions = options.versions
     columns: set[str] = set()
-    widened = []
+    renamed = []
     for written in map(options.reading.reached, rows):
         if unmatched:
             unmatched -= {column_key(str(each)) for cell in written.cells.items() for each in cell}
-        ours = prodigy_row(written, options) if is_prodigy(written) else _renamed(written, options)
-        if row := _widened(ours, options):
-            widened.append(_with_our_words(row, options))
-    for row in with_unnamed_raters(path, widened, options, warnings):
-        row.require("chain_id")
+        renamed += rows_in(written, options)
+    unmatched -= options.reading.matched
+    widened = (_widened(row, options) for row in _with_ticks(path, renamed, options, warnings))
+    found = [_with_our_words(row, options) for row in widened if row]
+    if not found:
+        warnings.append(f"{path} holds no answer that counts.")
+        return
+    time = next((n for n in ("rated_at", "updated_at") if any(r.get(n) for r in found)), "rated_at")
+    day_first = is_day_first(row.get(time) for row in found)
+    for row in with_unnamed_raters(path, found, options, warnings):
         annotator = row.name("annotator") or _implied_annotator(row, options)
         if not any(name in row for name in versions):
             raise row.error(
@@ -68,14 +77,14 @@ def table_ratings(
             "behaviour": "",
             "value": None,
             "version": "",
-            "chain_id": chains.by_id(row.filled("chain_id"), row),
+            "chain_id": chains.of_row(row),
             "annotator": annotator,
             "kind": kind,
             "role": _one_of(row, "role", ROLES, VOTE),
             "round": row.integer("round"),
-            "rated_at": row.time("rated_at") or row.time("updated_at"),
-            "note": row.text("note") or None,
-            "seconds": row.number("seconds"),
+            "rated_at": row.time(time, day_first),
+            "note": _note(row),
+            "seconds": row.duration("seconds"),
             "source": source,
             "flag": None,
             "where": row.where,
@@ -94,6 +103,7 @@ def table_ratings(
         *RATING_DETAILS,
         *OF_REVIEW_SHEET,
         "updated_at",
+        "text",
         *versions,
         *(f"{n}_version" for n in versions),
     }
@@ -108,19 +118,49 @@ def table_ratings(
         )
 
 
-def _renamed(row: Row, options: ImportOptions) -> Row:
-    cells = [(options.name_of(name), value) for name, value in row.cells.items()]
-    cells = [cell for cell in cells if cell[0] != IGNORE]
-    if len(dict(cells)) < len(cells):
-        raise row.error("two columns mean the same. Leave one out with --map COLUMN=ignore.")
-    return Row(dict(cells), row.where, row.sheet)
+def _with_ticks(
+    path: Path, rows: list[Row], options: ImportOptions, warnings: list[str]
+) -> list[Row]:
+    """A list of labels, as doccano writes it, becomes a column for each behaviour."""
+    columns = {name for row in rows for name in row.cells}
+    has_answers = not columns.isdisjoint([*options.behaviours, *LONG_FORM[0]])
+    candidates = [TICKS] if has_answers else [TICKS, "label", "labels", "cats"]
+    if not (column := next((name for name in candidates if name in columns), None)):
+        return rows
+    lists = [_labels(row, column) for row in rows]
+    named = named_in(chain(*lists), options)
+    if named.isdisjoint(options.behaviours):
+        return rows
+    if absent := [name for name in options.versions if name not in named | columns]:
+        warnings.append(never_ticked(path, absent))
+    if others := sorted(named - {*options.behaviours, IGNORE}):
+        warnings.append(f"{path}: these labels were not imported: {choices(others)}. See --map.")
+    widened = []
+    for row, labels in zip(rows, lists, strict=True):
+        answers = ticked(labels, options, row.where).items()
+        cells = {n: value if column in row else None for n, value in answers if n not in columns}
+        cells |= {name: cell for name, cell in row.cells.items() if name != column}
+        widened.append(Row(cells, row.where, row.sheet))
+    return widened
+
+
+def _labels(row: Row, column: str) -> list[str]:
+    """A sheet's cell has them as a list, or joined by one of #|;,"""
+    if isinstance(cell := row.get(column), str) and not cell.lstrip().startswith("["):
+        return re.split("[#|;,]", cell)
+    return (row.texts(column) or []) if isinstance(cell, str | list) else []
 
 
 def _with_our_words(row: Row, options: ImportOptions) -> Row:
-    if not options.reading.meanings:
-        return row
-    meant = {name: options.reading.meant(row.get(name)) for name in options.versions if name in row}
-    return Row({**row.cells, **meant}, row.where, row.sheet)
+    """A tool that has only lists puts a lone answer into one, and none into an empty one."""
+    meant = {}
+    for name in (name for name in options.versions if name in row):
+        value = row.get(name)
+        if isinstance(value, list) and len(value) < 2:
+            value = next(iter(value), None)
+        if (value := options.reading.meant(value)) is not row.get(name):
+            meant[name] = value
+    return Row({**row.cells, **meant}, row.where, row.sheet) if meant else row
 
 
 def _widened(row: Row, options: ImportOptions) -> Row | None:
@@ -158,9 +198,15 @@ def _implied_annotator(row: Row, options: ImportOptions) -> str | None:
     )
 
 
+def _note(row: Row) -> str | None:
+    note = row.get("note")
+    return None if note in (None, []) else str(note).encode(errors="replace").decode()
+
+
 def _one_of(row: Row, column: str, allowed: tuple[str, ...], default: str) -> str:
     if (value := (row.name(column) or default).lower()) not in allowed:
         raise row.error(
-            f"expected {' or '.join(allowed)} in {column}, found {brief(value)}. Correct it."
+            f"expected {' or '.join(allowed)} in {column}, found {brief(value)}. Correct it, or "
+            f"add --map {column}=ignore."
         )
     return value

@@ -20,16 +20,22 @@ _LONGEST_HEADER = 100_000
 def read_delimited(path: Path, reading: ReadSettings, marks: Collection[str]) -> Iterator[Row]:
     records = _numbered_records(path, reading, marks)
     _, written = next(records, (0, []))
-    header = column_names(written, path)
+    header = column_names(written)
     named = sum(bool(name.strip()) for name in written)
     # Only our own exports escape formulas; in anyone else's file a leading quote is text.
     is_export = "source_item_id" in header or {"chain_id", "source_id"} <= set(header)
     header = list(map(unescape_formula, header)) if is_export else header
+    width = 0
     for number, cells in records:
-        if len(cells) < named or any(cell.strip() for cell in cells[len(header) :]):
+        # MTurk's header ends in columns that no row has. A row shorter than the others is broken.
+        width = width or min(len(cells), named)
+        if min(len(cells), named) != width or any(cell.strip() for cell in cells[len(header) :]):
             raise WorkbenchError(
                 f"{path}, row {number}: expected {len(header)} cells as in the header, found "
-                f"{len(cells)}. Check that the file is whole, that text with commas or line breaks "
+                f"{len(cells)}"
+                + f", and {width} in the first row"
+                * (width < named)
+                + ". Check that the file is whole, that text with commas or line breaks "
                 "is in double quotes and, under a title, that the columns have our names or --map."
             )
         values = map(unescape_formula, cells) if is_export else cells

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from workbench.errors import WorkbenchError, listing
+from workbench.errors import listing
 from workbench.files.reading import ReadSettings
 from workbench.files.row import is_blank
 
@@ -23,11 +23,15 @@ def header_position(
     return found
 
 
-def column_names(header: Sequence[Any], where: object) -> list[str]:
-    named = [str(name) for name in header if not is_blank(name)]
-    if len(set(named)) < len(named):
-        raise WorkbenchError(f"{where}: the header repeats a name ({listing(named)}). Rename one.")
-    return [f"column_{n}" if is_blank(name) else str(name) for n, name in enumerate(header, 1)]
+def column_names(header: Sequence[Any]) -> list[str]:
+    """A name that is repeated gets a space, which keeps its cells and is the same name to a Row."""
+    names: dict[str, None] = {}
+    for number, written in enumerate(header, 1):
+        name = f"column_{number}" if is_blank(written) else str(written)
+        while name in names:
+            name += " "
+        names[name] = None
+    return list(names)
 
 
 def _filled(cells: Sequence[Any]) -> int:

@@ -97,7 +97,7 @@ def _rows(
     if not top:
         return
     start = header_position([cells for _, cells in top], reading, marks, where) or 0
-    header = column_names(top[start][1], where)
+    header = column_names(top[start][1])
     for part in (top[start + 1 :], records):
         for number, cells in part:
             # A cell beyond the header is kept, as a column without a name.
