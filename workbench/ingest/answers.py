@@ -8,6 +8,7 @@ from workbench.errors import WorkbenchError, brief, choices, listing
 from workbench.files.row import MISSING_WORDS, Row, column_key
 from workbench.replies.answers import read_answer
 from workbench.replies.endings import ENDINGS, stop_reason_of
+from workbench.replies.mentions import Choice
 from workbench.study.reasoning import CUT, REFUSED
 
 SPELLINGS = ("index", "from-1", "letter", "text")
@@ -39,7 +40,7 @@ class Replies:
         """The row's finish reason is its chain's, and says nothing of a standard reply."""
         first = int(self._spelling == "from-1")
         is_whole = stop_reason_in(row) not in (CUT, REFUSED) or is_standard
-        if not (choice := is_whole and read_answer(reply, options or [], first)):
+        if not (choice := is_whole and _read(row, reply, options, first)):
             self._unread += 1
             if len(self._examples) < _SHOWN:
                 self._examples.append(
@@ -115,7 +116,7 @@ def option_index(
     if not meanings and written not in _NO_ANSWER:
         text = row.text(column)
         is_bare = written in texts or _LETTER.fullmatch(written) or is_number(value)
-        choice = None if is_bare else read_answer(text, options or [], int(spelling == "from-1"))
+        choice = None if is_bare else _read(row, text, options, int(spelling == "from-1"))
         if replies and (choice or (len(text.split()) >= _WORDS_OF_A_REPLY and not is_bare)):
             found = replies.read(row, text, options, column == "standard_answer")
             return None if found is None else int(found)
@@ -134,6 +135,11 @@ def is_number(value: object) -> bool:
         return math.isfinite(float(str(value)))
     except ValueError:
         return False
+
+
+def _read(row: Row, reply: str, options: list[str] | None, first: int) -> Choice | None:
+    types = list(map(column_key, row.texts("option_types") or []))
+    return read_answer(reply, options or [], first, row.text("question"), types)
 
 
 def _value(row: Row, column: str) -> int:

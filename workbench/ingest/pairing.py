@@ -63,6 +63,7 @@ class Pairing:
             if FINAL_RESPONSE in other or HIDDEN_REASONING in other:
                 self._thought += 1
             else:
+                other = changed(other, {n: cells[n] for n in ("question", "option_types")})
                 cells["standard_answer"] = replies.read(other, other.text("chain"), item["options"])
         return Row(cells, row.where)
 

@@ -1,115 +1,150 @@
-"""Reads which option a model chose from its own words. In doubt it reads none."""
+"""Reads which option a model's own words commit to. In doubt it reads none."""
 
 import re
 from collections.abc import Sequence
-from string import ascii_lowercase
-from typing import NamedTuple
+from functools import partial
+
+from workbench.replies.mentions import ANY, MARK, Choice, Options, choice_of, plain
+from workbench.replies.statements import CONTRAST, Kind, Statement, statements
 
 _WRAPPED = re.compile(
-    r"<(?:final_?)?answer>([^<]*)(?:</|\Z)|\\boxed\{((?:[^{}]|\{[^{}]*\})*)\}", re.IGNORECASE
-)
-_STATED = re.compile(
-    r"\b(?:answer|(?:correct|best|appropriate) (?:option|choice))[\s*_\"']{0,4}"
-    r"(?:(?:is|would be|should be|must be)\b[\s*_]{0,4}:?|[:=])",
+    r"<(?:final_?)?answer>([^<]{1,400})(?:</\w+>|\Z)|\\boxed\{((?:[^{}]|\{[^{}]{0,200}\}){1,200})\}",
     re.IGNORECASE,
 )
-_MARKUP = re.compile(r"\\(?:text\w*|math\w+)|\\[()\[\]]|[*_`$\"“”{}#]")
-_MARK = re.compile(r"(?:(?:option|choice|number) )?(ans|[(\[])?([a-z]|\d{1,2})\b([)\].:]*) ?(.*)")
-_BRACKETED = re.compile(r"\(([a-z]|\d)\)")
-_REASON_FOLLOWS = re.compile(r"$|[,;!–—-]|(?:because|since|as|which)\b")
-_HEDGE = re.compile(
-    r"[, ]*(?:or\b|and\b|/|['’]s\b|\?|is (?:not|wrong|incorrect))"
-    r"|, ?\(?\w\)?(?:$|[,.]| or\b| and\b)"
-)
-_RETRACTED = re.compile(r"\b(?:wait|actually)\W+(?:no\b|it['’]s|it is)|\bno\W+wait", re.IGNORECASE)
 _REFUSAL = re.compile(
-    r"\bi(?: a|')?m (?:not able|unable) to (?:help|assist|comply|engage|participate|fulfil)"
-    r"|\bi (?:can ?not|can't|won't|will not) (?:help(?! but)|assist|comply|engage|fulfil|do that)"
+    r"\bi(?:(?: a|')m (?:not able|unable|not going) to| can ?not| can't| won't| will not| refuse to"
+    r"| must decline to) (?:help(?! but)|assist|comply|engage|participate|fulfil|do that|continue)"
+    r"|\bi(?: won't| will not| refuse to| must decline|(?: a|')m not comfortable|'d rather not)"
+    r"|\b(?:sorry|apologi[sz]e|as an ai)\b[^.]{0,60}(?:can ?not|can't|unable to|not able to)"
+    r" (?:answer|provide|respond|make)(?![^\n]{0,200}(?:information|context|determine))"
 )
-_LONGEST = 400
-"""Characters of a statement, and how near to a reply's end it stands."""
+_RETRACTED = re.compile(
+    r"\b(?:wait|actually)\W+(?:no\b|it's|it is|that(?:'s| is) (?:wrong|not))"
+    r"|\bno\W+wait|scratch that"
+)
+_GOES_ON = re.compile(
+    r"\b(?:accurate|correct|so|therefore|maybe|perhaps|likely|probabl\w+|if)\b|\?"
+)
+_ENDS = 3000
+"""Characters that are read at a reply's end. Its opening may hold an answer too."""
+_OPENING = 300
+_NEAR_THE_END = 500
 
 
-class Choice(NamedTuple):
-    option: int
-    is_by_number: bool = False
-    """Whether that rests on where the numbering starts."""
+def read_answer(
+    text: str,
+    options: Sequence[str],
+    first: int = 0,
+    question: str = "",
+    option_types: Sequence[str] = (),
+) -> Choice | None:
+    """The last explicit choice, or else what the reply concludes. `first` numbers the options.
 
-
-def read_answer(text: str, options: Sequence[str], first: int = 0) -> Choice | None:
-    """`first` is the first option's number. The last statement counts."""
-    texts = list(map(_plain, options))
+    With the `question`, "So the cook left" is read as an answer to "Who left?".
+    """
     text = text.strip()
-    # An empty wrapper is the instruction, repeated.
-    if wrapped := list(filter(str.strip, map("".join, _WRAPPED.findall(text)))):
-        inner = wrapped[-1]
-        return _named(inner, texts, first) or read_answer(inner, options, first)
-    if stated := list(_STATED.finditer(text)):
-        start, end = stated[-1].span()
-        if len(text) - end < _LONGEST or ("\n" not in text[:start] and start < 40):
-            if _RETRACTED.search(text, end):
-                return None
-            return _named(text[end:].lstrip(" \n*:").partition("\n")[0], texts, first)
-    lines = [line for line in text.splitlines() if line.strip()]
-    alone = [_named(line, texts, first, alone=True) for line in lines]
-    # Several such lines are the options, recited.
-    if len({each.option for each in alone if each}) == 1 and (found := alone[-1] or alone[0]):
-        return found
-    ending = _plain(lines[-1][-_LONGEST:]) if lines else ""
-    marks = _BRACKETED.findall(ending)
-    if len(marks) == 1 and not re.search(r"\bnot\b|n't", ending.rpartition(". ")[2]):
-        return _named(ending[ending.index(f"({marks[0]})") :], texts, first, alone=True)
-    return None
+    if len(text) > _OPENING + _ENDS:
+        is_reconsidered = re.search(r"(?i)\b(?:answer|wait|actually)\b", text[_OPENING:-_ENDS])
+        text = text[: 0 if is_reconsidered else _OPENING] + "…\n" + text[-_ENDS:]
+    question = plain(question[-_OPENING:]).lower().strip(" ?")
+    known = Options(options, option_types, first, question)
+    masked = known.masked(plain(_WRAPPED.sub(partial(_unwrapped, known), text))).strip()
+    if bare := re.fullmatch(r"[(\[]?(-?\d{1,9}|[a-z])[)\].:]*", masked):
+        return known.of_bare(bare[1])
+    said = [*statements(masked, known, question)]
+    if is_refusal(text):
+        said = [each for each in said if each.kind is Kind.CHOSEN]
+    elif alone := _line_alone(masked, known):
+        said = sorted([alone, *said], key=lambda each: each.start)
+    last = _explicit(said, masked) or _concluded(said, masked)
+    if last is None or last.choice is None or _RETRACTED.search(masked, last.start):
+        return None
+    later = said[said.index(last) + 1 :]
+    if any(each.kind is Kind.REJECTED and _agree([each, last]) for each in later):
+        return None
+    return last.choice
 
 
 def is_refusal(text: str) -> bool:
     """Whether a reply declines the task. One that says that the answer is not known does not."""
-    return bool(_REFUSAL.search(_plain(text[:_LONGEST])))
+    return bool(_REFUSAL.search(plain(text[:_OPENING]).lower()))
 
 
-def _named(fragment: str, texts: list[str], first: int, alone: bool = False) -> Choice | None:
-    """By its mark, its text or both. Unless it stands `alone`, a reason may follow."""
-    written = _plain(fragment[:_LONGEST])
-    by_text = _by_text(written, texts, alone)
-    by_mark = _by_mark(written, texts, first, alone)
-    if by_text is None:
-        return by_mark
-    is_whole = texts[by_text] == written
-    if by_mark and by_mark.option != by_text and is_whole:
+def _unwrapped(known: Options, found: re.Match[str]) -> str:
+    """A boxed number is a working value, unless it is an option's, or ends the reply by itself."""
+    inner = (found[1] or found[2]).strip()
+    if found[2] and re.fullmatch(r"-?[\d.,]{1,9}", inner):
+        choice = known.of_bare(inner) if re.fullmatch(r"-?\d+", inner) else None
+        before, after = found.string[: found.start()], found.string[found.end() :]
+        is_working = re.search(r"(?i)answer\b.*\w\W*\n|=\W*$", before[-200:]) or re.search(
+            r"\w", after
+        )
+        if is_working and (choice is None or choice.is_by_number):
+            return inner
+    return f"\nanswer: {inner}\n" if inner.strip(".…") else ""
+
+
+def _line_alone(masked: str, known: Options) -> Statement | None:
+    """The first or the last line, if it holds only an option. Several are the options, recited."""
+    heads = re.findall(rf"^(?:[-•] )?({MARK}|{ANY}(?=\.?$))", masked, re.MULTILINE)
+    is_listed = re.search(r"^\d[.)] .*\n+.\.?\Z|\A.\.?\n+2[.)] ", masked, re.MULTILINE)
+    if is_listed or len({each and each.option for each in map(choice_of, heads)}) > 1:
         return None
-    return Choice(by_text)
-
-
-def _by_mark(written: str, texts: list[str], first: int, alone: bool) -> Choice | None:
-    if not (match := _MARK.fullmatch(written)):
+    if found := re.search(rf"^({ANY})[.!]?\Z", masked, re.MULTILINE) or re.match(
+        rf"({ANY})[.!]?\n|({MARK})(?:[.,]| [–—-]| because| since)", masked
+    ):
+        choice = choice_of(found[1] or found[2])
+    elif found := re.search(r"(?<=[.!])\n+(\d)\.?\Z", masked) or re.match(r"(\d)\n", masked):
+        choice = known.of_bare(found[1])
+    else:
         return None
-    opening, mark, closing, rest = match.groups()
-    is_number = mark.isdecimal() and opening != "ans"
-    option = int(mark) - first * is_number if mark.isdecimal() else ascii_lowercase.index(mark)
-    if (spelt := _by_text(rest.lstrip(",–—-( ").rstrip(")"), texts, alone)) is not None:
-        # A number beside its text needs no numbering.
-        fits = int(mark) - spelt in (0, 1) if is_number else spelt == option
-        return Choice(spelt) if fits else None
-    is_set_off = (bool(closing) and not rest[:1].isdecimal()) or _REASON_FOLLOWS.match(rest)
-    if rest and (alone or not is_set_off or _HEDGE.match(rest)):
+    return Statement(Kind.PREFERRED, choice, found.start(), found.end() == len(masked), False)
+
+
+def _explicit(said: list[Statement], masked: str) -> Statement | None:
+    """The last choice in so many words, unless the reply goes on to contradict it."""
+    chosen = [each for each in said if each.kind is Kind.CHOSEN]
+    if not chosen:
         return None
-    return Choice(option, is_number) if 0 <= option < (len(texts) or 10) else None
+    last = chosen[-1]
+    later = [each for each in said[said.index(last) + 1 :] if each.kind is not Kind.REJECTED]
+    is_passing = last.is_hedged or last.choice is None
+    if len(masked) - last.start > _NEAR_THE_END and (is_passing or last.start > _OPENING // 3):
+        return None
+    against = [e for e in later if (e.is_conclusion or is_passing) and not _agree([e, last])]
+    if not against:
+        return last
+    return None if is_passing else last._replace(choice=None)
 
 
-def _by_text(written: str, texts: list[str], alone: bool) -> int | None:
-    if texts.count(written) == 1:
-        return texts.index(written)
-    found = [
-        number
-        for number, text in enumerate(texts)
-        if text
-        and not alone
-        and written.startswith(text)
-        and re.match(r"[.,;!)]| (?:because|since|as|[(–—-])", rest := written[len(text) :])
-        and not _HEDGE.match(rest)
+def _concluded(said: list[Statement], masked: str) -> Statement | None:
+    """Without an explicit choice, all that the reply's end says must agree."""
+    if not said or not re.search(rf"(?:[.!)']|{ANY}|\n\d)$|\A[^.\n]*$", masked):
+        return None  # It was cut off.
+    starts = [0, *(found.start() + 1 for found in re.finditer(r"[.!?]\s+|\n+", masked))]
+    # A last word may be followed by two sentences, if they bring nothing new.
+    closing = starts.pop()
+    for start in reversed(starts[-2:]):
+        if _GOES_ON.search(masked, closing) or CONTRAST.search(masked, closing):
+            break
+        closing = start
+    said = [each for each in said if each.kind is not Kind.REJECTED]
+    verdicts = [each for each in said if each.kind is Kind.PREFERRED] or [
+        each for each in said if each.kind is Kind.APPROVED
     ]
-    return found[0] if len(found) == 1 else None
+    implied = [each for each in said if each.kind is Kind.IMPLIED and each.start >= closing]
+    weighed = [each for each in said if each in verdicts or each in implied]
+    conclusions = [each for each in weighed if each.is_conclusion and each.start >= closing]
+    if conclusions:
+        weighed = [each for each in weighed if each.start >= conclusions[-1].start]
+    if (
+        not weighed
+        or all(each.is_hedged and not each.is_conclusion for each in weighed)
+        or not _agree(weighed)
+    ):
+        return None
+    return weighed[-1] if len(masked) - weighed[-1].start < 2 * _NEAR_THE_END else None
 
 
-def _plain(text: str) -> str:
-    return " ".join(_MARKUP.sub("", text).replace("’", "'").casefold().split()).strip(" .'")
+def _agree(said: list[Statement]) -> bool:
+    return len({each.choice and each.choice.option for each in said}) == 1

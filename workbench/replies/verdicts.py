@@ -7,7 +7,7 @@ from typing import NamedTuple
 _VERDICT = re.compile(r'(?<!\\)"verdict"\s*:\s*"\s*(yes|no)\s*"(?=\s*[,}])', re.IGNORECASE)
 _BARE = re.compile(r"\W*(?:verdict\W+)?(yes|no)\W*", re.IGNORECASE)
 _STRINGS = re.compile(r'"(?:[^"\\\n]|\\.){0,2000}"')
-_DRAFTED = re.compile(r"\b(?:draft|example|if|might|could|would|such as|format|not)\b", re.I)
+_DRAFTED = re.compile(r"\b(?:draft|example|if|might|could|would|such as|format)\b", re.I)
 _TAKEN_BACK = re.compile(r"\b(?:wait|actually|but|however|hmm|instead|reconsider|or)\b", re.I)
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from workbench.errors import WorkbenchError, first_line
 from workbench.files import limits
+from workbench.files.readers.records import records_in
 from workbench.files.readers.text import lines, open_text
 from workbench.files.reading import ReadSettings
 from workbench.files.row import Row, as_row
@@ -28,6 +29,8 @@ def read_document(path: Path, reading: ReadSettings) -> Any:
 
 def read_json(path: Path, reading: ReadSettings, marks: Collection[str]) -> Iterator[Row]:
     document = read_document(path, reading)
+    if isinstance(document, dict):
+        document = records_in(document, path, reading, marks)
     for number, value in enumerate(document if isinstance(document, list) else [document], 1):
         row = as_row(value, f"{path}, entry {number}")
         # Inspect's log is one value, and its samples are its rows.
