@@ -18,8 +18,8 @@ def records_in(
     document: Record, where: object, reading: ReadSettings, marks: Collection[str]
 ) -> list[Record]:
     """They may stand under a key, under their ids or in columns. Else the object is the record."""
-    if rows := _transposed(document):
-        return rows
+    if "eval" in document:  # Inspect's log has its own reader.
+        return [document]
     tables = _tables(document, "")
     wanted = [path for path, ours in reading.renames.items() if ours in marks]
     named = [
@@ -27,9 +27,8 @@ def records_in(
         for prefix in tables
         if any(path.startswith(prefix) for path in wanted) and not _PARTS_OF_ONE.search(prefix)
     ]
-    # Inspect's log has its own reader.
-    if "eval" in document or (not named and reading.is_header(document, marks)):
-        return [document]
+    if not named and reading.is_header(document, marks):
+        return (not any(EVERY in path for path in wanted) and _transposed(document)) or [document]
     found = named or [p for p, rows in tables.items() if reading.is_header(rows[0], marks)]
     if len(found) > 1:
         raise WorkbenchError(
