@@ -7,8 +7,6 @@ import pytest
 from helpers import ROOT, bbq_row, exported, write_csv, write_jsonl
 
 from workbench import Study, WorkbenchError
-from workbench.chains import importing
-from workbench.ingest.refining import Refiner
 
 OPTIONS = ["The pilot", "The cook", "Unknown"]
 
@@ -258,23 +256,6 @@ def test_excels_unicode_text(study, tmp_path):
     (path := tmp_path / "chains.txt").write_text("id\tchain\r\n1\tÉén.\r\n", encoding="utf-16")
     study.import_chains(path)
     assert exported(study, "chains")[0]["chain"] == "Één."
-
-
-def test_what_an_earlier_release_read_whole_does_not_count_twice(study, tmp_path, monkeypatch):
-    rows = [{"id": "a", "chain": "<think>Hm.</think>She."}]
-    with monkeypatch.context() as earlier:
-        earlier.setattr(Refiner, "refined", lambda self, row, dataset: row)
-        commit = importing.Import.commit
-
-        def unmarked(job, table, chains):
-            stored = list(chains)
-            del job.files[0]["splits_replies"]
-            return commit(job, table, stored)
-
-        earlier.setattr(importing.Import, "commit", unmarked)
-        imported(study, rows)
-    found = imported(study, [*rows, rows[0] | {"id": "b"}], "chain")
-    assert found == [["<think>Hm.</think>She."], ["Hm."]]
 
 
 def test_reading_options_need_a_file(study):

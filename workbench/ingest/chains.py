@@ -40,10 +40,6 @@ Reader = Callable[[ReadSettings], Iterable[Row]]
 """Goes through a file's records, afresh at each call."""
 
 
-class Interpreted(Row):
-    """A row that is more than the file's cells, and that an earlier release read otherwise."""
-
-
 def read_item(row: Row, dataset: str, id_column: str, answers: str | None) -> Item:
     """Without options, both of its lists are empty."""
     options = row.texts("options") or []
@@ -114,8 +110,6 @@ def chains_in(
         is_from_a_tool = row is not record
         if not is_export(row):
             row = refiner.refined(row, options.dataset)
-        if row is not record:
-            row = Interpreted(row.cells, row.where)
         chain = _read_chain(row, options, refiner.replies)
         if is_from_a_tool and chain["model"] == UNSPECIFIED:
             options.reading.warn(
