@@ -68,15 +68,18 @@ class Table(Generic[Row]):
     def batches(
         self, columns: Sequence[str] | None, size: int = 65_536, /, **equal: str
     ) -> Iterator[pa.RecordBatch]:
-        gone = self._withdrawn_chains()
+        is_about_chains = "chain_id" in self.schema.names and self.path.name != "chains"
+        history = self._history() if self._history and is_about_chains else None
         asked = list(dict.fromkeys([*(self.schema.names if columns is None else columns), *equal]))
-        needed = list(dict.fromkeys([*asked, "chain_id"])) if gone else asked
-        for batch in batches_of(self.shards(), needed, size):
-            if gone:
-                batch = batch.filter(pc.invert(pc.is_in(batch["chain_id"], gone))).select(asked)
-            for column, value in equal.items():
-                batch = batch.filter(pc.equal(batch[column], value))
-            yield batch
+        for shard in self.shards():
+            gone = history.left_out(shard) if history else None
+            needed = list(dict.fromkeys([*asked, "chain_id"])) if gone else asked
+            for batch in batches_of([shard], needed, size):
+                if gone:
+                    batch = batch.filter(pc.invert(pc.is_in(batch["chain_id"], gone))).select(asked)
+                for column, value in equal.items():
+                    batch = batch.filter(pc.equal(batch[column], value))
+                yield batch
 
     def append(self, rows: Iterable[Row], entry: Entry | None = None) -> int:
         """Commit all of `rows` as one shard, or none if they raise. Needs the study's lock.
@@ -102,15 +105,6 @@ class Table(Generic[Row]):
     def append_as_computed(self, batches: Iterable[list[Row]]) -> int:
         """Commit a long stage's batches every few seconds, and what is finished when it stops."""
         return commit_as_computed(batches, self.append)
-
-    def _withdrawn_chains(self) -> pa.Array | None:
-        if (
-            self._history is None
-            or "chain_id" not in self.schema.names
-            or self.path.name == "chains"
-        ):
-            return None
-        return self._history().withdrawn_chains
 
 
 def commit_as_computed(
