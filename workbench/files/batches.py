@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 BYTES_A_BATCH = 2**23
-ROWS_A_PIECE = 64
+ROWS_A_PIECE = 256
 """Few enough to hold before their size is known."""
 
 

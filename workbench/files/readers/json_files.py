@@ -4,8 +4,9 @@ import json
 import re
 import sys
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from workbench.errors import WorkbenchError, first_line
 from workbench.files import limits
@@ -20,6 +21,12 @@ if sys.version_info >= (3, 14):
 else:
     from backports.zstd import zipfile
 
+_CHUNK = 2**20
+_SPACE = " \t\r\n"
+_BEFORE_ENTRY = re.compile(rf"[\[,][{_SPACE}]*")
+_AFTER_ENTRY = re.compile(rf"[{_SPACE}]*(?=[,\]])")
+_DECODER = json.JSONDecoder()
+
 
 def read_document(path: Path, reading: ReadSettings) -> Any:
     """Read a file that is one JSON value."""
@@ -28,16 +35,48 @@ def read_document(path: Path, reading: ReadSettings) -> Any:
 
 
 def read_json(path: Path, reading: ReadSettings, marks: Collection[str]) -> Iterator[Row]:
-    document = read_document(path, reading)
-    if isinstance(document, dict):
-        document = records_in(document, path, reading, marks)
-    for number, value in enumerate(document if isinstance(document, list) else [document], 1):
+    for number, value in enumerate(_entries(path, reading, marks), 1):
         row = as_row(value, f"{path}, entry {number}")
         # Inspect's log is one value, and its samples are its rows.
         samples = row.get("samples") if "eval" in row else None
         for each in samples if isinstance(samples, list) else [value]:
             limits.require_row_size(row.where, each)
         yield row
+
+
+def _entries(path: Path, reading: ReadSettings, marks: Collection[str]) -> Iterator[Any]:
+    with open_text(path, reading, whole=True) as file, suppress(ValueError, RecursionError):
+        for value in _list_entries(file):
+            if limits.is_too_deep([value]):
+                raise limits.too_deep(str(path))
+            yield value
+        return
+    # A list that went wrong midway fails here too, with its line.
+    document = read_document(path, reading)
+    if isinstance(document, dict):
+        document = records_in(document, path, reading, marks)
+    yield from document if isinstance(document, list) else [document]
+
+
+def _list_entries(file: TextIO) -> Iterator[Any]:
+    """One at a time, and a ValueError unless it is a list that has some. ijson refuses NaN."""
+    text, place = file.read(_CHUNK).lstrip(_SPACE), 0
+    if not text.startswith("["):
+        raise ValueError
+    while before := _BEFORE_ENTRY.match(text, place):
+        after = None
+        with suppress(json.JSONDecodeError):
+            value, end = _DECODER.raw_decode(text, before.end())
+            after = _AFTER_ENTRY.match(text, end)
+        if after:
+            place = after.end()
+            yield value
+        elif more := file.read(max(_CHUNK, len(text) - place)):
+            text, place = text[place:] + more, 0
+        else:
+            raise ValueError
+    if (text[place + 1 :] + file.read()).strip(_SPACE):
+        raise ValueError
 
 
 def read_jsonl(path: Path, reading: ReadSettings, marks: Collection[str]) -> Iterator[Row]:
