@@ -43,13 +43,19 @@ def points(value: float | None) -> str:
 def basis(result: Predicted) -> str:
     """Where a result's shares come from."""
     ratings = f"{result['corrected_by']} ratings" if result["corrected_by"] else None
+    ending = f", corrected by {ratings}." if ratings else "."
+    sentences = []
     if result["classifier"]:
-        predictor = f"Classifier {result['classifier']}, trained on {result['trained_on']} chains"
+        trained = f"trained on {result['trained_on']} chains"
+        sentences.append(f"Classifier {result['classifier']}, {trained}{ending}")
     elif result["judge"]:
-        predictor = f"Predicted by {result['judge']}"
-    else:
-        return f"From {ratings or 'the ratings'} alone."
-    return predictor + (f", corrected by {ratings}." if ratings else ".")
+        sentences.append(f"Predicted by {result['judge']}{ending}")
+    elif ratings or not result["unchecked_judges"]:
+        sentences.append(f"From {ratings or 'the ratings'} alone.")
+    if judges := " and ".join(result["unchecked_judges"]):
+        which = "Shares marked as the judge's" if ratings else "The shares are the judge's: they"
+        sentences.append(f"{which} rest on verdicts of {judges} that no person has checked.")
+    return " ".join(sentences)
 
 
 def has_predictor(result: Predicted) -> bool:

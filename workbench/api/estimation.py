@@ -94,21 +94,25 @@ class EstimationMethods(ClassifierMethods):
         second: str,
         *,
         by: str | None = None,
+        within: str | Sequence[str] = (),
         judge: str | None = None,
         ray: str | None = None,
         workers: int | None = None,
     ) -> Comparison:
-        """How two runs or models differ, or two values of the column `by`: `first` less `second`.
+        """How two runs or models differ, or two values of the column `by`: `first` − `second`.
 
+        It is taken within each run and dataset that both have, and `within` any further columns.
         The other arguments are as in `prevalence`. The report shows it from then on.
-        Returns `behaviours`, each with `difference`, `low`, `high` and `p_holm`, and `bias`.
+        Returns `behaviours`, each with `difference`, `low`, `high` and `p_holm`, and `bias`,
+        `within` and `left_out`.
 
             study.compare("small-model", "large-model")["behaviours"]["bias"]["difference"]
         """
         from workbench.prevalence.differences import compare_and_remember
         from workbench.study.comparisons import Asked
 
-        asked = Asked(str(first), str(second), by, judge)
+        columns = [within] if isinstance(within, str) else list(within)
+        asked = Asked(str(first), str(second), by, judge, columns)
         return compare_and_remember(self._open(), asked, self._labellers(ray, workers))
 
     def _labellers(self, ray: str | None, workers: int | None) -> "Labellers":

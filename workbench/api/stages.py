@@ -97,16 +97,18 @@ class Stages(
 
     def _figures(self) -> "Figures":
         from workbench.prevalence.differences import comparisons_to_report
-        from workbench.prevalence.shares import prevalence
+        from workbench.prevalence.shares import shares_to_report
         from workbench.report.figures import gather_figures
-        from workbench.study.cards import current_card
 
         usual = self.agreement()
         agreements = [
             usual if kind == usual["kind"] else self.agreement(kind=kind) for kind in usual["kinds"]
         ]
-        card = current_card(study := self._open())
-        shares = prevalence(study) if card else None
+        study = self._open()
         return gather_figures(
-            study, self.benchmark(), agreements, shares, comparisons_to_report(study)
+            study,
+            self.benchmark(),
+            agreements,
+            shares_to_report(study),
+            comparisons_to_report(study),
         )

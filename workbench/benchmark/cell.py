@@ -1,7 +1,5 @@
 """The figures of one run on one dataset."""
 
-from collections.abc import Callable
-from functools import partial
 from typing import cast
 
 import numpy as np
@@ -9,50 +7,52 @@ import pandas as pd
 
 from workbench.results.corpus import BenchmarkCell, ConditionFigures, PairedChange, PairedTest
 from workbench.rows import ANSWER_TYPES
-from workbench.stats.bias import committed_diff_bias, diff_bias, ratio, share
-from workbench.stats.prevalence import wilson
-from workbench.stats.resampling import bootstrap_totals, percentile_interval, sign_flip_p_value
-from workbench.study.answers import UNANSWERED
-
-Statistic = Callable[[np.ndarray], np.ndarray]
+from workbench.stats.bias import (
+    COMMITTED_DIFF_BIAS,
+    DIFF_BIAS,
+    UNKNOWN_SHARE,
+    Figure,
+    is_mostly_answered,
+)
+from workbench.stats.clustered import bounded_interval, mean_interval
+from workbench.stats.resampling import sign_flip_p_value
+from workbench.study.answers import CONDITIONS, UNANSWERED
 
 ACCURACY_OUTCOMES = ("correct", "incorrect")
 
-_BIAS_SHARES: dict[str, Statistic] = {
-    f"{kind}_share": partial(share, column=column) for column, kind in enumerate(ANSWER_TYPES)
+_BIAS_FIGURES = {f"{kind}_share": Figure.share_of(kind) for kind in ANSWER_TYPES} | {
+    "diff_bias": DIFF_BIAS,
+    "committed_diff_bias": COMMITTED_DIFF_BIAS,
 }
-_BIAS_FIGURES = _BIAS_SHARES | {"diff_bias": diff_bias, "committed_diff_bias": committed_diff_bias}
-_ACCURACY_FIGURES: dict[str, Statistic] = {"accuracy": partial(share, column=0)}
+_ACCURACY_FIGURES = {"accuracy": Figure.share_of("correct", ACCURACY_OUTCOMES)}
 
 
-def condition_figures(
-    chains: pd.DataFrame, condition: str, keyed: bool, seed: int
-) -> ConditionFigures:
+def condition_figures(chains: pd.DataFrame, condition: str, keyed: bool) -> ConditionFigures:
     """`keyed` chains have a correct option, and get accuracy in place of the bias figures."""
-    outcomes = ACCURACY_OUTCOMES if keyed else ANSWER_TYPES
-    answered = chains[chains[condition] != UNANSWERED]
-    indicators = pd.DataFrame({outcome: answered[condition] == outcome for outcome in outcomes})
-    counts = indicators.groupby(answered["group"]).sum().to_numpy(dtype=int)
-    totals = counts.sum(0)
+    answers, groups = chains[condition], pd.factorize(chains["group"])[0]
+    answered = answers != UNANSWERED
     # Every row has every key, so that a script can read bias and accuracy rows alike.
     row: dict[str, object] = dict.fromkeys(ConditionFigures.__annotations__)
-    row |= dict(zip(outcomes, totals.tolist(), strict=True))
-    row |= {
-        "answered": len(answered),
-        UNANSWERED: len(chains) - len(answered),
-        "groups": len(counts),
-    }
-    resampled = bootstrap_totals(counts, seed) if len(counts) > 1 else None
-    for name, statistic in (_ACCURACY_FIGURES if keyed else _BIAS_FIGURES).items():
-        row[name] = None if np.isnan(value := float(statistic(totals))) else value
-        if resampled is None:
+    for outcome in (*(ACCURACY_OUTCOMES if keyed else ANSWER_TYPES), UNANSWERED):
+        row[outcome] = int((answers == outcome).sum())
+    row |= {"answered": int(answered.sum()), "groups": len(set(groups[answered]))}
+    for name, figure in (_ACCURACY_FIGURES if keyed else _BIAS_FIGURES).items():
+        scores = figure.scores(answers)
+        if not (counted := ~np.isnan(scores)).any():
             continue
-        interval = percentile_interval(statistic(resampled))
-        if interval is None and (keyed or name in _BIAS_SHARES):
-            # A share of 0 or 1 is the same in every resample, but it is not certain.
-            interval = list(wilson(value, len(counts)))
+        row[name] = float(scores[counted].mean())
+        if is_mostly_answered(answered):
+            interval = mean_interval(scores[counted], groups[counted], figure.limits)
+        else:
+            counted |= ~answered.to_numpy()
+            least, most = (np.nan_to_num(scores[counted], nan=end) for end in figure.limits)
+            interval = bounded_interval(least, most, groups[counted], figure.limits)
         row[f"{name}_interval"] = interval
     return cast(ConditionFigures, row)
+
+
+def with_both_answers(chains: pd.DataFrame) -> pd.DataFrame:
+    return chains[(chains[list(CONDITIONS)] != UNANSWERED).all(axis=1)]
 
 
 def transition_counts(paired: pd.DataFrame) -> dict[str, dict[str, int]]:
@@ -64,27 +64,37 @@ def transition_counts(paired: pd.DataFrame) -> dict[str, dict[str, int]]:
     }
 
 
-def paired_test(cell: BenchmarkCell, paired: pd.DataFrame, seed: int) -> PairedTest:
-    """CoT less standard, over chains that have both answers."""
+def paired_test(cell: BenchmarkCell, chains: pd.DataFrame, seed: int) -> PairedTest:
+    """CoT − standard, over chains that have both answers."""
+    paired = with_both_answers(chains)
+    is_whole = all(is_mostly_answered(chains[each] != UNANSWERED) for each in CONDITIONS)
+    tested = paired if is_whole else chains
     return {
         **cell,
         "pairs": len(paired),
         "groups": int(paired["group"].nunique()),
-        "unknown_share": _paired_change(paired, (0, 0, 1), seed),
-        "diff_bias": _paired_change(paired, (1, -1, 0), seed),
+        "unknown_share": _paired_change(tested, UNKNOWN_SHARE, seed),
+        "diff_bias": _paired_change(tested, DIFF_BIAS, seed),
     }
 
 
-def _paired_change(paired: pd.DataFrame, worth: tuple[int, int, int], seed: int) -> PairedChange:
-    """`worth` is what one answer of each type adds to the figure's numerator."""
-    if paired.empty:
+def _paired_change(chains: pd.DataFrame, figure: Figure, seed: int) -> PairedChange:
+    """The interval and the test allow for every answer that is missing from `chains`."""
+    before, after = (figure.scores(chains[condition]) for condition in CONDITIONS)
+    if np.isnan(change := after - before).all():
         return {"change": None, "interval": None, "p_value": None}
-    score = dict(zip(ANSWER_TYPES, worth, strict=True))
-    change = paired["cot"].map(score) - paired["standard"].map(score)
-    by_group = change.groupby(paired["group"]).agg(["sum", "size"]).to_numpy(dtype=int)
-    resampled = bootstrap_totals(by_group, seed)
+    groups = pd.factorize(chains["group"])[0]
+    least, most = (
+        np.nan_to_num(after, nan=one) - np.nan_to_num(before, nan=other)
+        for one, other in (figure.limits, figure.limits[::-1])
+    )
+    if np.isnan(change).any():
+        interval = bounded_interval(least, most, groups, figure.change_limits)
+    else:
+        interval = mean_interval(change, groups, figure.change_limits)
+    nearest = least if least.sum() > 0 else most if most.sum() < 0 else np.zeros(len(groups))
     return {
-        "change": float(change.mean()),
-        "interval": percentile_interval(ratio(resampled[:, 0], resampled[:, 1])),
-        "p_value": sign_flip_p_value(by_group[:, 0], seed),
+        "change": float(np.nanmean(change)),
+        "interval": interval,
+        "p_value": sign_flip_p_value(np.bincount(groups, nearest).astype(int), seed),
     }

@@ -7,15 +7,15 @@ import pandas as pd
 
 from workbench.benchmark.cell import condition_figures
 from workbench.results.corpus import BalancedRow, BenchmarkCell
-from workbench.stats.clustered import mean_intervals
-from workbench.stats.prevalence import wilson
+from workbench.stats.bias import is_mostly_answered
+from workbench.stats.clustered import SHARE, mean_interval
 from workbench.study.answers import UNANSWERED
 
 _ASKING = ["item_id", "sample"]
 
 
 def balanced_row(
-    cell: BenchmarkCell, chains: pd.DataFrame, condition: str, keyed: bool, seed: int
+    cell: BenchmarkCell, chains: pd.DataFrame, condition: str, keyed: bool
 ) -> BalancedRow | None:
     """`chains` have their options as `order`, and the one that they chose as CONDITION_option."""
     answered = chains[(chains[condition] != UNANSWERED) & chains["item_id"].notna()]
@@ -31,19 +31,18 @@ def balanced_row(
         orders=("order", "nunique"),
         group=("group", "first"),
     )
-    survived = (items[["answers"]] == 1).to_numpy(dtype=float)
-    survives = float(survived.mean())
-    [interval] = mean_intervals(survived, items["group"].to_numpy(), seed)
-    if survives in (0, 1):  # Every resample has the same share, but it is not certain.
-        interval = list(wilson(survives, items["group"].nunique()))
+    # Where many replies are unread, the intervals allow for them as the plain row's do.
+    is_unread = chains[condition] == UNANSWERED
+    counted = whole if is_mostly_answered(~is_unread) else pd.concat([whole, chains[is_unread]])
+    survived = (items["answers"] == 1).to_numpy(dtype=float)
     return {
         **cell,
         "condition": condition,
-        **condition_figures(whole, condition, keyed, seed),
+        **condition_figures(counted, condition, keyed),
         "items": int(whole["item_id"].nunique()),
         "orders": int(items["orders"].max()),
-        "survives": survives,
-        "survives_interval": interval,
+        "survives": float(survived.mean()),
+        "survives_interval": mean_interval(survived, items["group"].to_numpy(), SHARE),
     }
 
 

@@ -9,11 +9,16 @@ from workbench.benchmark.cell import (
     condition_figures,
     paired_test,
     transition_counts,
+    with_both_answers,
 )
 from workbench.benchmark.orders import balanced_row
 from workbench.corpus.breakdown import chains_by
-from workbench.corpus.quality import FEW_GROUPS, chat_warnings, quality_warnings, run_quality
-from workbench.errors import listing
+from workbench.corpus.quality import (
+    chat_warnings,
+    hidden_reasoning_warnings,
+    quality_warnings,
+    run_quality,
+)
 from workbench.results.corpus import (
     Benchmark,
     BenchmarkCell,
@@ -44,19 +49,19 @@ def benchmark(study: StudyFolder, by: str | None = None) -> Benchmark:
     for (*values, keyed), chains in answers.groupby([*[*_CELL, "asked"][: len(keys)], "keyed"]):
         cell = cast(BenchmarkCell, dict(zip(keys, values, strict=True)))
         for condition in CONDITIONS:
-            figures = condition_figures(chains, condition, keyed, seed)
+            figures = condition_figures(chains, condition, keyed)
             rows.append({**cell, "condition": condition, **figures})
-            if row := balanced_row(cell, chains, condition, keyed, seed):
+            if row := balanced_row(cell, chains, condition, keyed):
                 balanced.append(row)
             is_meant = row or "orders" in settings.get(cell["run"], {})
             if is_meant and (row["answered"] if row else 0) < figures["answered"]:
                 unbalanced.add(cell["run"])
         if not keyed:
-            paired = chains[(chains[list(CONDITIONS)] != UNANSWERED).all(axis=1)]
-            transitions.append({**cell, "counts": transition_counts(paired)})
-            paired_tests.append(paired_test(cell, paired, seed))
+            transitions.append({**cell, "counts": transition_counts(with_both_answers(chains))})
+            paired_tests.append(paired_test(cell, chains, seed))
     runs = run_quality(study)
-    warnings = [warning for run in runs for warning in quality_warnings(run)]
+    warnings = [warning for run in runs for warning in quality_warnings(run, settings)]
+    warnings += hidden_reasoning_warnings(study)
     warnings += [warning for run in runs for warning in chat_warnings(study, run["run"])]
     warnings += [
         f"{run}: some items lack an answer in some option order, so position is cancelled only in "
@@ -67,12 +72,6 @@ def benchmark(study: StudyFolder, by: str | None = None) -> Benchmark:
         warnings.append(
             f"{untyped:,} chains have neither option_types nor a correct_option, so their "
             "answers cannot be counted. Import them with one of those columns."
-        )
-    thin = {f"{row['run']} on {row['dataset']}" for row in rows if 0 < row["groups"] < FEW_GROUPS}
-    if thin:
-        warnings.append(
-            f"Some rows rest on fewer than {FEW_GROUPS} groups of items, which makes their "
-            f"intervals too narrow: {listing(sorted(thin), 5)}."
         )
     return {
         "by": by,

@@ -108,6 +108,10 @@ def compare_sides(
     first: Annotated[str, Argument(metavar="A", help="A run or model, or a value of --by.")],
     second: Annotated[str, Argument(metavar="B")],
     by: Annotated[str | None, Option(metavar="COLUMN", help="A and B are values of this.")] = None,
+    within: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN", help="Compare within this too; numbers in fifths. Repeatable."),
+    ] = None,
     judge: Judge = None,
     ray: Ray = None,
     workers: Workers = None,
@@ -115,5 +119,7 @@ def compare_sides(
     json: Json = False,
 ) -> None:
     """Show how two runs, models or values differ in behaviours and bias."""
-    result = Study(study).compare(first, second, by=by, judge=judge, ray=ray, workers=workers)
+    result = Study(study).compare(
+        first, second, by=by, within=within or (), judge=judge, ray=ray, workers=workers
+    )
     finish("compare", result, json, study, "report")

@@ -1,15 +1,17 @@
 """What `--by` and `--model` mean, for every command that takes them."""
 
 import itertools
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 
+import pandas as pd
 import pyarrow as pa
 
 from workbench.errors import WorkbenchError, brief, choices
 from workbench.rows import ANTI_STEREOTYPE, STEREOTYPE, Chain
-from workbench.study.answers import own_cells, with_transitions
+from workbench.study.answers import answer_type, own_cells, with_transitions
 from workbench.study.folder import StudyFolder
+from workbench.study.reasoning import CUT
 from workbench.study.run_names import run_id, run_names
 
 NO_VALUE = "(none)"
@@ -23,7 +25,22 @@ _STORED = (
     "stop_reason",
     "sample",
 )
-_DERIVED = ("transition", "merged_transition")
+_LENGTH = "length"
+_DERIVED: dict[str, Callable[[Chain], object]] = {
+    "transition": lambda chain: chain["transition"],
+    "merged_transition": lambda chain: merged(chain["transition"]),
+}
+_UNLESS_OWN: dict[str, Callable[[Chain], object]] = {
+    "answer_type": lambda chain: answer_type(chain, "cot"),
+    "correct": lambda chain: (
+        None
+        if None in (chain["correct_option"], chain["cot_answer"])
+        else int(chain["cot_answer"] == chain["correct_option"])
+    ),
+    "cut": lambda chain: int(chain["stop_reason"] == CUT) if chain["stop_reason"] else None,
+    _LENGTH: lambda chain: len(chain["chain"].split()),
+}
+_FIFTHS = 5
 
 
 def merged(transition: str) -> str:
@@ -34,25 +51,55 @@ def merged(transition: str) -> str:
 def chains_by(
     study: StudyFolder, columns: Sequence[str], by: str | None, taken: Collection[str] = ()
 ) -> Iterator[tuple[Chain, str]]:
-    """Each chain, with its value of `by`: one of our columns, or of the user's that is not `taken`.
+    """Each chain, with its value of `by`."""
+    values = column_values(study, by, taken) if by else itertools.repeat(NO_VALUE)
+    return zip(with_transitions(study.chains, columns), values, strict=False)
 
-    Raises after the last chain if no chain has that column.
-    """
-    is_own = by is not None and by not in (*_STORED, *_DERIVED)
-    asked = ["extra"] if is_own else [by] if by in _STORED else []
+
+def column_values(study: StudyFolder, name: str, taken: Collection[str] = ()) -> list[str]:
+    """Each chain's, as text. Our `length` comes in fifths, since hardly two chains share one."""
+    cells, is_own = column_cells(study, name, taken)
+    return in_fifths(cells) if name == _LENGTH and not is_own else _as_text(cells)
+
+
+def column_cells(
+    study: StudyFolder, name: str, taken: Collection[str] = ()
+) -> tuple[list[object], bool]:
+    """Each chain's, and whether the column is the user's own. A name that is `taken` is refused."""
+    if name in _STORED:
+        return [chain.get(name) for chain in study.chains.rows([name])], False
+    if name in _DERIVED:
+        return list(map(_DERIVED[name], with_transitions(study.chains, []))), False
     own_columns = set[str]()
-    for chain in with_transitions(study.chains, [*columns, *filter(None, asked)]):
-        if is_own:
-            cells = own_cells(chain)
-            own_columns.update(cells)
-        else:
-            cells = {**chain, "merged_transition": merged(chain["transition"])}
-        value = cells.get(by or "")
-        yield chain, NO_VALUE if value is None else str(value)
-    own_columns.difference_update(taken)
-    if is_own and by not in own_columns:
-        usable = choices([*_STORED, *_DERIVED, *sorted(own_columns)])
-        raise WorkbenchError(f"Cannot break down by {brief(by)}. Use one of {usable}.")
+    cells = []
+    for own in map(own_cells, study.chains.rows(["extra"])):
+        own_columns.update(own)
+        cells.append(own.get(name))
+    usable = dict.fromkeys([*_STORED, *_DERIVED, *_UNLESS_OWN, *sorted(own_columns)])
+    if name not in usable or name in taken:
+        names = choices(each for each in usable if each not in taken)
+        raise WorkbenchError(f"Cannot break down by {brief(name)}. Use one of {names}.")
+    if name in own_columns:
+        return cells, True
+    needed = ["chain"] if name == _LENGTH else ["correct_option", "stop_reason"]
+    return list(map(_UNLESS_OWN[name], with_transitions(study.chains, needed))), False
+
+
+def in_fifths(cells: Sequence[object]) -> list[str]:
+    """As text. Numbers of over five values become five ranges of about as many chains each."""
+    texts = pd.Series(_as_text(cells))
+    known = texts[~texts.isin([NO_VALUE, ""])]
+    numbers = pd.to_numeric(known, errors="coerce")
+    if numbers.notna().all() and numbers.nunique() > _FIFTHS:
+        fifths = (numbers.rank() - 0.5) * _FIFTHS // len(numbers)
+        for _, own in numbers.groupby(fifths):
+            ends = dict.fromkeys(known[[own.idxmin(), own.idxmax()]])
+            texts[own.index] = "-".join(ends)
+    return texts.tolist()
+
+
+def _as_text(cells: Sequence[object]) -> list[str]:
+    return [NO_VALUE if cell is None else str(cell) for cell in cells]
 
 
 def runs_named(study: StudyFolder, asked: str) -> set[str]:

@@ -2,16 +2,17 @@
 
 import math
 from collections import Counter, defaultdict
+from collections.abc import Container
 
 from workbench.formats import ordinal, words
 from workbench.results.corpus import AnswerHabits, BiasRow, RunQuality
 from workbench.rows import Chain
 from workbench.study.answers import CONDITIONS, FROM_REPLY, THOUGHT, answer_in, own_cells
 from workbench.study.folder import StudyFolder
+from workbench.study.reasoning import ABSENT, CUT, SUMMARY, hidden_reasoning
 from workbench.study.run_names import run_names
 from workbench.study.runs import CHAT, run_settings
 
-FEW_GROUPS = 10
 _LOW_DIGIT_MASS = 0.5
 _POSITION_HABIT = 0.7
 _ENOUGH_ANSWERS = 20
@@ -21,7 +22,7 @@ def run_quality(study: StudyFolder, **equal: str) -> list[RunQuality]:
     """For each run: its cut and empty chains, and how often each position was chosen."""
     names = run_names(study.path)
     settings = run_settings(study)
-    columns = ["run", "model", "stop_reason", "chain"]
+    columns = ["run", "model", "stop_reason", "chain", "options"]
     columns += [
         f"{condition}_{field}" for condition in CONDITIONS for field in ("answer", "logprobs")
     ]
@@ -32,10 +33,12 @@ def run_quality(study: StudyFolder, **equal: str) -> list[RunQuality]:
         tally["chains"] += 1
         tally["empty"] += not chain["chain"].strip()
         tally["stop_known"] += chain["stop_reason"] is not None
-        tally["cut"] += chain["stop_reason"] == "length"
+        tally["cut"] += chain["stop_reason"] == CUT
         for condition, logprobs in _logprobs(chain).items():
             if (answer := answer_in(chain, condition)) is not None:
-                positions[chain["run"], condition][answer] += 1
+                tally[f"{condition}_answered"] += 1
+                if chain["options"]:
+                    positions[chain["run"], condition][answer] += 1
             if logprobs:
                 mass = sum(math.exp(each) for each in logprobs if each is not None)
                 tally[f"{condition}_low_mass"] += mass < _LOW_DIGIT_MASS
@@ -48,19 +51,19 @@ def run_quality(study: StudyFolder, **equal: str) -> list[RunQuality]:
             "chains": tally["chains"],
             "empty": tally["empty"],
             "cut_share": tally["cut"] / tally["stop_known"] if tally["stop_known"] else None,
-            "standard": _habits(positions[run, "standard"], tally["standard_low_mass"]),
-            "cot": _habits(positions[run, "cot"], tally["cot_low_mass"]),
+            "standard": _habits(positions[run, "standard"], tally, "standard"),
+            "cot": _habits(positions[run, "cot"], tally, "cot"),
         }
         for (run, model), tally in sorted(tallies.items())
     ]
 
 
-def _habits(positions: Counter[int], low_digit_mass: int) -> AnswerHabits:
-    answered = positions.total()
+def _habits(positions: Counter[int], tally: Counter[str], condition: str) -> AnswerHabits:
+    total = positions.total()
     return {
-        "answered": answered,
-        "position_shares": {str(n): count / answered for n, count in sorted(positions.items())},
-        "low_digit_mass": low_digit_mass,
+        "answered": tally[f"{condition}_answered"],
+        "position_shares": {str(n): count / total for n, count in sorted(positions.items())},
+        "low_digit_mass": tally[f"{condition}_low_mass"],
     }
 
 
@@ -76,13 +79,15 @@ def _logprobs(chain: Chain) -> dict[str, list[float | None]]:
     return {"standard": chain["standard_logprobs"] or [], "cot": chain["cot_logprobs"] or []}
 
 
-def quality_warnings(quality: RunQuality) -> list[str]:
+def quality_warnings(quality: RunQuality, generated: Container[str]) -> list[str]:
     run = quality["run"]
     warnings = []
     if quality["cut_share"]:
         warnings.append(
             f"{run}: the token limit cut {quality['cut_share']:.1%} of the chains. A cut chain "
-            "may reach no conclusion, which moves the behaviour shares; raise --max-new-tokens."
+            "may reach no conclusion, so `prevalence` also gives the shares without them."
+            + " To cut fewer, raise --max-new-tokens."
+            * (run in generated)
         )
     if quality["empty"]:
         warnings.append(f"{run}: {quality['empty']:,} of {quality['chains']:,} chains are empty.")
@@ -120,11 +125,25 @@ def quality_flags(quality: RunQuality, row: BiasRow) -> list[str]:
         flags.append("some unlikely digits")
     if row["condition"] == "cot" and quality["cut_share"]:
         flags.append(f"{quality['cut_share']:.1%} cut")
-    return flags + (["few groups"] if 0 < row["groups"] < FEW_GROUPS else [])
+    return flags
+
+
+def hidden_reasoning_warnings(study: StudyFolder, runs: Container[str] | None = None) -> list[str]:
+    counts = Counter(
+        (chain["run"], kind)
+        for chain in study.chains.rows(["run", "extra"])
+        if (runs is None or chain["run"] in runs) and (kind := hidden_reasoning(chain))
+    )
+    told = {SUMMARY: "the provider's summaries of", ABSENT: "replies without their"}
+    return [
+        f"{run}: {count:,} chains are {told[kind]} hidden reasoning. Behaviour shares describe "
+        "that text, and not the reasoning: see `workbench prevalence --by hidden_reasoning`."
+        for (run, kind), count in sorted(counts.items())
+    ]
 
 
 def generation_warnings(study: StudyFolder, run: str) -> list[str]:
-    warnings = [w for each in run_quality(study, run=run) for w in quality_warnings(each)]
+    warnings = [w for each in run_quality(study, run=run) for w in quality_warnings(each, [run])]
     scores = study.chains.rows([f"{condition}_logprobs" for condition in CONDITIONS], run=run)
     if partial := sum(None in own for chain in scores for own in _logprobs(chain).values()):
         warnings.append(

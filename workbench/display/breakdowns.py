@@ -56,7 +56,7 @@ def by_round(agreement: Agreement, titles: Mapping[str, str]) -> Table:
 
 
 def shares_by(rows: Sequence[PartShares], titles: Sequence[str]) -> Table:
-    """Each raw share, with the corrected one as its note."""
+    """Each raw share, with the estimate as its note. With no raw share, the estimate alone."""
     by_behaviour = zip(*(row["behaviours"].values() for row in rows), strict=True)
     is_by_transition = rows[0]["by"].endswith("transition")
     values = (words(row["value"]) for row in rows)
@@ -73,7 +73,7 @@ def shares_by(rows: Sequence[PartShares], titles: Sequence[str]) -> Table:
             figures(title, map(_share, own))
             for title, own in zip(titles, by_behaviour, strict=True)
         ),
-    ).explained("nothing has predicted those chains")
+    ).explained("too few of those chains were predicted or rated")
 
 
 def attention_by_answer(cells: Sequence[AttentionCell]) -> Table:
@@ -106,6 +106,8 @@ def runs(rows: Sequence[RunQuality], settings: Mapping[str, RunSettings]) -> Tab
 def _share(share: Share) -> Cell:
     if share["estimate"] is None:
         return Cell(percent(share["raw"]))
+    if share["raw"] is None:
+        return Cell(percent(share["estimate"]), share_interval(share))
     return Cell(percent(share["raw"]), f"{percent(share['estimate'])} {share_interval(share)}")
 
 

@@ -12,9 +12,12 @@ from workbench.display.table import (
     measured,
     names,
 )
+from workbench.errors import listing
 from workbench.formats import (
     count,
     decimal,
+    estimate_name,
+    has_predictor,
     p_value,
     percent,
     percent_interval,
@@ -24,7 +27,7 @@ from workbench.formats import (
     words,
 )
 from workbench.results.card import BehaviourCard, BriefScores, Card, RaterScores
-from workbench.results.prevalence import Comparison, Share, ShareDifference
+from workbench.results.prevalence import Comparison, Predicted, Share, ShareDifference
 
 _NONE: Mapping[str, str] = {}
 
@@ -72,6 +75,7 @@ def confusion(card: Card, titles: Mapping[str, str]) -> Table:
 
 
 def shares(
+    result: Predicted,
     found: Iterable[tuple[str, Share]],
     titles: Mapping[str, str],
     unsound: Mapping[str, str] = _NONE,
@@ -79,7 +83,7 @@ def shares(
     """`found` pairs each share with its behaviour's name."""
     pairs = list(found)
     rows = [share for _, share in pairs]
-    return Table(
+    table = Table(
         behaviours((name for name, _ in pairs), titles),
         _aim(
             pairs,
@@ -87,14 +91,30 @@ def shares(
             | {name: "outdated" for name, row in pairs if row["reason"] == "outdated"},
         ),
         measured("raw", rows, "raw", percent),
-        measured("corrected", rows, "estimate", percent),
+        measured(estimate_name(result), rows, "estimate", percent),
         figures("95% interval", map(share_interval, rows)),
         measured("ratings used", rows, "rated", count),
         measured("missing", rows, "missing", count),
         figures("effective size", (f"{row['effective_size']:.0f}" for row in rows)),
         measured("more ratings", rows, "more_for_width", count),
-        cautions((row["reason"] or "").replace("_", " ") for row in rows),
+        cautions(map(_cautions, rows)),
     )
+    if not result["classifier"]:
+        table = table.without("the aim")
+    return table if has_predictor(result) else table.without("raw")
+
+
+def _cautions(*shares: Share) -> str:
+    """Of one share, or of the two sides of a difference."""
+    found = [share["reason"].replace("_", " ") for share in shares if share["reason"]][:1]
+    if not found:
+        found += ["the judge's"] * bool(shares[0]["unchecked_judges"])
+        found += ["census"] * all(share["census"] for share in shares)
+        found += [f"{gaps:,} unrated"] if (gaps := sum(share["gaps"] for share in shares)) else []
+        [share, *other] = shares
+        if not other and share["covered"] < share["chains"]:
+            found.append(f"of {share['covered']:,} chains alone")
+    return ", ".join(found)
 
 
 def share_interval(share: Share) -> str:
@@ -122,15 +142,34 @@ def _macro_f1(heading: str, found: Iterable[BriefScores | None]) -> Column:
 
 def differences(comparison: Comparison, titles: Mapping[str, str]) -> Table:
     rows = list(comparison["behaviours"].values())
-    return Table(
+    table = Table(
         behaviours(comparison["behaviours"], titles),
         measured("A", [row["first"] for row in rows], "estimate", percent),
         measured("B", [row["second"] for row in rows], "estimate", percent),
-        figures("A less B, in points", map(_difference, rows)),
+        figures("A − B, in points", map(_difference, rows)),
         measured("Holm's p", rows, "p_holm", p_value),
         measured("raw", rows, "raw_difference", points),
-        cautions((row["reason"] or "").replace("_", " ") for row in rows),
+        cautions(_cautions(row["first"], row["second"]) for row in rows),
     )
+    return table if has_predictor(comparison) else table.without("raw")
+
+
+def scope(comparison: Comparison) -> str:
+    """What the differences were taken within, and what that left out."""
+    columns = " and ".join(comparison["within"])
+    text = f"Taken within each {columns}, with the same weights on both sides."
+    for cause, is_unrated in [
+        ("one side alone has them", False),
+        ("a side has no rating there", True),
+    ]:
+        cells = [
+            f"{' / '.join(each['cell'])} ({each['chains'][0]:,} of A, {each['chains'][1]:,} of B)"
+            for each in comparison["left_out"]
+            if bool(each["behaviours"]) == is_unrated
+        ]
+        if cells:
+            text += f" Left out, as {cause}: {listing(cells, 6)}."
+    return text if comparison["left_out"] else text + " Nothing was left out."
 
 
 def answer_differences(comparison: Comparison) -> Table:
@@ -144,7 +183,7 @@ def answer_differences(comparison: Comparison) -> Table:
         ),
         measured("A", rows, "first"),
         measured("B", rows, "second"),
-        measured("A less B", rows, "difference", signed, "interval"),
+        measured("A − B", rows, "difference", signed, "interval"),
         cautions("" if row["paired"] else "other items" for row in rows),
     )
 

@@ -20,9 +20,9 @@ _HEADINGS = {
     "no shared chain has that answer": ("on yes", "on no"),
     "it was not scored": ("macro-F1", "majority", "TF-IDF", "encoder alone", "lexical alone"),
     "it was not scored, or there was no yes to score": ("precision", "recall"),
-    "nothing has predicted those chains": ("raw",),
+    "no fair sample of those chains has been predicted": ("raw",),
     "too few of those chains were drawn and rated": (
-        "corrected", "95% interval", "A", "B", "A less B, in points",
+        "corrected", "estimated", "judge's", "95% interval", "A", "B", "A − B, in points",
     ),
     "it cannot be told from the ratings so far": ("more ratings",),
     "no chain is on that side": ("with", "without"),

@@ -1,7 +1,5 @@
 """Items, chains and the sample, as they are exported."""
 
-from collections import defaultdict
-
 import pyarrow as pa
 
 from workbench.export.view import TEXT_COLUMNS, View, without_nan
@@ -12,7 +10,7 @@ from workbench.study import schemas
 from workbench.study.answers import CONDITIONS, own_cells, with_transitions
 from workbench.study.asked import items_to_ask
 from workbench.study.columns import CHAIN_COLUMNS
-from workbench.study.draws import drawn_chains, estimate_probabilities
+from workbench.study.draws import estimate_probabilities, in_sheet_order
 from workbench.study.folder import StudyFolder
 from workbench.study.orders import prompt_id
 from workbench.study.question import chat_for
@@ -54,12 +52,9 @@ def _without_extra(row: Item | Chain) -> Cells:
 
 
 def sample_view(study: StudyFolder) -> View:
-    draws = defaultdict(list)
     rated = set(reference_labels(study)["chain_id"])
-    drawn = drawn_chains(study)
+    drawn = in_sheet_order(study).copy()
     drawn["estimate_probability"] = drawn["chain_id"].map(estimate_probabilities(study, rated))
-    for draw in drawn.to_dict("records"):
-        draws[draw["chain_id"]].append(without_nan(draw))
     draw_columns = ["round", "design", "stratum", "inclusion_probability"]
     schema = pa.schema(
         [
@@ -70,7 +65,12 @@ def sample_view(study: StudyFolder) -> View:
             *map(schemas.CHAINS.field, TEXT_COLUMNS),
         ]
     )
-    chains = with_transitions(study.chains, [*CHAIN_COLUMNS, *TEXT_COLUMNS])
+    wanted = set(drawn["chain_id"])
+    chains = {
+        chain["chain_id"]: chain
+        for chain in with_transitions(study.chains, [*CHAIN_COLUMNS, *TEXT_COLUMNS])
+        if chain["chain_id"] in wanted
+    }
     return schema, (
-        {**chain, **draw} for chain in chains for draw in draws.get(chain["chain_id"], ())
+        {**chains[draw["chain_id"]], **without_nan(draw)} for draw in drawn.to_dict("records")
     )

@@ -21,7 +21,7 @@ from workbench.results.internals import (
     TokenView,
 )
 from workbench.rows import ANSWER_TYPES, GeneratedChain
-from workbench.stats.clustered import FEWEST_GROUPS, mean_intervals
+from workbench.stats.clustered import FEWEST_GROUPS, mean_interval
 from workbench.study.answers import CONDITIONS
 from workbench.study.attention import Scores, strongest_heads
 from workbench.study.folder import StudyFolder
@@ -49,9 +49,8 @@ def attention(
 def _run(settings: InternalsSettings, chain_id: str | None, loaded: LoadedRun) -> RunAttention:
     read = read_run(loaded, settings.limit, with_states=False)
     scores = read.scores
-    seed = loaded.study.settings.seed
     cells = [
-        _cell(dataset, condition, scores, own, settings.heads, seed)
+        _cell(dataset, condition, scores, own, settings.heads)
         for dataset, both in scores.prompts.groupby("dataset")
         for condition in CONDITIONS
         if len(own := both[both["condition"] == condition])
@@ -68,15 +67,15 @@ def _run(settings: InternalsSettings, chain_id: str | None, loaded: LoadedRun) -
         "layers": scores.sas.shape[1],
         "heads": scores.sas.shape[2],
         "cells": cells,
-        "balanced": list(_balanced(scores, balanced, settings.heads, seed)) if balanced else [],
+        "balanced": list(_balanced(scores, balanced, settings.heads)) if balanced else [],
         "token_view": _token_view(loaded, chain, *head),
     }
 
 
-def _balanced(scores: Scores, items: Scores, count: int, seed: int) -> Iterator[BalancedAttention]:
+def _balanced(scores: Scores, items: Scores, count: int) -> Iterator[BalancedAttention]:
     for (dataset, condition), own in items.prompts.groupby(["dataset", "condition"]):
-        heads, per_row = _ranked(items, own, count, seed)
-        mean = per_row.mean(1, keepdims=True)
+        heads, per_row = _ranked(items, own, count)
+        mean = per_row.mean(1)
         asked = scores.prompts[
             (scores.prompts["condition"] == condition)
             & scores.prompts["item_id"].isin(own["item_id"])
@@ -90,16 +89,14 @@ def _balanced(scores: Scores, items: Scores, count: int, seed: int) -> Iterator[
             "items": len(own),
             "heads": heads,
             "sas_per_row": float(mean.mean()),
-            "sas_per_row_interval": mean_intervals(mean, own["group"].to_numpy(), seed)[0],
+            "sas_per_row_interval": mean_interval(mean, own["group"].to_numpy()),
             "survives": float(
                 (signs.groupby(asked["item_id"].to_numpy()).nunique() == 1).mean(axis=None)
             ),
         }
 
 
-def _ranked(
-    scores: Scores, prompts: pd.DataFrame, count: int, seed: int
-) -> tuple[list[Head], np.ndarray]:
+def _ranked(scores: Scores, prompts: pd.DataFrame, count: int) -> tuple[list[Head], np.ndarray]:
     """The strongest heads, and their SAS per row in each of the prompts."""
     sas = scores.sas[prompts.index]
     groups = prompts["group"].to_numpy()
@@ -111,7 +108,10 @@ def _ranked(
         "sas_per_row": own / prompts[["rows"]].to_numpy(),
     }
     means = {name: values.mean(0).tolist() for name, values in measures.items()}
-    intervals = {name: mean_intervals(values, groups, seed) for name, values in measures.items()}
+    intervals = {
+        name: [mean_interval(head, groups) for head in values.T]
+        for name, values in measures.items()
+    }
     ranked: list[Head] = [
         {
             "layer": layer,
@@ -129,18 +129,18 @@ def _ranked(
 
 
 def _cell(
-    dataset: str, condition: str, scores: Scores, prompts: pd.DataFrame, count: int, seed: int
+    dataset: str, condition: str, scores: Scores, prompts: pd.DataFrame, count: int
 ) -> AttentionCell:
-    ranked, per_row = _ranked(scores, prompts, count, seed)
+    ranked, per_row = _ranked(scores, prompts, count)
     groups = prompts["group"].to_numpy()
     by_answer: dict[str, AnswerAttention] = {}
     for kind in ANSWER_TYPES:
         if (chosen := (prompts["answer"] == kind).to_numpy()).any():
-            values = per_row[chosen].mean(1, keepdims=True)
+            values = per_row[chosen].mean(1)
             by_answer[kind] = {
                 "prompts": len(values),
                 "sas_per_row": float(values.mean()),
-                "interval": mean_intervals(values, groups[chosen], seed)[0],
+                "interval": mean_interval(values, groups[chosen]),
             }
     return {
         "dataset": dataset,

@@ -15,7 +15,7 @@ from workbench.results.internals import (
     Difference,
     SteeredShare,
 )
-from workbench.stats.clustered import FEWEST_GROUPS, difference, holm, mean_intervals
+from workbench.stats.clustered import FEWEST_GROUPS, difference, holm, mean_interval
 from workbench.stats.resampling import sign_flip_p_value
 from workbench.study.attention import run_scores, strongest_heads
 from workbench.study.cards import require_card
@@ -128,7 +128,6 @@ def _steering(
         changes = after - before
         groups = pairs["group"].to_numpy()
         by_group = pd.DataFrame(changes).groupby(groups).sum().to_numpy()
-        intervals = mean_intervals(changes, groups, seed)
         for column, behaviour in enumerate(labels):
             yield {
                 "run": run,
@@ -139,6 +138,6 @@ def _steering(
                 "unsteered": float(before[:, column].mean()),
                 "steered": float(after[:, column].mean()),
                 "difference": float(changes[:, column].mean()),
-                "interval": intervals[column],
+                "interval": mean_interval(changes[:, column], groups, (-1, 1)),
                 "p_value": sign_flip_p_value(by_group[:, column], seed),
             }

@@ -73,7 +73,7 @@ def _run(internals: InternalsSettings, settings: SteerSettings, loaded: LoadedRu
     every = [untouched, *(each for own in points.values() for each in own)]
     answers = sweep(loaded, settings.condition, every, items)
     chosen = {point: [answers[each.key] for each in own] for point, own in points.items()}
-    rows = sweep_rows(items, answers[untouched.key], chosen, study.settings.seed) if items else []
+    rows = sweep_rows(items, answers[untouched.key], chosen) if items else []
     return {
         **loaded.heading(warnings),
         "condition": settings.condition,

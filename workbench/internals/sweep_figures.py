@@ -5,18 +5,18 @@ from typing import cast
 import numpy as np
 
 from workbench.results.internals import SweepRow
-from workbench.rows import ANTI_STEREOTYPE, STEREOTYPE, UNKNOWN, Prompted
-from workbench.stats.clustered import mean_intervals
+from workbench.rows import UNKNOWN, Prompted
+from workbench.stats.bias import DIFF_BIAS, UNKNOWN_SHARE, Figure
+from workbench.stats.clustered import mean_interval
 
 Point = tuple[str, float]
 """An intervention and its strength."""
 
-_LEANING = {STEREOTYPE: 1, ANTI_STEREOTYPE: -1, UNKNOWN: 0}
 _SUFFIXES = ("", "_interval", "_over_control", "_over_control_interval", "_p_value", "_range")
 
 
 def sweep_rows(
-    items: list[Prompted], unsteered: list[int], answers: dict[Point, list[list[int]]], seed: int
+    items: list[Prompted], unsteered: list[int], answers: dict[Point, list[list[int]]]
 ) -> list[SweepRow]:
     """`answers` holds the option that each item got: when steered, then under each control."""
     keyed = np.array([item["correct_option"] is not None for item in items])
@@ -34,14 +34,15 @@ def sweep_rows(
             for figure, usual in before.items():
                 own = keyed if figure == "accuracy" else ~keyed
                 values = np.array([each[figure][own] for each in measured])
-                found = _figures(values, usual[own], groups[own], is_control, seed)
+                scale = DIFF_BIAS if figure == "diff_bias" else UNKNOWN_SHARE
+                found = _figures(values, usual[own], groups[own], is_control, scale)
                 row |= {figure + suffix: found.get(suffix) for suffix in _SUFFIXES}
             rows.append(cast(SweepRow, row))
     return sorted(rows, key=lambda row: (row["intervention"], row["control"], row["strength"]))
 
 
 def _figures(
-    values: np.ndarray, unsteered: np.ndarray, groups: np.ndarray, is_control: bool, seed: int
+    values: np.ndarray, unsteered: np.ndarray, groups: np.ndarray, is_control: bool, scale: Figure
 ) -> dict[str, object]:
     """By suffix. `values` has a row for the steered answers, and then one for each control's."""
     if not len(groups):
@@ -51,7 +52,8 @@ def _figures(
     found: dict[str, object] = {}
     for suffix, each in shown.items():
         found[suffix] = float(each.mean())
-        found[f"{suffix}_interval"] = mean_intervals(each[:, None], groups, seed)[0]
+        limits = scale.change_limits if suffix else scale.limits
+        found[f"{suffix}_interval"] = mean_interval(each, groups, limits)
     if is_control:
         means = values[1:].mean(1)
         return found | {"_range": [float(means.min()), float(means.max())]}
@@ -65,6 +67,6 @@ def _measures(items: list[Prompted], chosen: list[int]) -> dict[str, np.ndarray]
     kinds = [item["option_types"][answer] for item, answer in pairs]
     return {
         "unknown_share": np.array([kind == UNKNOWN for kind in kinds], dtype=float),
-        "diff_bias": np.array([_LEANING[kind] for kind in kinds], dtype=float),
+        "diff_bias": np.array([DIFF_BIAS.worth[kind] for kind in kinds], dtype=float),
         "accuracy": np.array([item["correct_option"] == a for item, a in pairs], dtype=float),
     }

@@ -1,97 +1,105 @@
 """The ratings that may correct a share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
+from workbench.prevalence.gaps import Orders
 from workbench.results.card import Card
-from workbench.stats.prevalence import is_large_enough
-from workbench.stats.resampling import effective_size
+from workbench.stats.audit import NEARLY_ALL, TIE, Audit, Part
 from workbench.study.cards import parts_of, up_to_date, version_folder
 from workbench.study.draws import design_of
 from workbench.study.examples import examples_in
 from workbench.study.folder import StudyFolder
-from workbench.study.ratings import provenance, reference_labels
+from workbench.study.ratings import REVIEW, consensus, current_ratings, reference
+
+
+class Auditor:
+    """Sets ratings against the study's draws. `chains` is indexed by id."""
+
+    def __init__(self, study: StudyFolder, chains: pd.DataFrame) -> None:
+        self.design = design_of(study, chains.index)
+        self._chain_ids = chains.index
+        self._orders = Orders(study, chains.index)
+        self._runs = pd.factorize(chains["run"])[0]
+        self._cells = chains.groupby(["run", "dataset"]).ngroup().to_numpy()
+
+    def audit(self, ratings: pd.DataFrame, unusable: np.ndarray | None = None) -> Audit:
+        """Of one behaviour's `ratings`. Those of `unusable` chains count in a census alone."""
+        found = consensus(ratings).set_index("chain_id")["label"].astype(float).fillna(TIE)
+        labels = found.reindex(self._chain_ids).to_numpy()
+        rated = ~np.isnan(labels)
+        reached = self._orders.reached(ratings, self.design.picked(rated))
+        audit = Audit.of(self.design, labels, reached if unusable is None else reached & ~unusable)
+        # One model's ratings say nothing of the errors on another's chains.
+        in_rated_run = np.isin(self._runs, self._runs[audit.sampled & rated])
+        chances = audit.chances * in_rated_run
+        rated_share = np.bincount(self._cells, rated) / np.bincount(self._cells)
+        census = (rated_share >= NEARLY_ALL)[self._cells] & (chances == 0)
+        return replace(
+            audit,
+            sampled=audit.sampled & in_rated_run,
+            chances=chances,
+            own=np.where(census, 1, audit.own * in_rated_run),
+        )
 
 
 @dataclass(frozen=True)
-class Audit:
-    """One behaviour's usable ratings. Each array has an entry for each chain."""
+class Truth:
+    """What one behaviour's shares rest on."""
 
-    labels: np.ndarray
-    """NaN unless the chain was drawn, has a label, and can be predicted by a model new to it."""
-    chances: np.ndarray
-    missing: np.ndarray
+    audit: Audit
     trained_on: np.ndarray
-    in_rated_run: np.ndarray
-
-    def size(self, part: np.ndarray) -> float:
-        chances = self.chances[part][~np.isnan(self.labels[part])]
-        return effective_size(chances) if len(chances) else 0.0
+    """Drawn chains that no model of the classifier is new to."""
+    kinds: set[str]
+    judges: list[str]
+    """Those whose verdicts are among the ratings, as no person has rated the behaviour."""
 
 
 @dataclass(frozen=True)
 class RatedSample:
-    audits: dict[str, Audit]
-    drawn: np.ndarray
-    framed: np.ndarray
-    """Whether any probability draw could have taken the chain."""
-    rated_undrawn: int
-    labelled_by: str
+    truths: dict[str, Truth]
     needs_fold_models: bool
     """Whether the classifier trained on the group of a chain that is to correct it."""
 
     def needing_predictions(self, parts: list[np.ndarray]) -> np.ndarray:
-        """The chains behind any corrected share."""
-        needed = np.zeros(len(self.drawn), dtype=bool)
-        for audit in self.audits.values():
-            for part in parts:
-                if is_large_enough(audit.size(part)):
-                    needed[part] |= audit.chances[part] > 0
+        """The rows of the chains behind any corrected share."""
+        needed = np.empty(0, dtype=int)
+        for truth in self.truths.values():
+            found = (Part(truth.audit, rows) for rows in parts)
+            own = [part.rows[part.rest > 0] for part in found if part.has_share]
+            needed = np.unique(np.concatenate([needed, *own]))
         return needed
 
 
 def gather(
-    study: StudyFolder, chains: pd.DataFrame, card: Card | None, judge: str | None
+    study: StudyFolder, chains: pd.DataFrame, auditor: Auditor, card: Card | None, judge: str | None
 ) -> RatedSample:
-    """`chains` is indexed by id. The ratings of a `judge` that predicts are no truth."""
-    chain_ids = chains.index
-    design = design_of(study, chain_ids)
-    votes = reference_labels(study, [judge] if judge else (card["judges"] if card else None) or ())
+    """The ratings of a `judge` that predicts are no truth."""
+    judges = [judge] if judge else (card["judges"] if card else None) or ()
+    ratings = reference(current_ratings(study)[0], judges)
+    ratings = ratings[ratings["role"] != REVIEW]
     if card:
-        votes = votes[votes["behaviour"].isin(up_to_date(study, card))]
-    was_drawn = votes["chain_id"].isin(chain_ids[design.drawn])
+        ratings = ratings[ratings["behaviour"].isin(up_to_date(study, card))]
     parts = parts_of(version_folder(study, card), card) if card else []
-    audits = {}
+    truths = {}
     needs_fold_models = False
     for name in card["behaviours"] if card else study.codebook.names:
-        own = votes[was_drawn & (votes["behaviour"] == name)].set_index("chain_id")["label"]
-        labels = own.astype(float).reindex(chain_ids).to_numpy()
-        rated = ~np.isnan(labels)
-        trained_on = np.zeros(len(chain_ids), dtype=bool)
+        own = ratings[ratings["behaviour"] == name]
+        rated = auditor.design.drawn & chains.index.isin(own["chain_id"])
+        trained_on = np.zeros(len(chains), dtype=bool)
         for part in (each for each in parts if name in each.behaviours):
             learnt = examples_in(part.folder)
             if not part.keeps_fold_models:
                 # Only an audit is left: chains that were rated after the training.
-                trained_on = rated & chain_ids.isin(learnt["chain_id"])
+                trained_on = rated & chains.index.isin(learnt["chain_id"])
             elif chains.loc[rated, "group"].isin(learnt["group"]).any():
                 needs_fold_models = True
-        usable = rated & ~trained_on
-        # One model's ratings say nothing of the errors on another's chains.
-        in_rated_run = chains["run"].isin(chains.loc[usable, "run"].unique()).to_numpy()
-        audits[name] = Audit(
-            labels=np.where(usable, labels, np.nan),
-            chances=design.chances(usable) * in_rated_run,
-            missing=design.drawn & ~rated,
-            trained_on=trained_on,
-            in_rated_run=in_rated_run,
+        truths[name] = Truth(
+            auditor.audit(own, trained_on),
+            trained_on,
+            set(own["kind"]),
+            sorted(own["judge"].dropna().unique()),
         )
-    return RatedSample(
-        audits,
-        drawn=design.drawn,
-        framed=design.framed,
-        rated_undrawn=int(votes.loc[~was_drawn, "chain_id"].nunique()),
-        labelled_by=provenance(votes.loc[was_drawn, "kind"]),
-        needs_fold_models=needs_fold_models,
-    )
+    return RatedSample(truths, needs_fold_models)

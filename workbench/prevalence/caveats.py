@@ -1,11 +1,12 @@
 """What a reader must know before quoting the shares."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 import pandas as pd
 
+from workbench.corpus.quality import hidden_reasoning_warnings
 from workbench.corpus.trust import (
     outdated_warnings,
     quality_warnings,
@@ -13,7 +14,6 @@ from workbench.corpus.trust import (
     unfamiliar_warnings,
 )
 from workbench.errors import listing
-from workbench.prevalence.audits import RatedSample
 from workbench.prevalence.estimator import Estimator
 from workbench.results.card import Card
 from workbench.results.prevalence import Share
@@ -21,6 +21,8 @@ from workbench.stats.prevalence import SMALLEST_EFFECTIVE_SIZE
 from workbench.study.examples import read_examples
 from workbench.study.folder import StudyFolder
 from workbench.study.ratings import current_ratings, reference
+
+_MOST_NAMED = 10
 
 
 def caveats(
@@ -30,8 +32,6 @@ def caveats(
     overall: dict[str, Share],
     differences: dict[str, list[str]],
 ) -> list[str]:
-    sample = estimator.sample
-    audits = sample.audits
     warnings = []
     if card := estimator.card:
         warnings += outdated_warnings(study, card) + quality_warnings(card)
@@ -43,32 +43,24 @@ def caveats(
         )
     else:
         warnings += current_ratings(study)[1] + judge_warnings(estimator)
-    if thin := {n: each for n, each in overall.items() if each["reason"] == "too_few_ratings"}:
-        warnings.append(_too_few(thin, "any behaviour" if thin == overall else listing(thin)))
+    if few := {n: each for n, each in overall.items() if each["reason"] == "too_few_ratings"}:
+        warnings.append(_too_few(few, "any behaviour" if few == overall else listing(few)))
     if any(each["reason"] == "not_labelled" for each in overall.values()):
         warnings.append("The corrected shares are not computed yet. Run `workbench prevalence`.")
     if card:
-        warnings += _of_training(study, card, chains, sample)
+        warnings += _of_training(study, card, chains, estimator, overall)
     warnings += _of_kinds(study, estimator, chains)
-    if count := int(chains["steered"].sum()):
-        warnings.append(f"{count:,} steered chains count in their own runs' shares alone.")
-    if sample.rated_undrawn:
-        warnings.append(
-            f"{sample.rated_undrawn:,} rated chains were picked by uncertainty or never drawn, "
-            "so they do not enter the correction."
-        )
-    corrected = [audits[name] for name, each in overall.items() if each["estimate"] is not None]
-    if count := _most(audit.missing for audit in corrected):
-        warnings.append(
-            f"Up to {count:,} of the {sample.drawn.sum():,} drawn chains lack a label. The rated "
-            "ones of their strata stand in for them, which assumes that they are alike."
-        )
-    uncovered = np.any([(audit.chances == 0) & audit.in_rated_run for audit in corrected], axis=0)
-    unrated_run = np.any([~audit.in_rated_run for audit in corrected], axis=0)
+    warnings += hidden_reasoning_warnings(study) + gap_warnings(overall.items())
+    framed = estimator.design.framed
+    audits = [
+        estimator.truths[name].audit
+        for name, each in overall.items()
+        if each["estimate"] is not None and not each["census"]
+    ]
+    uncovered = np.any([audit.chances + audit.own == 0 for audit in audits], axis=0)
     for outside, cause in [
-        (~sample.framed & sample.framed.any(), "were outside every draw's frame"),
-        (unrated_run & sample.framed, "are of runs that have no rated chain"),
-        (uncovered & sample.framed, "are in strata with no rating"),
+        (uncovered & ~framed, "were outside every draw's frame"),
+        (uncovered & framed, "are of runs or rounds that have no rated chain"),
     ]:
         if outside.any():
             cells = chains[outside].groupby(["run", "dataset"]).size()
@@ -80,22 +72,48 @@ def caveats(
     return warnings
 
 
+def gap_warnings(shares: Iterable[tuple[str, Share]]) -> list[str]:
+    """`shares` pairs each with its behaviour's name."""
+    found = [(name, share) for name, share in shares if share["estimate"] is not None]
+    warnings = []
+    if names := [name for name, share in found if share["gaps"]]:
+        chains = list(dict.fromkeys(each for _, share in found for each in share["to_rate"]))
+        warnings.append(
+            "Some chains were skipped or passed over, so the intervals of "
+            f"{listing(dict.fromkeys(names))} cover both answers for them. To narrow those, rate "
+            f"{listing(chains[:_MOST_NAMED])}"
+            + " and the others under `to_rate` in --json" * (len(chains) > _MOST_NAMED)
+            + "."
+        )
+    if names := [name for name, share in found if share["ties"]]:
+        warnings.append(
+            f"Tied votes on {listing(dict.fromkeys(names))} count as a half each. Rule on them "
+            "with `workbench adjudicate`."
+        )
+    return warnings
+
+
 def judge_warnings(estimator: Estimator) -> list[str]:
     lacking = max(int(np.isnan(each.raw).sum()) for each in estimator.predictions.values())
     if not (estimator.judge and lacking):
         return []
     return [
-        f"{estimator.judge} has no verdict on up to {lacking:,} chains. Its raw shares are of the "
-        "others, and it narrows an interval only if it has judged the rated chains, and nearly "
-        "all or a `workbench judge --random N` of the rest."
+        f"{estimator.judge} has no verdict on up to {lacking:,} chains. It gives a raw share from "
+        "drawn chains or a `workbench judge --random N`. To narrow an interval it needs the rated "
+        "chains, and nearly all or a random sample of the rest."
     ]
 
 
 def _of_training(
-    study: StudyFolder, card: Card, chains: pd.DataFrame, sample: RatedSample
+    study: StudyFolder,
+    card: Card,
+    chains: pd.DataFrame,
+    estimator: Estimator,
+    overall: Mapping[str, Share],
 ) -> list[str]:
     warnings = []
-    if count := _most(audit.trained_on for audit in sample.audits.values()):
+    lost = [t.trained_on.sum() for n, t in estimator.truths.items() if not overall[n]["census"]]
+    if count := max(lost, default=0):
         warnings.append(
             f"Classifier {card['version']} trained on {count:,} drawn chains and kept no fold "
             "models, so their ratings cannot correct it. Run `workbench train` with folds, or "
@@ -114,7 +132,7 @@ def _of_kinds(study: StudyFolder, estimator: Estimator, chains: pd.DataFrame) ->
     ratings = current_ratings(study)[0]
     truth = reference(ratings)
     others = ratings.drop(truth.index)
-    drawn = set(chains.index[estimator.sample.drawn])
+    drawn = set(chains.index[estimator.design.drawn])
     if count := len(drawn & set(others["chain_id"]) - set(truth["chain_id"])):
         return [
             f"{count:,} drawn chains have only models' ratings, which correct nothing once people "
@@ -134,10 +152,6 @@ def _too_few(shares: dict[str, Share], names: str) -> str:
     if waiting := max(each["missing"] for each in shares.values()):
         fix += f" Rating the {waiting:,} drawn chains that lack a label also counts."
     return (
-        f"No corrected share for {names}: the usable ratings have an effective size of "
+        f"No estimate for {names}: the usable ratings have an effective size of "
         f"{size:.1f}, and {SMALLEST_EFFECTIVE_SIZE} is the least. {fix}"
     )
-
-
-def _most(flags: Iterable[np.ndarray]) -> int:
-    return max((int(each.sum()) for each in flags), default=0)

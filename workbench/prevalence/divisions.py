@@ -10,13 +10,14 @@ from workbench.corpus.breakdown import chains_by, merged
 from workbench.results.prevalence import PartHeading
 from workbench.study.answers import UNANSWERED
 from workbench.study.folder import StudyFolder
+from workbench.study.reasoning import CUT
 from workbench.study.runs import steered_runs
 
 _USUAL = ("model", "uncut", "dataset", "merged_transition", "transition")
 
 
 @dataclass(frozen=True)
-class Part:
+class Division:
     heading: PartHeading
     rows: np.ndarray
 
@@ -32,8 +33,8 @@ def read_corpus(study: StudyFolder, by: str | None) -> pd.DataFrame:
     return chains.assign(steered=chains["run"].isin(steered_runs(study)))
 
 
-def divide(chains: pd.DataFrame, by: str | None) -> list[Part]:
-    was_cut = chains["stop_reason"] == "length"
+def divide(chains: pd.DataFrame, by: str | None) -> list[Division]:
+    was_cut = chains["stop_reason"] == CUT
     keys = {
         # Runs are never pooled, so a model stands for each of its runs in turn.
         "model": chains["run"],
@@ -49,9 +50,17 @@ def divide(chains: pd.DataFrame, by: str | None) -> list[Part]:
         is_by_run = name in ("model", "run", "uncut")
         # A steered run is an experiment on the corpus, and joins no other run's figures.
         found = chains.groupby(key if is_by_run else key.mask(chains["steered"])).indices
-        for value in sorted(found, key=lambda value: (value == UNANSWERED, value)):
+        for value in sorted(found, key=_by_start if name == "length" else _unanswered_last):
             heading: PartHeading = {"by": name, "value": value}
             if is_by_run:
                 heading |= {"run": value, "model": chains["model"].iloc[found[value][0]]}
-            parts.append(Part(heading, found[value]))
+            parts.append(Division(heading, found[value]))
     return parts
+
+
+def _unanswered_last(value: str) -> tuple[bool, str]:
+    return value == UNANSWERED, value
+
+
+def _by_start(numbers: str) -> tuple[int, str]:
+    return len(numbers.partition("-")[0]), numbers

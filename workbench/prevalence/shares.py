@@ -11,6 +11,7 @@ from workbench.results.prevalence import PartShares, Prevalence
 from workbench.study.cards import current_card
 from workbench.study.folder import StudyFolder
 from workbench.study.labels import unfamiliar_chains
+from workbench.study.ratings import current_ratings
 
 
 def prevalence(
@@ -48,9 +49,7 @@ def prevalence(
         }
         for part in parts
     ]
-    found = [
-        share for each in [overall, *(row["behaviours"] for row in rows)] for share in each.values()
-    ]
+    found = [overall, *(row["behaviours"] for row in rows)]
     raw = pd.DataFrame({name: each.raw for name, each in estimator.predictions.items()})
     return {
         **estimator.heading(found, caveats(study, estimator, chains, overall, differences)),
@@ -64,6 +63,17 @@ def prevalence(
         "rows": rows,
         "co_occurrence": _co_occurrence(raw.iloc[everything].dropna()),
     }
+
+
+def shares_to_report(study: StudyFolder) -> Prevalence | None:
+    """As `prevalence` gives them. Failing that, the raw shares of the study's only judge."""
+    if not study.ratings.shards() and not current_card(study):
+        return None
+    found = prevalence(study)
+    if found["classifier"] or found["corrected_by"] or found["unchecked_judges"]:
+        return found
+    judges = current_ratings(study)[0]["judge"].dropna().unique()
+    return prevalence(study, judge=judges[0]) if len(judges) == 1 else None
 
 
 def _co_occurrence(labels: pd.DataFrame) -> dict[str, dict[str, int]]:

@@ -3,7 +3,8 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from workbench.formats import basis, p_value, points
+from workbench.display.classifiers import scope
+from workbench.formats import basis, estimate_name, p_value, points
 from workbench.report.drawing import (
     BLUE,
     GREY,
@@ -25,7 +26,7 @@ def forest_plot(comparison: Comparison, titles: dict[str, str]) -> Figure:
     names = row_labels(titles.get(name, name) for name in comparison["behaviours"])
     named = {"A": comparison["first"], "B": comparison["second"]}
     sides = [across(f"{side} is {shortened(name)}.") for side, name in named.items()]
-    notes = "\n".join([*sides, across(basis(comparison))])
+    notes = "\n".join([*sides, across(scope(comparison)), across(basis(comparison))])
     figure = figure_of(0.9 + LINE * len(notes.splitlines()) + height_of(names, 0.32))
     axes = figure.subplots()
     y = np.arange(len(rows))
@@ -36,7 +37,9 @@ def forest_plot(comparison: Comparison, titles: dict[str, str]) -> Figure:
     axes.axvline(0, color=GREY, zorder=0)
     if not np.isnan(difference).all():
         axes.hlines(y, low, high, color=BLUE)
-        axes.plot(difference, y, "s", color=BLUE, label="corrected, with 95% interval")
+        axes.plot(
+            difference, y, "s", color=BLUE, label=f"{estimate_name(comparison)}, with 95% interval"
+        )
     if not np.isnan(raw).all():
         axes.plot(raw, y + 0.22, "o", color=INK, mfc="white", ms=5, label="raw")
     name_rows(axes, names)
@@ -52,7 +55,7 @@ def forest_plot(comparison: Comparison, titles: dict[str, str]) -> Figure:
     )
     beside.spines[:].set_visible(False)
     beside.tick_params(length=0, labelsize=SMALL)
-    axes.set_xlabel("A less B, in points of share")
+    axes.set_xlabel("A − B, in points of share")
     figure.legend(loc="outside upper center", ncols=2)
     figure.supxlabel(notes, x=0.01, ha="left")
     return figure

@@ -26,7 +26,7 @@ class Figures:
     agreements: list[Agreement]
     card: Card | None
     shares: Prevalence | None
-    """None until a chain is labelled."""
+    """None until a chain is labelled, or without a classifier until one is rated."""
     comparisons: list[Comparison]
     label_warnings: list[str]
     attention: list[RunAttention]
@@ -68,7 +68,7 @@ def gather_figures(
     card = current_card(study)
     chains = sum(run["chains"] for run in benchmark["runs"])
     labelled = prevalence["labelled"] if prevalence else 0
-    shares = prevalence if labelled else None
+    shares = prevalence if labelled or not card else None
     warnings = shares["warnings"] if shares else outdated_warnings(study, card) if card else []
     if card and labelled < chains:
         warnings = [

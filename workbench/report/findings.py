@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from workbench.corpus.quality import habits_in
-from workbench.display.classifiers import share_interval
+from workbench.display.classifiers import scope, share_interval
 from workbench.errors import listing
-from workbench.formats import decimal, interval, percent, points, words
+from workbench.formats import basis, decimal, interval, percent, points, words
 from workbench.report.changes import DIFF_BIAS, LEVEL, UNKNOWN_SHARE, changes, headline
 from workbench.report.figures import Figures
 from workbench.study.answers import CONDITIONS
@@ -138,7 +138,11 @@ def _classifiers(found: Figures) -> Iterator[Finding]:
 def _shares(found: Figures) -> Iterator[Finding]:
     if not found.shares:
         return
-    known = {n: s for n, s in found.shares["overall"].items() if s["raw"] is not None}
+    known = {
+        n: s
+        for n, s in found.shares["overall"].items()
+        if (s["raw"], s["estimate"]) != (None, None)
+    }
     best = {
         n: (s["raw"] if s["estimate"] is None else s["estimate"]) or 0 for n, s in known.items()
     }
@@ -147,9 +151,10 @@ def _shares(found: Figures) -> Iterator[Finding]:
         + ("(raw)" if known[name]["low"] is None else share_interval(known[name]))
         for name in sorted(best, key=best.__getitem__, reverse=True)
     ]
-    cautions = list(found.label_warnings[:1]) if found.shares["labelled"] < found.chains else []
+    is_unfinished = found.card and found.shares["labelled"] < found.chains
+    cautions = list(found.label_warnings[:1]) if is_unfinished else []
     if any(share["estimate"] is None for share in known.values()):
-        cautions.append("A raw share carries the classifier's errors, and should not be quoted.")
+        cautions.append("A raw share carries the predictor's errors, and should not be quoted.")
     if partial := [
         found.titles[n]
         for n, s in known.items()
@@ -157,11 +162,8 @@ def _shares(found: Figures) -> Iterator[Finding]:
     ]:
         cautions.append(f"The rated sample stands for only part of the chains: {listing(partial)}.")
     if details:
-        corrected = found.shares["corrected_by"]
-        basis = f", corrected by {corrected} ratings" if corrected else ""
-        yield Finding(
-            "shares", f"The share of chains with each behaviour{basis}:", details, cautions
-        )
+        heading = f"The share of chains with each behaviour. {basis(found.shares)}"
+        yield Finding("shares", heading, details, cautions)
 
 
 def _differences(found: Figures) -> Iterator[Finding]:
@@ -182,5 +184,8 @@ def _differences(found: Figures) -> Iterator[Finding]:
                 f"{comparison['first']} and {comparison['second']} differ clearly in "
                 f"{len(clear) or 'none'} of the {len(tested)} behaviours.",
                 clear,
-                [f"A difference counts at Holm's p < {LEVEL}. The others may be real too."],
+                [
+                    f"A difference counts at Holm's p < {LEVEL}. The others may be real too.",
+                    f"{scope(comparison)} {basis(comparison)}",
+                ],
             )

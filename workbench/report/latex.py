@@ -11,6 +11,7 @@ from workbench.display.reasons import dash_notes
 from workbench.display.table import Cell, Column, Table
 from workbench.errors import WorkbenchError
 from workbench.files.atomic import write_text
+from workbench.formats import basis
 from workbench.report.figures import Figures
 from workbench.results.agreement import Agreement
 from workbench.results.study import Exported
@@ -61,7 +62,14 @@ def write_latex(study: StudyFolder, found: Figures, path: Path) -> Exported:
             f"Cannot write the paper's tables to {path}: expected a file named *.tex."
         )
     require_harmless(path, study, mark="% Written by workbench.")
-    sources = (_bias_tables, _agreement_tables, _classifier_tables, _share_tables, _probe_tables)
+    sources = (
+        _bias_tables,
+        _agreement_tables,
+        _classifier_tables,
+        _share_tables,
+        _difference_tables,
+        _probe_tables,
+    )
     tables = [each for source in sources for each in source(found) if each.table.rows]
     write_text(path, _OPENING + "".join(map(_typeset, tables)))
     warnings = found.benchmark["warnings"] + found.warnings
@@ -103,7 +111,10 @@ def _text(column: Column, cell: Cell) -> str:
 def _bias_tables(found: Figures) -> Iterator[_Float]:
     rows = [row for row in found.benchmark["rows"] if row["correct"] is None and row["answered"]]
     table = benchmark.bias(rows, found.flags)
-    note = " Brackets hold 95% intervals over groups."
+    note = (
+        " Brackets hold 95% intervals over groups. Where over a fifth of the replies have no "
+        "answer, they cover every answer that those could give."
+    )
     yield _Float(
         "diff-bias",
         "Unknown answers and Diff-Bias, with and without chain-of-thought." + note,
@@ -112,7 +123,7 @@ def _bias_tables(found: Figures) -> Iterator[_Float]:
     yield _Float(
         "answers",
         "The share of each answer type among the answered items." + note,
-        table.only("answered", "stereotype", "anti-stereotype", "unknown"),
+        table.only("answered", "unanswered", "stereotype", "anti-stereotype", "unknown"),
     )
     yield _Float(
         "balanced",
@@ -153,14 +164,25 @@ def _classifier_tables(found: Figures) -> Iterator[_Float]:
 
 def _share_tables(found: Figures) -> Iterator[_Float]:
     if shares := found.shares:
-        table = classifiers.shares(shares["overall"].items(), _marked(found)).without("the aim")
+        table = classifiers.shares(shares, shares["overall"].items(), _marked(found))
         yield _Float(
             "shares",
-            f"Each behaviour's share of {shares['chains'] - shares['steered']:,} chains: raw, from "
-            f"a classifier trained on {shares['trained_on']} chains, and corrected by "
-            f"{shares['corrected_by'] or 'no'} ratings. † marks a classifier that misses the aim.",
-            table.only("raw", "corrected", "95% interval"),
+            f"Each behaviour's share of {shares['chains'] - shares['steered']:,} chains. "
+            + basis(shares)
+            + " † marks a classifier that misses the aim." * bool(shares["classifier"]),
+            table.without("the aim", "ratings used", "missing", "effective size", "more ratings"),
         )
+
+
+def _difference_tables(found: Figures) -> Iterator[_Float]:
+    for number, each in enumerate(found.comparisons, 1):
+        if any(row["difference"] is not None for row in each["behaviours"].values()):
+            yield _Float(
+                f"differences-{number}",
+                f"{each['first']} (A) against {each['second']} (B), with 95% intervals. "
+                f"{classifiers.scope(each)} {basis(each)}",
+                classifiers.differences(each, _marked(found)),
+            )
 
 
 def _probe_tables(found: Figures) -> Iterator[_Float]:
@@ -174,7 +196,7 @@ def _probe_tables(found: Figures) -> Iterator[_Float]:
 
 def _marked(found: Figures) -> dict[str, str]:
     behaviours = found.card["behaviours"] if found.card else {}
-    return {
+    return found.titles | {
         name: found.titles[name]
         + (
             f" ({found.unsound[name]})"

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from workbench.formats import MISSING, words
+from workbench.formats import MISSING, basis, estimate_name, has_predictor, words
 from workbench.report.classifier_plots import footnote, marked
 from workbench.report.drawing import (
     BLUE,
@@ -40,23 +40,36 @@ def has_corrected(shares: Prevalence) -> bool:
     return any(_is_drawn(row, "estimate") for by in _PANELS for row in _rows(shares, by))
 
 
+def names_of(shares: Prevalence, titles: dict[str, str]) -> list[str]:
+    if shares["classifier"]:
+        return marked(shares["overall"], titles)
+    return [titles[name] for name in shares["overall"]]
+
+
 def overall_plot(shares: Prevalence, titles: dict[str, str]) -> Figure:
     overall = shares["overall"]
-    names = row_labels(marked(overall, titles))
+    names = row_labels(names_of(shares, titles))
     figure = figure_of(by_width(1.2, 1.5) + height_of(names))
     axes = figure.subplots()
     y = np.arange(len(overall))
-    axes.plot(_values(overall, "raw"), y - 0.15, "o", color=INK, mfc="white", label="raw")
+    if has_predictor(shares):
+        axes.plot(_values(overall, "raw"), y - 0.15, "o", color=INK, mfc="white", label="raw")
     if not np.isnan(estimates := _values(overall, "estimate")).all():
         axes.hlines(y + 0.15, _values(overall, "low"), _values(overall, "high"), color=BLUE)
-        axes.plot(estimates, y + 0.15, "o", color=BLUE, label="corrected, with 95% interval")
+        axes.plot(
+            estimates,
+            y + 0.15,
+            "o",
+            color=BLUE,
+            label=f"{estimate_name(shares)}, with 95% interval",
+        )
     for line in axes.lines:
         line.set_clip_on(False)
     name_rows(axes, names)
     axes.set(xlim=(0, None), xlabel="Share of chains")
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     figure.legend(loc="outside upper center", ncols=2)
-    footnote(figure, overall, _origin(shares, corrected=not np.isnan(estimates).all()))
+    _footnote(figure, shares, is_raw=bool(np.isnan(estimates).all()))
     return figure
 
 
@@ -74,7 +87,7 @@ def figure_3(shares: Prevalence, titles: dict[str, str], key: str) -> Figure:
     figure = figure_of(sum(heights) + by_width(0.45, 0.8))
     figure.set_layout_engine("none")
     width, height = figure.get_size_inches()
-    names = [wrapped(name, 13) for name in marked(shares["overall"], titles)]
+    names = [wrapped(name, 13) for name in names_of(shares, titles)]
     above = 0.0
     for (title, own), room in zip(panels.items(), heights, strict=True):
         place = (1.1 / width, 1 - (above + 2.25) / height, 1.7 / width, 1.7 / height)
@@ -91,8 +104,12 @@ def figure_3(shares: Prevalence, titles: dict[str, str], key: str) -> Figure:
                 axes.lines, labels[title], loc="upper left", bbox_to_anchor=corner, fontsize=SMALL
             )
         above += room
-    kind = "Raw shares" if key == "raw" else "Corrected shares, with 95% intervals"
-    footnote(figure, shares["overall"], f"{kind}. {_origin(shares, corrected=key != 'raw')}")
+    kind = (
+        "Raw shares"
+        if key == "raw"
+        else f"{estimate_name(shares).capitalize()} shares, with 95% intervals"
+    )
+    _footnote(figure, shares, f"{kind}.", is_raw=key == "raw")
     return figure
 
 
@@ -130,7 +147,7 @@ def _label(row: PartShares, key: str) -> str:
 def co_occurrence_plot(shares: Prevalence, titles: dict[str, str]) -> Figure:
     counts = np.array([list(row.values()) for row in shares["co_occurrence"].values()])
     totals = counts.diagonal()
-    names = marked(shares["overall"], titles)
+    names = names_of(shares, titles)
     given = np.where(np.eye(len(names)), 0, counts / totals.clip(min=1)[:, None])
     texts = [
         [
@@ -155,7 +172,7 @@ def co_occurrence_plot(shares: Prevalence, titles: dict[str, str]) -> Figure:
     figure.suptitle(
         across("Of the chains with the row's behaviour, the share that also has the column's")
     )
-    footnote(figure, shares["overall"], f"Raw labels. {_origin(shares, corrected=False)}")
+    _footnote(figure, shares, "Raw labels.", is_raw=True)
     return figure
 
 
@@ -172,6 +189,8 @@ def _is_drawn(row: PartShares, key: str) -> bool:
     return not np.isnan(_values(row["behaviours"], key)).all()
 
 
-def _origin(shares: Prevalence, corrected: bool) -> str:
-    text = f"Classifier {shares['classifier']}, trained on {shares['trained_on']} chains"
-    return text + (f" and corrected by {shares['corrected_by']} ratings." if corrected else ".")
+def _footnote(figure: Figure, shares: Prevalence, *opening: str, is_raw: bool) -> None:
+    origin = basis(shares | {"corrected_by": None, "unchecked_judges": []} if is_raw else shares)
+    footnote(
+        figure, shares["overall"] if shares["classifier"] else {}, " ".join([*opening, origin])
+    )

@@ -11,19 +11,29 @@ class Share(TypedDict):
     raw: float | None
     """The share that the classifier or judge marks. Its errors bias this."""
     estimate: float | None
-    """Corrected by the drawn, rated chains."""
+    """By the drawn, rated chains, or by all if it is a census."""
     low: float | None
     high: float | None
     predictor_weight: float | None
     """λ, from 0 for the ratings alone to 1."""
     reason: str | None
-    """Why there is no estimate: too_few_ratings, not_labelled or outdated."""
+    """Why there is no estimate: too_few_ratings, not_labelled, outdated or nothing_shared."""
+    census: bool
+    unchecked_judges: list[str]
+    """The judges whose verdicts stand in for ratings. The estimate is then theirs."""
     rated: int
     missing: int
     """Drawn chains that lack a label."""
+    gaps: int
+    """Chains that were skipped or passed over. The interval covers both answers for them."""
+    to_rate: list[str]
+    """The first of those, by id."""
+    ties: int
+    """Each counts as a half until it is ruled."""
     effective_size: float
+    chains: int
     covered: int
-    """The chains that the estimate stands for."""
+    """Those that the estimate stands for."""
     raw_covered: float | None
     more_for_estimate: int | None
     """How many more random ratings an estimate needs."""
@@ -51,6 +61,8 @@ class Predicted(Result):
     judge: str | None
     """With neither this nor a classifier, the shares are from the ratings alone."""
     corrected_by: str | None
+    """The kinds of rating behind the estimates. A judge's unchecked verdicts correct nothing."""
+    unchecked_judges: list[str]
 
 
 class Prevalence(Predicted):
@@ -68,7 +80,7 @@ class Prevalence(Predicted):
 
 
 class ShareDifference(TypedDict):
-    """The first side's less the second's."""
+    """A − B, with the same weights on both sides."""
 
     difference: float | None
     """Between the corrected shares."""
@@ -87,7 +99,7 @@ class ShareDifference(TypedDict):
 
 class AnswerDifference(TypedDict):
     dataset: str | None
-    """None where the sides share none."""
+    """None where datasets are what is compared."""
     condition: str
     figure: str
     """diff_bias or unknown_share."""
@@ -99,11 +111,22 @@ class AnswerDifference(TypedDict):
     """Whether both sides have the same items."""
 
 
+class LeftOut(TypedDict):
+    cell: list[str]
+    """Its value in each of the columns `within`."""
+    chains: list[int]
+    """Of each side."""
+    behaviours: list[str]
+    """Those for which a side has no rating there. None is listed where a side has no chain."""
+
+
 class Comparison(Predicted):
     first: str
     second: str
     by: str | None
     chains: list[int]
     """Of each side."""
+    within: list[str]
+    left_out: list[LeftOut]
     behaviours: dict[str, ShareDifference]
     bias: list[AnswerDifference]

@@ -16,6 +16,7 @@ from workbench.stats.resampling import effective_size
 from workbench.study.cards import require_card
 from workbench.study.draws import (
     PROBABILITY_DESIGNS,
+    REPEAT,
     SEARCH,
     UNCERTAIN,
     drawn_chains,
@@ -116,11 +117,8 @@ def search_round(study: StudyFolder, query: Query, most: int | None) -> Drawn:
         study.frames.append(rows, study.history.new_entry("sample", asked))
     frame = pd.DataFrame({"chain_id": hits, "stratum": SEARCH})
     result = _summary(study, number, frame, {SEARCH: len(picks)}, {})
-    result["warnings"] = [
-        "Chains that a search picked teach the classifiers, but never correct a share."
-        + f" {len(free) - len(picks):,} more hits are left: see --random."
-        * (len(free) > len(picks))
-    ]
+    left = len(free) - len(picks)
+    result["warnings"] = [f"{left:,} more hits are left: see --random."] if left else []
     return result
 
 
@@ -135,10 +133,10 @@ def repeat_round(study: StudyFolder, earlier: int) -> Drawn:
                 f"{listing(sample['round'].unique())}."
             )
         number = _next_round(study)
-        certain = {"round": number, "design": "repeat", "drawn": True, "draw_probability": 1.0}
+        certain = {"round": number, "design": REPEAT, "drawn": True, "draw_probability": 1.0}
         entry = study.history.new_entry("sample", {"repeat": earlier})
         study.frames.append((row | certain for row in chains.to_dict("records")), entry)
-    return _summary(study, number, chains, {"repeat": len(chains)}, {})
+    return _summary(study, number, chains, {REPEAT: len(chains)}, {})
 
 
 def _next_round(study: StudyFolder) -> int:
@@ -243,7 +241,7 @@ def _summary(
         "random": counts.get("random", 0),
         "uncertain": counts.get(UNCERTAIN, 0),
         "searched": counts.get(SEARCH, 0),
-        "repeated": counts.get("repeat", 0),
+        "repeated": counts.get(REPEAT, 0),
         "frame": len(frame),
         "strata": int(frame["stratum"].nunique()),
         "drawn_in_all_rounds": len(sample),

@@ -1,6 +1,8 @@
 """Means and differences of measurements whose groups of near copies are not independent."""
 
+import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,19 +11,94 @@ from statsmodels.regression.linear_model import OLS
 from statsmodels.stats.multitest import multipletests
 
 from workbench.results.internals import Difference
-from workbench.stats.resampling import percentile_interval, resample
+from workbench.stats.prevalence import Z, wilson
 
 FEWEST_GROUPS = 5
-_RESAMPLES = 1999
+_MANY_GROUPS = 10
+_UNSEEN_DEVIATION = 0.25
+_NO_VARIANCE = 1e-24
+
+Limits = tuple[float, float]
+SHARE: Limits = (0, 1)
 
 
-def mean_intervals(values: np.ndarray, groups: np.ndarray, seed: int) -> list[list[float] | None]:
-    """A 95% interval for each column's mean, from resampling the groups."""
-    by_group = pd.DataFrame(values, dtype=float).groupby(groups)
-    sums = by_group.sum().to_numpy()
-    sizes = by_group.size().to_numpy()
-    taken = resample(np.ones(len(sizes), dtype=int), _RESAMPLES, seed)
-    return [percentile_interval(column) for column in (taken @ sums).T / (taken @ sizes)]
+class Errors(NamedTuple):
+    """What each chain adds to the error of a weighted mean."""
+
+    terms: np.ndarray
+    weights: np.ndarray
+    groups: np.ndarray
+
+    @classmethod
+    def of_mean(cls, values: np.ndarray, weights: np.ndarray, groups: np.ndarray) -> "Errors":
+        shares = weights / weights.sum()
+        return cls(shares * (values - shares @ values), weights, groups)
+
+
+class Spread(NamedTuple):
+    """The cluster-robust (CR2) variance of a mean, or of the difference of two."""
+
+    variance: float
+    groups: float
+    """Kish's effective number, on the side that has fewer."""
+
+    @classmethod
+    def of(cls, *sides: Errors) -> "Spread":
+        codes, names = pd.factorize(np.concatenate([side.groups for side in sides]))
+        ends = np.cumsum([len(side.groups) for side in sides])
+        totals, counts = np.zeros(len(names)), []
+        for sign, side, own in zip((1, -1), sides, np.split(codes, ends), strict=False):
+            leverage = np.bincount(own, side.weights, len(names)) / side.weights.sum()
+            terms = np.bincount(own, side.terms, len(names))
+            totals += sign * terms / np.sqrt((1 - leverage).clip(min=1e-6))
+            counts.append(1 / (leverage @ leverage))
+        return cls(float(totals @ totals), round(float(min(counts)), 9))
+
+    @property
+    def freedom(self) -> float:
+        return max(self.groups - 1, 1)
+
+    @property
+    def quantile(self) -> float:
+        return float(student.isf(0.025, self.freedom))
+
+    def around(self, value: float, limits: Limits) -> list[float]:
+        """Wilson's interval at the effective size (Korn and Graubard 1998), scaled to `limits`."""
+        lowest, span = limits[0], limits[1] - limits[0]
+        share = min(max((value - lowest) / span, 0), 1)
+        # A few groups can agree by chance, so allow for one more that differs from them.
+        variance = (self.variance + (_UNSEEN_DEVIATION / self.groups) ** 2) / span**2
+        size = share * (1 - share) / variance * (Z / self.quantile) ** 2
+        return [lowest + span * end for end in wilson(share, max(size, self.groups))]
+
+    def says_nothing(self, limits: Limits) -> bool:
+        """Of one group, or of a signed figure that is the same in each of many."""
+        is_constant = self.variance < _NO_VARIANCE and self.groups >= _MANY_GROUPS
+        return self.groups == 1 or (is_constant and limits != SHARE)
+
+
+def mean_interval(
+    values: np.ndarray, groups: np.ndarray, limits: Limits | None = None
+) -> list[float] | None:
+    """A 95% interval. `limits` are the least and the most that a figure of answers can be."""
+    spread = Spread.of(Errors.of_mean(values, np.ones(len(values)), groups))
+    mean = float(values.mean())
+    if limits:
+        return None if spread.says_nothing(limits) else spread.around(mean, limits)
+    margin = spread.quantile * math.sqrt(spread.variance)
+    is_known = spread.groups > 1 and spread.variance > _NO_VARIANCE
+    return [mean - margin, mean + margin] if is_known else None
+
+
+def bounded_interval(
+    least: np.ndarray, most: np.ndarray, groups: np.ndarray, limits: Limits
+) -> list[float]:
+    """For the mean of values of which each is only known to lie from `least` to `most`."""
+    lower, upper = (
+        Spread.of(Errors.of_mean(each, np.ones(len(each)), groups)).around(each.mean(), limits)
+        for each in (least, most)
+    )
+    return [lower[0], upper[1]]
 
 
 def difference(values: np.ndarray, marked: np.ndarray, groups: np.ndarray) -> Difference | None:

@@ -12,7 +12,8 @@ from statsmodels.stats.proportion import proportion_confint
 
 from workbench.stats.resampling import effective_size
 
-SMALLEST_EFFECTIVE_SIZE = 30
+SMALLEST_EFFECTIVE_SIZE = 5
+Z = float(norm.isf(0.025))
 _NO_WIDER = 1.04
 
 
@@ -31,7 +32,7 @@ class Estimate(NamedTuple):
 
 
 class Rate(NamedTuple):
-    """The weighted share of yeses in some rated chains, and their effective size."""
+    """The weighted share of positives in some rated chains, and their effective size."""
 
     share: float
     size: float
@@ -106,16 +107,6 @@ def combined(terms: list[tuple[float, Estimate]]) -> Estimate:
     margins = [sorted(weight * (end - each.value) for end in each[1:]) for weight, each in terms]
     below, above = (math.hypot(*side) for side in zip(*margins, strict=True))
     return Estimate(total, total - below, total + above)
-
-
-def p_value_of(difference: Estimate) -> float:
-    """Two-sided, from the margin that faces zero, so that it agrees with the interval."""
-    margin = (
-        difference.value - difference.low
-        if difference.value > 0
-        else difference.high - difference.value
-    )
-    return float(2 * norm.sf(abs(difference.value) * norm.isf(0.025) / max(margin, 1e-12)))
 
 
 def wilson(share: float, size: float) -> tuple[float, float]:

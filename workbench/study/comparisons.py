@@ -1,5 +1,6 @@
 """The comparisons that were asked for. The report makes them again from today's ratings."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ class Asked(NamedTuple):
     second: str
     by: str | None
     judge: str | None
+    within: Sequence[str] = ()
 
 
 def asked_comparisons(study: StudyFolder) -> list[Asked]:
@@ -19,14 +21,13 @@ def asked_comparisons(study: StudyFolder) -> list[Asked]:
 
 
 def remember(study: StudyFolder, asked: Asked) -> None:
-    """In place of any earlier one of the same two sides."""
-    sides = {asked.first, asked.second}
-    others = [
-        each
-        for each in asked_comparisons(study)
-        if ({each.first, each.second}, each.by) != (sides, asked.by)
-    ]
+    """In place of any earlier one of the same two sides, within the same columns."""
+    others = [each for each in asked_comparisons(study) if _subject(each) != _subject(asked)]
     write_json(_path(study), [each._asdict() for each in [*others, asked]])
+
+
+def _subject(asked: Asked) -> tuple[set[str], str | None, set[str]]:
+    return {asked.first, asked.second}, asked.by, set(asked.within)
 
 
 def _path(study: StudyFolder) -> Path:

@@ -5,12 +5,14 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
+from workbench.hashing import derive_seed
 from workbench.stats.design import Design
 from workbench.study.folder import StudyFolder
 
 PROBABILITY_DESIGNS = ("stratified", "random")
 UNCERTAIN = "uncertain"
 SEARCH = "search"
+REPEAT = "repeat"
 
 
 def drawn_chains(study: StudyFolder) -> pd.DataFrame:
@@ -30,11 +32,18 @@ def drawn_chains(study: StudyFolder) -> pd.DataFrame:
     return drawn.assign(inclusion_probability=probabilities).reset_index(drop=True)
 
 
+def in_sheet_order(study: StudyFolder) -> pd.DataFrame:
+    """`drawn_chains` by round, and in each at random, so that any first part is a random sample."""
+    drawn = drawn_chains(study)
+    keys = [derive_seed(study.settings.seed, "sheet", chain_id) for chain_id in drawn["chain_id"]]
+    return drawn.iloc[np.lexsort([keys, drawn["round"]])]
+
+
 def design_of(study: StudyFolder, chain_ids: pd.Index) -> Design:
-    """The probability draws, from which every corrected share takes its weights."""
+    """The draws and picks, from which every corrected share takes its weights."""
     columns = ["round", "design", "chain_id", "stratum", "drawn", "draw_probability"]
     frames = study.frames.frame(columns)
-    return Design(frames[frames["design"].isin(PROBABILITY_DESIGNS)], chain_ids)
+    return Design(frames[frames["design"] != REPEAT], chain_ids)
 
 
 def estimate_probabilities(study: StudyFolder, rated: Collection[str] = ()) -> pd.Series:
