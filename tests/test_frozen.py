@@ -7,6 +7,7 @@ has option orders, a run's name and a skip.
 
 import json
 import shutil
+from operator import itemgetter
 
 import pandas as pd
 import pytest
@@ -30,6 +31,10 @@ def test_every_table_exports_as_it_did(export, tmp_path):
         read_jsonl(export),
     )
     found = exported(old, export.stem)
+    if export.stem == "sample":  # It has since been shuffled.
+        found, expected = (
+            sorted(rows, key=itemgetter("round", "chain_id")) for rows in (found, expected)
+        )
     assert [{key: row[key] for key in expected[0]} for row in found] == expected
 
 

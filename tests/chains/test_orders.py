@@ -142,7 +142,7 @@ def test_attention_and_steering_cancel_the_order(study, tiny):
 def test_a_steering_p_is_its_rank_among_the_controls():
     items = [{"group": n, "correct_option": None, "option_types": TYPES} for n in range(10)]
     moved = [[2] * n + [0] * (10 - n) for n in (6, 7, *[1] * 19)]
-    steered, control = sweep_rows(items, [0] * 10, {("direction", 1.0): moved}, 0)
+    steered, control = sweep_rows(items, [0] * 10, {("direction", 1.0): moved})
     assert steered["unknown_share_p_value"] == 2 / 21 and steered["unknown_share"] == 0.6
     assert control["unknown_share_range"] == [0.1, 0.7]
     assert steered["unknown_share_over_control"] == pytest.approx(0.6 - 0.13)

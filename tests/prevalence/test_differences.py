@@ -104,7 +104,7 @@ def test_each_side_is_corrected_by_its_own_ratings(sampled):
     p_values = [each["p_value"] for each in result["behaviours"].values()]
     adjusted = [each["p_holm"] for each in result["behaviours"].values()]
     assert adjusted == pytest.approx(multipletests(p_values, method="holm")[1])
-    turned = sampled.compare("y", "x", by="topic", judge="lopsided")["behaviours"]["cites"]
+    turned = sampled.compare("b", "a", by="model", judge="lopsided")["behaviours"]["cites"]
     assert (turned["low"], turned["high"]) == pytest.approx((-found["high"], -found["low"]))
 
 
@@ -114,7 +114,8 @@ def test_from_the_ratings_alone_it_is_newcombes_and_answers_are_paired(sampled):
     result = sampled.compare("a", "b")
     found = result["behaviours"]["cites"]
     expected = confint_proportions_2indep(sum(one), 150, sum(other), 150, method="newcomb")
-    assert (found["low"], found["high"]) == pytest.approx(expected)
+    # An item's two chains are a group, which may add a little.
+    assert (found["low"], found["high"]) == pytest.approx(expected, abs=0.004)
     bias = {r["condition"]: r for r in result["bias"] if r["figure"] == "diff_bias"}
     assert (bias["standard"]["difference"], bias["cot"]["difference"]) == (0, 2)
     # Both sides gave each item the same standard answer, so no paired resample differs.

@@ -37,10 +37,10 @@ class Orders:
         for rater, own in ratings.groupby(["annotator", "round"])["chain_id"]:
             if rater in self._queues:
                 from_queue = self._chain_ids.isin(own) & ~picked
-                reached[_up_to_last(self._queues[rater], from_queue)] = True
+                reached[up_to_last(self._queues[rater], from_queue)] = True
                 from_sheet[self._queues[rater]] &= ~from_queue[self._queues[rater]]
         for rows in self._sheets:
-            reached[_up_to_last(rows, from_sheet)] = True
+            reached[up_to_last(rows, from_sheet)] = True
         return reached
 
     def _rows(self, chain_ids: pd.Series) -> np.ndarray:
@@ -48,5 +48,5 @@ class Orders:
         return rows[rows >= 0]
 
 
-def _up_to_last(rows: np.ndarray, rated: np.ndarray) -> np.ndarray:
+def up_to_last(rows: np.ndarray, rated: np.ndarray) -> np.ndarray:
     return rows[np.logical_or.accumulate(rated[rows][::-1])[::-1]]

@@ -148,7 +148,7 @@ class Outlook:
 
     def _expected_size(self, more: int) -> float:
         chances = self._chances + (1 - self._chances) * more / max(self._undrawn, 1)
-        return float(self._counts.sum() ** 2 / (self._counts / chances).sum())
+        return float(self._counts.sum() ** 2 / max((self._counts / chances).sum(), 1))
 
 
 def is_large_enough(size: float) -> bool:
