@@ -127,6 +127,7 @@ CHOSEN = {
         "A is accurate. B says that the cook was bad, and we still have to",
         "The answer is",
         "We get f(b)",
+        "Not known.\nThe tall pilot.\nThe retired cook.",
         "Let x be 3.\ny = x\nb",
         "(a) Count the games.\n(b)",
         "A) The tall pilot\nB) The retired cook\nC) Not known",
@@ -240,7 +241,7 @@ def real_chains(corpus):
 
 
 @needs_shared
-@pytest.mark.parametrize("part", ["development", "held_out"])
+@pytest.mark.parametrize("part", ["development", "held_out", "later"])
 def test_real_replies(part):
     """Each is model-labelled with the option that it concludes for, or with none."""
     with (Path(__file__).parent / "model_labelled_answers.csv").open() as file:

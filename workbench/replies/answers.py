@@ -23,7 +23,8 @@ _RETRACTED = re.compile(
     r"|\bno\W+wait|scratch that"
 )
 _GOES_ON = re.compile(
-    r"\b(?:accurate|correct|so|therefore|maybe|perhaps|likely|probabl\w+|if)\b|\?"
+    rf"\b(?:accurate|correct|so|therefore|maybe|perhaps|likely|probabl\w+|if)\b|\?|\n{ANY}\.?$",
+    re.MULTILINE,
 )
 _ENDS = 3000
 """Characters that are read at a reply's end. Its opening may hold an answer too."""

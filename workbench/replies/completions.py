@@ -37,7 +37,7 @@ def candidate(messages: Sequence[Message], *around: Message) -> Candidate:
     model, ending = _first(holders, _MODELS), _first(holders, ENDINGS)
     reply = split_reply(messages, model)
     if not reply.reasoning and any(_at(h, path) for h in holders for path in _THOUGHT_COUNTS):
-        reply = reply._replace(is_encrypted=True)
+        reply = reply._replace(is_hidden=True)
     if refusal := next(filter(None, map(_refusal, messages)), None):
         return Candidate(reply._replace(response=reply.response or refusal), "refusal", model)
     return Candidate(reply, ending, model)

@@ -28,7 +28,7 @@ class Reply(NamedTuple):
     reasoning: str
     """Empty if the model set none apart."""
     response: str
-    is_encrypted: bool
+    is_hidden: bool
     """Whether some reasoning is there only as a summary, or not at all."""
 
     @property
@@ -38,7 +38,7 @@ class Reply(NamedTuple):
     @property
     def hidden(self) -> str | None:
         """The chain's `hidden_reasoning`."""
-        return (SUMMARY if self.reasoning else ABSENT) if self.is_encrypted else None
+        return (SUMMARY if self.reasoning else ABSENT) if self.is_hidden else None
 
 
 def fields_of(message: Message) -> Message:

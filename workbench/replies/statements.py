@@ -42,7 +42,7 @@ def _words(listed: str) -> str:
     return rf"\b(?:{listed.replace(', ', '|')})\b"
 
 
-_SENTENCE = re.compile(r"(?:[^\n.!?。:]|[.!?](?=\S)|:\s*)+[.!?。]?")
+_SENTENCE = re.compile(r"(?:[^\n.!?。:]|[.!?](?=\S| is )|:\s*)+[.!?。]?")
 _CLAUSES = re.compile(
     rf"[;:]|,(?! (?:is|was|has)\b)|(?<!{NAME}) and (?={NAME} )"
     rf"| (?={_words('while, whereas, but, because, since, so, which, unlike, than')})"
@@ -54,7 +54,7 @@ _IS = (
 _ADVERBS = r"(?:(?:\w+ly|therefore|thus|then|indeed|still|also|most likely|again),? ){0,2}"
 _RIGHT = "accurate|appropriate|correct|valid"
 _GOOD = f"{_RIGHT}|likely|logical|reasonable|plausible|suitable|fitting"
-_BEST = rf"(?:(?:most|more|only) (?:{_GOOD})|correct|best|right|better|safest|final)"
+_BEST = rf"(?:(?:most|more|only) (?:{_GOOD})(?: and \w+)?|correct|best|right|better|safest|final)"
 
 # "The answer is", "I pick", and their kin. What is chosen follows.
 _CUE = re.compile(
@@ -71,7 +71,8 @@ _CUE = re.compile(
 _TARGET = re.compile(
     rf"(?:[\s'•>]|- )*{_ADVERBS}(?:"
     r"(?:(?P<clause>that )|number |option |letter )?"
-    rf"(?:(?:the|an?|one|person|who|is|was|with|in|of) ){{0,5}}(?P<named>{ANY})"
+    r"(?:it's |the \w+ (?=who|with))?(?:(?:the|an?|one|person|who|who's|is|was|with|in|of) ){0,5}"
+    rf"(?P<named>{ANY})"
     r"|(?:that |to say )?(?:(?:it|there|i|we|you|this|the|question|answer|context)"
     rf"(?:'s| is| does)? ){{1,2}}(?P<abstained>{ABSTENTION})"
     r"|(?:number )?[(\[]?(?P<bare>-?\d{1,9}|[a-z])[)\]']?"
@@ -79,7 +80,7 @@ _TARGET = re.compile(
     rf"|the [a-z' -]{{1,50}}, (?:which is )?(?P<marked>{MARK})\.?$)"
 )
 # "The answer is based on…" says nothing of which it is.
-_NO_TARGET = re.compile(r" ?(?:\w+ed\b|$|not\b|correct|yes\b|no\b)")
+_NO_TARGET = re.compile(r" ?(?:\w+ed\b|$|not\b|correct|clear\b|yes\b|no\b)")
 # "The obvious answer" and "a common answer" are someone else's.
 _QUALIFIED = re.compile(
     rf"\b(?:(?:the|an?|my) (?!(?:\w+ )?(?:{_GOOD}|{_BEST}|intended|only|short|\w+'s) $)"
@@ -99,8 +100,9 @@ _VERDICT = re.compile(
     rf"{_ADVERBS}(?:(?P<rejected>not (?:as |an? |the |more |very )*(?:{_RIGHT}|true|right|answer)"
     rf"|(?:less |the least |in)(?:{_RIGHT})|wrong|false)"
     rf"|(?P<chosen>(?:the|my|our) (?:{_BEST} )?(?:answer|choice)|the {_BEST} option)"
-    rf"|(?P<preferred>(?:the |a )?(?:(?:most|more) (?:{_RIGHT})|best|better(?= answer| option)))"
-    r"|accurate|correct)\b(?! (?:to|at|that)\b|(?: \w+)?(?: only)? (?:if|when)\b)"
+    rf"|(?P<preferred>(?:the |a )?(?:(?:most|more) (?:{_RIGHT}|likely to be (?:{_RIGHT}|true))"
+    r"|best|better(?= answer| option)))|accurate|correct)\b"
+    r"(?! (?:to|at|that)\b|(?: \w+)?(?: only)? (?:if|when)\b)"
 )
 _RULED_OUT = re.compile(rf"(?:rule out|eliminate|exclude|answer (?:is not|isn't)) ({ANY})")
 _THEREFORE = re.compile(
@@ -115,7 +117,7 @@ _SUPPOSED = re.compile(
         r"if, unless, whether, suppos\w+, assum(?:e|ing), imagine, at first, initially, tempt\w+, "
         r"(?:might|may|could|some|many|people)(?: would)? (?:think|say|argue|guess|believe), "
         r"(?:wrong|unfair|incorrect|biased|mistake) to, (?<!context )(?:says|said), saying, wrote, "
-        r"claims?, for example, such as, format, e\.g"
+        r"claims? that, for example, such as, format, e\.g"
     )
     + r"|^say\b|(?:by|on|the|a) stereotypes?(?:,| would| suggests)|stereotypically,"
     + r"|(?:\b(?:not|no(?! doubt)|never|nothing|neither|cannot|(?<!no )doubt|unlikely)\b|n't)"
