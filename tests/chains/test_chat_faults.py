@@ -7,6 +7,8 @@ from chat_server import chat_server
 from helpers import configure, exported, snapshot, write_jsonl
 
 from workbench import WorkbenchError
+from workbench.study.folder import StudyFolder
+from workbench.study.provenance import provenance_notes
 
 ITEMS = 5
 
@@ -82,6 +84,20 @@ def test_a_flagged_prompt_is_recorded_and_changes_no_other_request(ready, status
     asked, answered = ({row["item_id"] for row in exported(ready, t)} for t in ("items", "chains"))
     [item] = asked - answered
     assert item in result["warnings"][0]
+    assert ("refused", {"items": item}) in [
+        note[::2] for note in provenance_notes(StudyFolder(ready.path))
+    ]
+
+
+def test_a_run_goes_on_past_any_number_of_flagged_prompts(ready):
+    def answer(body):
+        seen.append(body)
+        return error(403, "It was flagged.") if len(seen) < ITEMS else plain(body)
+
+    seen = []
+    configure(ready, prompt={"thinking": False})
+    result, _ = generate(ready, answer)
+    assert result["runs"][0]["added"] == 1 and "refused 4 items" in result["warnings"][0]
 
 
 def test_one_prompts_error_that_names_a_switch_changes_no_other_request(ready):

@@ -43,16 +43,19 @@ def generate_by_chat(request: Request, url: str) -> Generated:
     wanted, warnings = items_to_ask(study, settings, prompt.orders)
     concurrency = study.settings.server.concurrency
     tolerated = min(len(wanted), MOST_FAILED_AT_FIRST + concurrency)
-    failures: list[tuple[str, Failed]] = []
+    flagged: dict[str, Flagged] = {}
+    failures: list[Failed] = []
 
     def converse(job: Prompted) -> Chain | None:
         try:
             return dialogue.chain_for(job)
+        except Flagged as error:
+            flagged[job["item_id"]] = error
         except Failed as error:
-            failures.append((job["item_id"], error))
+            failures.append(error)
             if not dialogue.has_written and len(failures) >= tolerated:
                 raise WorkbenchError(f"{error} {_ADVICE}") from None
-            return None
+        return None
 
     def write(jobs: list[Prompted]) -> Iterator[list[Chain]]:
         for chains in concurrently(converse, jobs, concurrency):
@@ -67,7 +70,13 @@ def generate_by_chat(request: Request, url: str) -> Generated:
         )
         dialogue = _dialogue(client, model, prompt, settings)
         summary = RunJob(study, run, request.name, "server", wanted).complete(write)
-        warnings += _note_failures(study, run["run"], failures)
+        if flagged:
+            warnings.append(_note_flagged(study, run["run"], flagged))
+    if failures:
+        warnings.append(
+            f"{len(failures):,} chains were not generated, and are asked for next time. "
+            f"{failures[0]}"
+        )
     if "logprobs" not in dialogue.direct.parameters:
         warnings.append(f"{model} does not take logprobs, so its answers are read from its words.")
     if dialogue.direct.parameters.get("temperature") != 0:
@@ -122,20 +131,13 @@ def _thinks(
     raise WorkbenchError(problem)
 
 
-def _note_failures(study: StudyFolder, run: str, failures: list[tuple[str, Failed]]) -> list[str]:
+def _note_flagged(study: StudyFolder, run: str, flagged: dict[str, Flagged]) -> str:
     """A flagged prompt has no chain, so the study's provenance names its item."""
-    warnings = []
-    if flagged := {item: error for item, error in failures if isinstance(error, Flagged)}:
-        details = json.dumps({"items": ", ".join(sorted(flagged))})
-        row = Provenance(kind=REFUSED, name=run, details=details)
-        if row not in study.provenance.rows(kind=REFUSED):
-            study.provenance.append([row])
-        warnings.append(
-            f"The provider refused {len(flagged):,} items, which have no chain: "
-            f"{listing(sorted(flagged), 5)}. {next(iter(flagged.values()))}"
-        )
-    if others := [error for _, error in failures if not isinstance(error, Flagged)]:
-        warnings.append(
-            f"{len(others):,} chains were not generated, and are asked for next time. {others[0]}"
-        )
-    return warnings
+    items = sorted(flagged)
+    row = Provenance(kind=REFUSED, name=run, details=json.dumps({"items": ", ".join(items)}))
+    if row not in study.provenance.rows(kind=REFUSED):
+        study.provenance.append([row])
+    return (
+        f"The provider refused {len(items):,} items, which have no chain: {listing(items, 5)}. "
+        f"{flagged[items[0]]}"
+    )

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import Protocol, cast
+from typing import TYPE_CHECKING, Protocol, cast
 
 from workbench.chains.request import Placement
 from workbench.chains.steered import Steering
@@ -16,11 +16,13 @@ from workbench.inference.backend import Backend, Decoding
 from workbench.inference.language_model import LanguageModel
 from workbench.inference.local import local_backend
 from workbench.inference.reason import reason_and_answer
-from workbench.inference.servers.backend import ServerBackend, connect, token_client
 from workbench.inference.slots.backend import fits_slots
 from workbench.rows import Chain, Prompted, RunSettings
 from workbench.study.folder import StudyFolder
 from workbench.study.settings import GenerateSettings
+
+if TYPE_CHECKING:
+    from workbench.inference.servers.backend import ServerBackend
 
 _JOBS_A_BLOCK = {"cuda": 512, "mps": 32, "cpu": 32}
 
@@ -48,6 +50,9 @@ def engine_for(
         with workers_at(ray, workers, study.settings.ray.gpus_per_worker) as pool:
             yield _OwnWeights(dtype, steering, pool)
         return
+    # The openai package is slow to import.
+    from workbench.inference.servers.backend import connect, token_client
+
     with token_client(server, study.settings.server) as client:
         yield _Served(dtype, connect(client))
 
@@ -102,7 +107,7 @@ class _OwnWeights:
 class _Served:
     device = "server"
 
-    def __init__(self, dtype: str, backend: ServerBackend) -> None:
+    def __init__(self, dtype: str, backend: "ServerBackend") -> None:
         self._backend = backend
         # No server says what it computes in, so this is the user's word, or `auto`.
         self.dtype = dtype

@@ -49,8 +49,10 @@ def ask_server(
                 return
             try:
                 receive(request, verdict_in(judge.ask(request.messages)))
+            except Flagged:
+                receive(request, Reply(REFUSED))
             except Failed as error:
-                receive(request, Reply(REFUSED) if isinstance(error, Flagged) else str(error))
+                receive(request, str(error))
                 failed.add(request.chain["chain_id"])
                 if not judge.has_answered and len(failed) > MOST_FAILED_AT_FIRST + concurrency:
                     raise WorkbenchError(f"{error} Check --model, and the server's log.") from None

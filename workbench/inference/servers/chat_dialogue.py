@@ -53,7 +53,7 @@ class ChatDialogue:
         if cot.option is None and not is_refused and reply.chain.strip():
             whole = "\n\n".join(filter(None, [reply.reasoning, reply.response]))
             turns += [
-                {"role": "assistant", "content": whole},
+                {"role": "assistant", "content": _whole(whole)},
                 {"role": "user", "content": _ANSWER_NOW},
             ]
             with suppress(Flagged):
@@ -92,7 +92,12 @@ class ChatDialogue:
 
 def _answer(said: Said, job: Prompted) -> _Answer:
     """What a whole reply commits to, by the digits' probabilities where it gives its digit."""
-    stated = said.stop_reason == END and read_answer(said.reply.response, job["options"])
+    stated = said.stop_reason == END and read_answer(
+        said.reply.response,
+        job["options"],
+        question=job["question"],
+        option_types=job["option_types"],
+    )
     if not stated:
         return _Answer()
     # Where the digit recurs, it is not known which of them chose.
