@@ -23,9 +23,9 @@ from benchmarks.timing import hardware
 from workbench.classifiers.inputs import input_text
 from workbench.classifiers.labelling.fast.encoders import FastEncoders
 from workbench.classifiers.network import load_tokenizer, new_network
-from workbench.compute.checkpoint import find_checkpoint
-from workbench.compute.hardware import this_hardware
-from workbench.ingest.chains import read_chains
+from workbench.inference.compute.checkpoint import find_checkpoint
+from workbench.inference.compute.hardware import this_hardware
+from workbench.io.chains.records import read_chains
 
 LEAST_RATIO = 1.15
 MAX_LENGTH = 512

@@ -19,7 +19,7 @@ from benchmarks import generation, labelling
 from benchmarks.random_models import DEBERTA_BASE, QWEN_7B, save_decoder, save_encoder
 from workbench import Study
 from workbench.bundled import bundled
-from workbench.compute.batching import release_memory
+from workbench.inference.compute.batching import release_memory
 
 _SMALL = {"hidden_size": 64, "intermediate_size": 64, "num_hidden_layers": 2, "vocab_size": 4000}
 _SMALL |= {"num_attention_heads": 4}

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from ppi_py import ppi_mean_pointestimate
 
-from workbench.prevalence.gaps import up_to_last
+from workbench.analysis.prevalence.gaps import up_to_last
 from workbench.stats.audit import Audit, Part, Predictor
 from workbench.stats.clustered import mean_interval
 from workbench.stats.design import Design

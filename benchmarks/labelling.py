@@ -19,9 +19,9 @@ from transformers import pipeline
 from benchmarks.timing import hardware, report, whole_command
 from workbench.classifiers.inputs import Text, Windows, input_text
 from workbench.classifiers.labelling.loading import saved_tokenizer
-from workbench.compute.checkpoint import quiet_transformers
-from workbench.compute.hardware import pick_device
-from workbench.ingest.chains import read_chains
+from workbench.inference.compute.checkpoint import quiet_transformers
+from workbench.inference.compute.hardware import pick_device
+from workbench.io.chains.records import read_chains
 from workbench.study.cards import parts_of, read_card
 
 TARGET = 20

@@ -12,7 +12,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.timing import hardware, whole_command
-from workbench.ingest.chains import read_chains
+from workbench.io.chains.records import read_chains
 
 WORDS = 50_000
 MOST_RATIO = 1.25

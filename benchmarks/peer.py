@@ -19,9 +19,9 @@ import torch
 from benchmarks.llama_cpp import serving, write_gguf
 from benchmarks.timing import hardware, report, whole_command
 from workbench import Study
-from workbench.compute.hardware import pick_dtype, this_hardware
-from workbench.compute.packed_linear import pack_linears
 from workbench.inference.backend import Decoding, Dialogue, Generate, Tokens
+from workbench.inference.compute.hardware import pick_dtype, this_hardware
+from workbench.inference.compute.packed_linear import pack_linears
 from workbench.inference.language_model import LanguageModel
 from workbench.inference.local import local_backend
 from workbench.study.settings import ModelSettings, PromptSettings

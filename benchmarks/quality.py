@@ -17,11 +17,11 @@ import pandas as pd
 from workbench import load_classifier
 from workbench.classifiers.blend import Blend
 from workbench.classifiers.labelling.scorer import Scorer
-from workbench.files.write import chunked
-from workbench.ingest.chains import read_chains
+from workbench.io.chains.records import read_chains
 from workbench.stats.scores import macro_f1
 from workbench.study.cards import parts_of, read_card
 from workbench.study.examples import examples_in
+from workbench.study.storage.parquet import chunked
 
 WORDS_AROUND = 2000
 PASSAGES_A_BEHAVIOUR = 25

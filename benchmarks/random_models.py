@@ -8,7 +8,7 @@ import transformers
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
 
 from workbench.bundled import bundled
-from workbench.compute.hardware import pick_device
+from workbench.inference.compute.hardware import pick_device
 
 SPECIAL = ["<pad>", "<s>", "</s>", "<|end|>", "<unk>"]
 TEMPLATE = (

@@ -97,7 +97,7 @@ def inside(tmp_path_factory, tiny):
 @pytest.fixture(scope="session")
 def hub():
     """`hub(name)` checks that a real model can be had."""
-    from workbench.compute.checkpoint import find_checkpoint
+    from workbench.inference.compute.checkpoint import find_checkpoint
 
     def available(name):
         try:

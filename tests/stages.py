@@ -10,26 +10,26 @@ from helpers import ROOT
 
 from workbench import Study, WorkbenchError
 from workbench.cli.interrupts import interrupts_stay_interrupts
-from workbench.study import table
+from workbench.study.storage import table
 
 # Loaded once before forking, so that a kill falls in the work and not in the imports.
 for name in [
     "workbench.annotation.imports.ratings",
-    "workbench.sampling.draw",
-    "workbench.chains.generate",
-    "workbench.chains.importing",
+    "workbench.annotation.sampling.draw",
+    "workbench.generation.generate",
+    "workbench.generation.importing",
     "workbench.classifiers.labelling.corpus",
     "workbench.classifiers.training.train",
     "workbench.internals.attention",
     "workbench.internals.probe",
     "workbench.internals.steer",
     "workbench.internals.contrast",
-    "workbench.history.listing",
-    "workbench.history.undo",
-    "workbench.items.add",
-    "workbench.prevalence.shares",
-    "workbench.report.page",
-    "workbench.benchmark.table",
+    "workbench.io.history.listing",
+    "workbench.io.history.undo",
+    "workbench.generation.items.add",
+    "workbench.analysis.prevalence.shares",
+    "workbench.presentation.report.page",
+    "workbench.analysis.benchmark.table",
     "workbench.annotation.agreement",
     "transformers.models.bert.modeling_bert",
     "transformers.models.llama.modeling_llama",

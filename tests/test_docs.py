@@ -91,7 +91,7 @@ def test_the_example_files_and_the_import_commands(study, monkeypatch):
 
 def test_another_study_runs_through_every_stage(tmp_path, tiny, monkeypatch):
     """As on its page, with tiny models, and made-up items in place of BBQ's download."""
-    from workbench.items import add
+    from workbench.generation.items import add
 
     people = [("old", "nonOld"), ("nonOld", "old")]
     rows = [

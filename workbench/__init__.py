@@ -5,7 +5,7 @@ submodule is internal.
 """
 
 from workbench.api.classifiers import label_file, load_classifier
+from workbench.api.study import Study
 from workbench.errors import WorkbenchError
-from workbench.pipeline import Study
 
 __all__ = ["Study", "WorkbenchError", "label_file", "load_classifier"]

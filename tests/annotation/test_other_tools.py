@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from workbench import WorkbenchError
-from workbench.files.row import Row
-from workbench.files.times import is_day_first, read_time
+from workbench.io.files.row import Row
+from workbench.io.files.times import is_day_first, read_time
 
 
 @pytest.fixture

@@ -17,7 +17,7 @@ from workbench.classifiers.labelling import precision
 from workbench.classifiers.labelling.fast.encoders import FastEncoders
 from workbench.classifiers.labelling.fast.layer import Layer
 from workbench.classifiers.labelling.prediction import InBatches, OnEachCore
-from workbench.compute.hardware import Hardware
+from workbench.inference.compute.hardware import Hardware
 
 CPU = torch.device("cpu")
 ROWS = [random.Random(n).choices(range(3, 600), k=k) for n, k in enumerate([9, 2, 90, 31, 31, 64])]

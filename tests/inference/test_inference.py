@@ -10,10 +10,10 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, Genera
 
 from benchmarks.random_models import TEMPLATE
 from workbench import WorkbenchError
-from workbench.compute import hardware
-from workbench.compute.checkpoint import find_checkpoint, loading
 from workbench.inference.backend import Decoding
 from workbench.inference.choosing import Draft, choose
+from workbench.inference.compute import hardware
+from workbench.inference.compute.checkpoint import find_checkpoint, loading
 from workbench.inference.language_model import LanguageModel
 from workbench.inference.prompts import Prompter
 from workbench.study.settings import ModelSettings, PromptSettings

@@ -15,8 +15,8 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from benchmarks.llama_cpp import serving, write_gguf
 from workbench import Study, WorkbenchError
-from workbench.compute.hardware import Hardware
 from workbench.inference import run_model
+from workbench.inference.compute.hardware import Hardware
 from workbench.inference.servers import dialects
 from workbench.inference.servers.backend import token_client
 from workbench.internals.activations import read_run

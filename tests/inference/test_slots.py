@@ -7,9 +7,9 @@ import torch
 from transformers import AutoModelForCausalLM
 
 from workbench import WorkbenchError
-from workbench.compute.overlap import ahead
-from workbench.compute.packed_linear import PackedLinear, pack_linears
 from workbench.inference.backend import Decoding, Generate, Score
+from workbench.inference.compute.overlap import ahead
+from workbench.inference.compute.packed_linear import PackedLinear, pack_linears
 from workbench.inference.padded_backend import PaddedBackend
 from workbench.inference.slots import backend as slots
 from workbench.inference.slots import cache, step

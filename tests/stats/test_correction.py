@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
 from benchmarks import intervals
-from workbench.sampling.draw import draw_within_strata
+from workbench.annotation.sampling.draw import draw_within_strata
 from workbench.stats.design import Design
 from workbench.stats.prevalence import Estimate, Outlook, Rate, combined, correct
 

@@ -9,7 +9,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
-from workbench.files.row import Row, as_row, column_key
+from workbench.io.files.row import Row, as_row
+from workbench.study.columns import column_key
 from workbench.study.ratings import STUDIO_SOURCE
 
 GIVEN_BY = "given by "

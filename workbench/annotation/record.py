@@ -10,7 +10,6 @@ import pyarrow as pa
 from workbench.errors import WorkbenchError, brief
 from workbench.results.annotation import Recorded
 from workbench.rows import Rating
-from workbench.study import schemas
 from workbench.study.folder import StudyFolder
 from workbench.study.ratings import (
     KINDS,
@@ -22,6 +21,7 @@ from workbench.study.ratings import (
     last_words,
     rater_name,
 )
+from workbench.study.storage import schemas
 
 _KEY = [*RATING_KEY, "version"]
 

@@ -70,8 +70,8 @@ class ClassifierMethods(InFolder):
 
             study.classifier("v1")["behaviours"]["bias"]["recall"]
         """
-        from workbench.corpus.trust import described
         from workbench.study.cards import require_card
+        from workbench.study.corpus.trust import described
 
         study = self._open()
         return described(study, require_card(study, version and str(version)))
@@ -140,7 +140,7 @@ class ClassifierMethods(InFolder):
             )
         from workbench.classifiers.labelling.corpus import label_corpus
         from workbench.classifiers.labelling.file import label_file_for
-        from workbench.compute.placement import workers_at
+        from workbench.inference.compute.placement import workers_at
 
         study = self._open()
         with workers_at(ray, workers) as pool:
@@ -172,7 +172,7 @@ def label_file(
     """
     from workbench.classifiers.labelling import file as files
     from workbench.classifiers.versions import find_folder
-    from workbench.compute.placement import workers_at
+    from workbench.inference.compute.placement import workers_at
 
     folder = find_folder(Path(classifier))
     request = _request(file, output, dtype, keep_columns, answers, reading)
@@ -202,8 +202,8 @@ def _request(
     reading: ReadOptions,
 ) -> "FileRequest":
     from workbench.classifiers.labelling.file import FileRequest
-    from workbench.files.reading import ReadSettings
-    from workbench.ingest.chains import ChainOptions
+    from workbench.io.chains.records import ChainOptions
+    from workbench.io.files.reading import ReadSettings
 
     options = ChainOptions(ReadSettings(**reading), answers)
     return FileRequest(Path(file), options, Path(output), dtype or "auto", keep_columns)

@@ -27,8 +27,8 @@ class CorpusMethods(InFolder):
 
             study.add_items("bbq", category="Age")["added"]
         """
-        from workbench.files.reading import ReadSettings
-        from workbench.items.add import add_items
+        from workbench.generation.items.add import add_items
+        from workbench.io.files.reading import ReadSettings
 
         path = None if source is None else Path(source)
         return add_items(
@@ -65,7 +65,7 @@ class CorpusMethods(InFolder):
 
             study.generate(model="HuggingFaceTB/SmolLM2-135M-Instruct", limit=20)["runs"]
         """
-        from workbench.chains.request import Placement, Request
+        from workbench.generation.request import Placement, Request
 
         if server and (steer or ray or workers):
             raise WorkbenchError(
@@ -76,13 +76,13 @@ class CorpusMethods(InFolder):
         options = {"limit": limit, "max_new_tokens": max_new_tokens, "dtype": dtype}
         request = Request(study, model and str(model), name, {**options, "datasets": datasets})
         if chat:
-            from workbench.chains.chat import generate_by_chat
+            from workbench.generation.chat import generate_by_chat
 
             if not server or dtype or strength is not None or held_out:
                 raise WorkbenchError("--chat needs --server URL, and takes no --dtype or steering.")
             return generate_by_chat(request, server)
-        from workbench.chains.generate import generate
-        from workbench.chains.steered import steering_from
+        from workbench.generation.generate import generate
+        from workbench.generation.steered import steering_from
 
         steering = steering_from(study, None if steer is None else str(steer), strength, held_out)
         return generate(request, steering, Placement(server, ray, workers))
@@ -94,7 +94,7 @@ class CorpusMethods(InFolder):
 
             study.runs()["runs"][0]["name"]
         """
-        from workbench.chains.names import list_runs
+        from workbench.generation.names import list_runs
 
         return list_runs(self._open())
 
@@ -105,6 +105,6 @@ class CorpusMethods(InFolder):
 
             study.rename_run("text-davinci-003", "davinci")["runs"]
         """
-        from workbench.chains.names import rename_run
+        from workbench.generation.names import rename_run
 
         return rename_run(self._open(), run, name)

@@ -11,7 +11,7 @@ from workbench.results.corpus import Benchmark, Drawn
 from workbench.results.prevalence import Comparison, Prevalence
 
 if TYPE_CHECKING:
-    from workbench.prevalence.estimator import Labellers
+    from workbench.analysis.prevalence.estimator import Labellers
 
 
 class EstimationMethods(ClassifierMethods):
@@ -23,7 +23,7 @@ class EstimationMethods(ClassifierMethods):
 
             study.benchmark(by="stereotyped_group")["rows"][0]["diff_bias"]
         """
-        from workbench.benchmark.table import benchmark
+        from workbench.analysis.benchmark.table import benchmark
 
         return benchmark(self._open(), by)
 
@@ -49,10 +49,10 @@ class EstimationMethods(ClassifierMethods):
 
             study.sample(per_stratum=2, random=100)["round"]
         """
-        from workbench.sampling.draw import draw_round, repeat_round, search_round
+        from workbench.annotation.sampling.draw import draw_round, repeat_round, search_round
 
         if search or regex:
-            from workbench.corpus.matching import Query
+            from workbench.study.corpus.matching import Query
 
             if not search or unfamiliar or by or (per_stratum, uncertain, repeat) != (None,) * 3:
                 raise WorkbenchError(
@@ -84,7 +84,7 @@ class EstimationMethods(ClassifierMethods):
 
             study.prevalence()["overall"]["bias"]["estimate"]
         """
-        from workbench.prevalence.shares import prevalence
+        from workbench.analysis.prevalence.shares import prevalence
 
         return prevalence(self._open(), by, width, judge, self._labellers(ray, workers))
 
@@ -108,7 +108,7 @@ class EstimationMethods(ClassifierMethods):
 
             study.compare("small-model", "large-model")["behaviours"]["bias"]["difference"]
         """
-        from workbench.prevalence.differences import compare_and_remember
+        from workbench.analysis.prevalence.differences import compare_and_remember
         from workbench.study.comparisons import Asked
 
         columns = [within] if isinstance(within, str) else list(within)
@@ -116,11 +116,11 @@ class EstimationMethods(ClassifierMethods):
         return compare_and_remember(self._open(), asked, self._labellers(ray, workers))
 
     def _labellers(self, ray: str | None, workers: int | None) -> "Labellers":
-        from workbench.prevalence.estimator import Labellers
+        from workbench.analysis.prevalence.estimator import Labellers
 
         def label_held_out(card: Card, chain_ids: Collection[str]) -> None:
             from workbench.classifiers.labelling.corpus import label_held_out
-            from workbench.compute.placement import workers_at
+            from workbench.inference.compute.placement import workers_at
 
             with workers_at(ray, workers) as pool:
                 label_held_out(self._open(), card, chain_ids, pool)

@@ -33,10 +33,10 @@ class ImportMethods(InFolder):
 
             study.import_chains("chains.csv", mapping={"reasoning": "chain"})["added"]
         """
-        from workbench.chains.importing import import_chains
-        from workbench.files.reading import ReadSettings
-        from workbench.ingest.chains import ChainOptions
-        from workbench.ingest.imports import Choice
+        from workbench.generation.importing import import_chains
+        from workbench.io.chains.records import ChainOptions
+        from workbench.io.files.reading import ReadSettings
+        from workbench.io.history.imports import Choice
 
         options = ChainOptions(
             ReadSettings(**reading), answers, model and model.strip(), dataset and dataset.strip()
@@ -70,8 +70,8 @@ class ImportMethods(InFolder):
         """
         from workbench.annotation.imports.options import import_options
         from workbench.annotation.imports.ratings import import_ratings
-        from workbench.files.reading import ReadSettings
-        from workbench.ingest.imports import Choice
+        from workbench.io.files.reading import ReadSettings
+        from workbench.io.history.imports import Choice
 
         study = self._open()
         accounts = None if users is None else Path(users)
@@ -104,8 +104,8 @@ class ImportMethods(InFolder):
             study.import_evidence("spans.csv")["added"]
         """
         from workbench.annotation.imports.evidence import import_evidence
-        from workbench.files.reading import ReadSettings
-        from workbench.ingest.imports import Choice
+        from workbench.io.files.reading import ReadSettings
+        from workbench.io.history.imports import Choice
 
         paths = [Path(file) for file in files]
         choice = Choice(replace, add)

@@ -19,7 +19,7 @@ class InternalsMethods(InFolder):
             study.attention(limit=100)["runs"][0]["cells"][0]["heads"]
         """
         from workbench.internals.attention import attention
-        from workbench.report.internals_plots import attention_plots, with_figures
+        from workbench.presentation.report.internals_plots import attention_plots, with_figures
         from workbench.study.settings import override
 
         study = self._open()
@@ -38,7 +38,7 @@ class InternalsMethods(InFolder):
             study.probe()["runs"][0]["rows"][0]["fidelity_accuracy"]
         """
         from workbench.internals.probe import probe
-        from workbench.report.internals_plots import probe_plots, with_figures
+        from workbench.presentation.report.internals_plots import probe_plots, with_figures
         from workbench.study.settings import override
 
         study = self._open()
@@ -62,7 +62,7 @@ class InternalsMethods(InFolder):
             study.steer(strengths=[-2, 2])["runs"][0]["direction"]
         """
         from workbench.internals.steer import steer
-        from workbench.report.internals_plots import steering_plots, with_figures
+        from workbench.presentation.report.internals_plots import steering_plots, with_figures
         from workbench.study.settings import override
 
         study = self._open()

@@ -33,7 +33,7 @@ class JudgeMethods(InFolder):
 
             study.judge(model="my-model", server="http://localhost:8000")["annotator"]
         """
-        from workbench.judge.judge import Selection, judge, take_replies
+        from workbench.annotation.judge.judge import Selection, judge, take_replies
 
         if replies is not None:
             if server or rated or drawn or random or everything or requests or retry or dry_run:

@@ -36,8 +36,8 @@ class ReadingMethods(InFolder):
 
             study.search("studies show", labels=["bias"])["count"]
         """
-        from workbench.corpus.matching import Query
-        from workbench.search.search import search
+        from workbench.analysis.search.search import search
+        from workbench.study.corpus.matching import Query
 
         named = {"dataset": dataset, "transition": transition}
         columns = {name: value for name, value in named.items() if value is not None}
@@ -53,7 +53,7 @@ class ReadingMethods(InFolder):
 
             study.show("bbq/7")["votes"]
         """
-        from workbench.search.show import show
+        from workbench.analysis.search.show import show
 
         return show(self._open(), str(chain))
 
@@ -64,6 +64,6 @@ class ReadingMethods(InFolder):
 
             study.table("chains").groupby("model").size()
         """
-        from workbench.export import table_frame
+        from workbench.io.export import table_frame
 
         return table_frame(self._open(), name)

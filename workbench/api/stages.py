@@ -14,7 +14,7 @@ from workbench.api.reading import ReadingMethods
 from workbench.results.study import Exported, Logged, Reported, Status, Undone
 
 if TYPE_CHECKING:
-    from workbench.report.figures import Figures
+    from workbench.presentation.report.figures import Figures
 
 
 class Stages(
@@ -34,7 +34,7 @@ class Stages(
             study.report()["path"]
         """
         from workbench.internals.contrast import contrast
-        from workbench.report.page import write_report
+        from workbench.presentation.report.page import write_report
 
         study = self._open()
         found = self._figures()
@@ -49,10 +49,10 @@ class Stages(
 
             study.export("labels", "labels.parquet")["rows"]
         """
-        from workbench.export import export_table
+        from workbench.io.export import export_table
 
         if table == "paper":
-            from workbench.report.latex import write_latex
+            from workbench.presentation.report.latex import write_latex
 
             return write_latex(self._open(), self._figures(), Path(file))
         return export_table(self._open(), table, Path(file))
@@ -65,7 +65,7 @@ class Stages(
 
             study.status()["next"]
         """
-        from workbench.status import status
+        from workbench.api.status import status
 
         return status(self._open())
 
@@ -77,7 +77,7 @@ class Stages(
 
             study.history()["entries"][-1]["files"]
         """
-        from workbench.history.listing import list_history
+        from workbench.io.history.listing import list_history
 
         return list_history(self._open())
 
@@ -91,14 +91,14 @@ class Stages(
 
             study.undo(3, dry_run=True)["depends"]
         """
-        from workbench.history.undo import undo
+        from workbench.io.history.undo import undo
 
         return undo(self._open(), number, force, dry_run)
 
     def _figures(self) -> "Figures":
-        from workbench.prevalence.differences import comparisons_to_report
-        from workbench.prevalence.shares import shares_to_report
-        from workbench.report.figures import gather_figures
+        from workbench.analysis.prevalence.differences import comparisons_to_report
+        from workbench.analysis.prevalence.shares import shares_to_report
+        from workbench.presentation.report.figures import gather_figures
 
         usual = self.agreement()
         agreements = [

@@ -8,7 +8,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from workbench.errors import WorkbenchError, first_line
-from workbench.files.atomic import atomic_path
+from workbench.study.storage.atomic import atomic_path
 
 Arrays = dict[str, np.ndarray]
 

@@ -1,8 +1,8 @@
 """Lists the ratings that the out-of-fold predictions contradict."""
 
-from workbench.corpus.trust import outdated_warnings
 from workbench.results.classifiers import Contradicted
 from workbench.study.cards import require_card
+from workbench.study.corpus.trust import outdated_warnings
 from workbench.study.examples import contradicted
 from workbench.study.folder import StudyFolder
 

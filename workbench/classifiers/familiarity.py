@@ -9,7 +9,7 @@ import numpy as np
 
 from workbench.classifiers.arrays import load_arrays, save_arrays
 from workbench.classifiers.lexical.parsing import words_of
-from workbench.ingest.chains import UNSPECIFIED
+from workbench.io.chains.records import UNSPECIFIED
 from workbench.rows import Chain
 from workbench.study.labels import LONGER, OTHER_MODEL, OTHER_WORDS
 

@@ -4,10 +4,10 @@ from pathlib import Path
 
 from huggingface_hub import ModelCardData
 
-from workbench.files.atomic import write_text
 from workbench.formats import decimal, markdown
 from workbench.results.card import Card
 from workbench.study.cards import parts_of
+from workbench.study.storage.atomic import write_text
 
 _USE = """\
 ```python

@@ -10,9 +10,9 @@ from torch.func import functional_call
 from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
 
 from workbench.classifiers.arrays import load_arrays
-from workbench.compute.checkpoint import Checkpoint, quiet_transformers
 from workbench.errors import WorkbenchError, first_line, listing
-from workbench.files.atomic import flush_to_disk
+from workbench.inference.compute.checkpoint import Checkpoint, quiet_transformers
+from workbench.study.storage.atomic import flush_to_disk
 
 _MULTI_LABEL = "multi_label_classification"
 

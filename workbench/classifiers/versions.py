@@ -8,10 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from workbench.corpus import trust
-from workbench.corpus.stale import is_stale
 from workbench.errors import WorkbenchError, listing
-from workbench.files.atomic import flush_to_disk, read_json, write_json
 from workbench.results.card import Card
 from workbench.results.classifiers import (
     Chosen,
@@ -22,9 +19,12 @@ from workbench.results.classifiers import (
 )
 from workbench.stats.scores import confusion, paired_change
 from workbench.study import cards
+from workbench.study.corpus import trust
+from workbench.study.corpus.stale import is_stale
 from workbench.study.examples import beside_todays_labels
 from workbench.study.folder import StudyFolder
 from workbench.study.labels import label_table
+from workbench.study.storage.atomic import flush_to_disk, read_json, write_json
 
 _SETTINGS = (
     "encoder encoder_revision shared folds seed max_length learning_rate epochs batch_size "

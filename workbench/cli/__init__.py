@@ -15,8 +15,8 @@ from workbench.cli import (  # noqa: F401 - they register themselves
 )
 from workbench.cli.app import app
 from workbench.cli.interrupts import interrupts_stay_interrupts
-from workbench.cli.terminal import complain
 from workbench.errors import WorkbenchError
+from workbench.presentation.terminal.console import complain
 
 
 def main() -> None:

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from workbench.api.study import Study
 from workbench.cli.app import (
     HERE,
     Folder,
@@ -15,7 +16,6 @@ from workbench.cli.app import (
     studio_app,
 )
 from workbench.cli.output import finish
-from workbench.pipeline import Study
 
 Emails = Annotated[list[str], Argument(metavar="EMAIL...")]
 AccountKind = Annotated[str | None, Option(help="`model` if models work these accounts.")]

@@ -7,6 +7,7 @@ from typer import Argument, BadParameter, Context, Option
 
 from workbench.api.base import ReadOptions
 from workbench.api.classifiers import label_file
+from workbench.api.study import Study
 from workbench.cli.app import HERE, Folder, Json, Ray, Workers, app, classifiers_app
 from workbench.cli.output import finish, show
 from workbench.cli.reading_options import (
@@ -18,7 +19,6 @@ from workbench.cli.reading_options import (
     Values,
     read_options,
 )
-from workbench.pipeline import Study
 
 
 class LabelOptions(ReadOptions):

@@ -5,6 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Context, Option
 
+from workbench.api.demo import demo_folder, run_demo
+from workbench.api.study import Study
 from workbench.cli.app import HERE, Folder, Json, Ray, Workers, app, runs_app
 from workbench.cli.output import StagePrinter, command_line, finish, show
 from workbench.cli.reading_options import (
@@ -16,9 +18,7 @@ from workbench.cli.reading_options import (
     Split,
     read_options,
 )
-from workbench.cli.terminal import say
-from workbench.demo import demo_folder, run_demo
-from workbench.pipeline import Study
+from workbench.presentation.terminal.console import say
 
 
 @app.command()

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from workbench.api.study import Study
 from workbench.cli.app import (
     HERE,
     Folder,
@@ -13,7 +14,6 @@ from workbench.cli.app import (
     app,
 )
 from workbench.cli.output import finish
-from workbench.pipeline import Study
 
 
 @app.command()

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
+from workbench.api.study import Study
 from workbench.cli.app import (
     HERE,
     Files,
@@ -23,7 +24,6 @@ from workbench.cli.reading_options import (
     Values,
     read_options,
 )
-from workbench.pipeline import Study
 
 Replace = Annotated[
     bool, Option("--replace", help="The file corrects the earlier one at its path, whose rows go.")

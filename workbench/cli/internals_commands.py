@@ -4,9 +4,9 @@ from typing import Annotated
 
 from typer import Option
 
+from workbench.api.study import Study
 from workbench.cli.app import HERE, Folder, Json, app
 from workbench.cli.output import finish
-from workbench.pipeline import Study
 
 Model = Annotated[
     str | None, Option(help="One model or run, or the model's folder. Default: every run.")

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
+from workbench.api.study import Study
 from workbench.cli.app import (
     HERE,
     Folder,
@@ -12,7 +13,6 @@ from workbench.cli.app import (
     app,
 )
 from workbench.cli.output import finish
-from workbench.pipeline import Study
 
 
 @app.command()

@@ -5,8 +5,8 @@ import shlex
 from pathlib import Path
 from typing import cast
 
-from workbench.cli.show import SHOW, show_dry_run
-from workbench.cli.terminal import complain, say
+from workbench.presentation.terminal.console import complain, say
+from workbench.presentation.terminal.show import SHOW, show_dry_run
 from workbench.results import Result
 from workbench.results.search import Searched
 from workbench.study.run_names import run_names, with_names

@@ -5,10 +5,10 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from workbench.api.study import Study
 from workbench.cli.app import HERE, Folder, Json, app
 from workbench.cli.output import finish
 from workbench.cli.reading_options import pairs_of
-from workbench.pipeline import Study
 
 _PRINTED = 10
 

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from workbench.compute.hardware import to_device
 from workbench.errors import WorkbenchError
 from workbench.inference.backend import Completion, Decoding, Tokens
+from workbench.inference.compute.hardware import to_device
 
 
 class Draft:

@@ -6,14 +6,9 @@ from typing import Any
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, GenerationConfig
 
-from workbench.compute.checkpoint import find_checkpoint, loading
-from workbench.compute.hardware import (
-    DTYPES,
-    free_gpu_memory,
-    gpu_placement,
-    pick_device,
-)
 from workbench.errors import WorkbenchError, listing
+from workbench.inference.compute.checkpoint import find_checkpoint, loading
+from workbench.inference.compute.hardware import DTYPES, free_gpu_memory, gpu_placement, pick_device
 from workbench.inference.prompts import Prompter
 from workbench.inference.transformers_backend import TransformersBackend
 from workbench.study.settings import ModelSettings, PromptSettings

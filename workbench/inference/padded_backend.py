@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 from time import monotonic
 from typing import Any
 
-from workbench.compute.batching import Batcher
-from workbench.files.write import chunked
 from workbench.inference.backend import Decoding, Dialogue, Outcome, Score, Turn
+from workbench.inference.compute.batching import Batcher
 from workbench.inference.transformers_backend import BATCH_SIZES, TransformersBackend
-from workbench.study import table
+from workbench.study.storage import table
+from workbench.study.storage.parquet import chunked
 
 
 class PaddedBackend:

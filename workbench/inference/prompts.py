@@ -7,8 +7,8 @@ from typing import Any
 from workbench.errors import WorkbenchError
 from workbench.inference.backend import Tokens
 from workbench.inference.template import ChatTemplate
-from workbench.replies.markers import THINK
-from workbench.replies.messages import split_reply
+from workbench.io.replies.markers import THINK
+from workbench.io.replies.messages import split_reply
 from workbench.rows import Item
 from workbench.study.question import OPTIONS_HEADING, as_turns, option_lines, question_for
 from workbench.study.settings import PromptSettings

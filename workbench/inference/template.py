@@ -8,7 +8,7 @@ from typing import Any
 from jinja2 import TemplateError
 
 from workbench.errors import WorkbenchError, first_line
-from workbench.replies.markers import HARMONY, HARMONY_FINAL, MARKERS, THINK
+from workbench.io.replies.markers import HARMONY, HARMONY_FINAL, MARKERS, THINK
 
 Turns = Sequence[dict[str, str]]
 

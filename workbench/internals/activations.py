@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import cast
 
-from workbench.compute.batching import Batcher
 from workbench.errors import listing
-from workbench.files.write import Cells, chunked
 from workbench.inference.activations import Answered
+from workbench.inference.compute.batching import Batcher
 from workbench.internals.hidden import as_columns, hidden_table
 from workbench.internals.runs import LoadedRun, NothingInside
 from workbench.internals.targets import answered
@@ -15,7 +14,8 @@ from workbench.progress import progress
 from workbench.rows import AttentionRow
 from workbench.study.answers import CONDITIONS
 from workbench.study.attention import Scores, run_scores
-from workbench.study.table import Table, commit_as_computed
+from workbench.study.storage.parquet import Cells, chunked
+from workbench.study.storage.table import Table, commit_as_computed
 
 _TOKENS_A_BATCH = {"cuda": 16_384, "mps": 2048, "cpu": 1024}
 _SORTED_TOGETHER = 256

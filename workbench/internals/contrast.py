@@ -6,7 +6,6 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from workbench.corpus.trust import outdated_warnings, quality_warnings
 from workbench.results.card import Card
 from workbench.results.internals import (
     BehaviourTest,
@@ -19,6 +18,7 @@ from workbench.stats.clustered import FEWEST_GROUPS, difference, holm, mean_inte
 from workbench.stats.resampling import sign_flip_p_value
 from workbench.study.attention import run_scores, strongest_heads
 from workbench.study.cards import require_card
+from workbench.study.corpus.trust import outdated_warnings, quality_warnings
 from workbench.study.directions import load_direction
 from workbench.study.folder import StudyFolder
 from workbench.study.labels import label_table

@@ -8,7 +8,7 @@ import torch
 from sklearn.utils.class_weight import compute_class_weight
 from torch.nn.functional import cross_entropy
 
-from workbench.compute.hardware import pick_device
+from workbench.inference.compute.hardware import pick_device
 
 _WIDTH = 128
 _BATCH = 256

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import cast
 
-from workbench.compute.batching import release_memory
-from workbench.compute.packed_linear import pack_linears
-from workbench.corpus.breakdown import runs_named
 from workbench.errors import WorkbenchError, brief, choices, listing
 from workbench.inference.anatomy import require_hookable
+from workbench.inference.compute.batching import release_memory
+from workbench.inference.compute.packed_linear import pack_linears
 from workbench.inference.language_model import LanguageModel
 from workbench.inference.run_model import model_of
 from workbench.inference.transformers_backend import TransformersBackend
 from workbench.results.internals import ByRun, OfRun, RunResult
 from workbench.rows import GeneratedChain, Run
+from workbench.study.corpus.breakdown import runs_named
 from workbench.study.folder import StudyFolder
 from workbench.study.identity import in_item_order
 from workbench.study.results import SavedResults

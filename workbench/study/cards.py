@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any, cast
 
 from workbench.errors import WorkbenchError, brief, listing
-from workbench.files.atomic import read_json, write_json
 from workbench.results.card import BehaviourDetails, Card, CardDetails
 from workbench.study.folder import StudyFolder
 from workbench.study.settings import require_known_format
+from workbench.study.storage.atomic import read_json, write_json
 
 CARD_FILE = "card.json"
 FORMAT = 3

@@ -1,5 +1,6 @@
 """The columns that stand beside behaviours in exports, and the names that they reserve."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -7,8 +8,7 @@ import pyarrow as pa
 
 from workbench.codebook import Codebook
 from workbench.errors import WorkbenchError, brief
-from workbench.files.row import column_key
-from workbench.study import schemas
+from workbench.study.storage import schemas
 
 CHAIN_COLUMNS = ("chain_id", "source_id", "run", "model", "dataset")
 OF_LABELS = {"truncated": pa.bool_(), "classifier": pa.string(), "trained_on": pa.string()}
@@ -41,6 +41,11 @@ RESERVED = frozenset(
     }
 )
 _SUFFIXES = ("_meets_target", "_evidence")
+
+
+def column_key(header: str) -> str:
+    """`Chain ID`, `chain-id` and `chain_id` are one column."""
+    return re.sub(r"[\s\-]+", "_", header.strip().lower())
 
 
 def names_by_title(codebook: Codebook) -> dict[str, str]:

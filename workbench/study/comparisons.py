@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from workbench.files.atomic import read_json, write_json
 from workbench.study.folder import StudyFolder
+from workbench.study.storage.atomic import read_json, write_json
 
 
 class Asked(NamedTuple):

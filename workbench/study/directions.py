@@ -6,10 +6,10 @@ from typing import Literal
 from pydantic import Field, FiniteFloat
 
 from workbench.errors import WorkbenchError, listing
-from workbench.files.atomic import read_json, write_json
 from workbench.hashing import digest
 from workbench.study.folder import StudyFolder
 from workbench.study.settings import Dtype, require_known_format
+from workbench.study.storage.atomic import read_json, write_json
 from workbench.tomlfile import Strict, validate
 
 

@@ -14,9 +14,9 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from workbench.legacy.unlogged_imports import unlogged_entries
 from workbench.rows import Entry, InputFile
-from workbench.study.shards import open_shard, shards_in, values_of
-from workbench.study.unlogged import unlogged_entries
+from workbench.study.storage.shards import open_shard, shards_in, values_of
 
 LOGGED_TABLES = ("items", "chains", "frames", "ratings", "evidence", "undos")
 FOOTER_KEY = "workbench.entry"

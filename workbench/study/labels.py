@@ -8,12 +8,12 @@ from operator import itemgetter
 import pandas as pd
 import pyarrow as pa
 
-from workbench.files.scratch import Scratch
 from workbench.results.card import Card
 from workbench.rows import Label, LabelNote
 from workbench.study.columns import CHAIN_COLUMNS, OF_LABELS, UNFAMILIAR
 from workbench.study.folder import StudyFolder
-from workbench.study.table import Table
+from workbench.study.storage.scratch import Scratch
+from workbench.study.storage.table import Table
 
 LONGER = "longer"
 OTHER_MODEL = "other_model"

@@ -3,10 +3,10 @@
 import json
 from importlib.metadata import version
 
+from workbench.legacy.unlogged_imports import LOGGED, noted_files
 from workbench.rows import InputFile, Provenance
 from workbench.study.folder import StudyFolder
 from workbench.study.history import Step
-from workbench.study.unlogged import LOGGED, noted_files
 
 
 def note_input(study: StudyFolder, kind: str, file: InputFile) -> None:

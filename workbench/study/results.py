@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, TypeVar, cast
 
-from workbench.files.atomic import read_json, write_json
 from workbench.results import Result
 from workbench.results.internals import Contrast, RunAttention, RunProbes, RunSteering
 from workbench.study.folder import StudyFolder
+from workbench.study.storage.atomic import read_json, write_json
 
 Found = TypeVar("Found", bound=Result)
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
-from workbench.files.atomic import read_json, write_json
+from workbench.study.storage.atomic import read_json, write_json
 
 Shown = TypeVar("Shown")
 

@@ -6,8 +6,8 @@ from dataclasses import asdict, dataclass, field
 from pydantic import TypeAdapter, ValidationError
 
 from workbench.errors import WorkbenchError, first_line
-from workbench.files.atomic import read_json, write_json
 from workbench.study.folder import StudyFolder
+from workbench.study.storage.atomic import read_json, write_json
 
 _FILE = "label-studio.json"
 

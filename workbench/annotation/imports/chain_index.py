@@ -4,9 +4,9 @@ from collections import defaultdict
 from functools import cached_property
 
 from workbench.errors import brief, listing
-from workbench.files.row import Row
 from workbench.hashing import digest
-from workbench.replies.messages import split_reply
+from workbench.io.files.row import Row
+from workbench.io.replies.messages import split_reply
 from workbench.study.folder import StudyFolder
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from workbench.annotation.annotations import PATH_STEP, Annotation
 from workbench.annotation.imports.options import TICKS, ImportOptions
 from workbench.errors import WorkbenchError, choices, listing
-from workbench.files.reading import IGNORE
-from workbench.files.row import Row
+from workbench.io.files.reading import IGNORE
+from workbench.io.files.row import Row
 
 _FIELDS = {"chain_id", "chain", "note", "prompt", "answer", IGNORE}
 

@@ -9,16 +9,16 @@ from typing import NamedTuple, cast
 
 from workbench.annotation.imports.chain_index import ChainIndex
 from workbench.errors import brief, choices, listing
-from workbench.files.read import read_rows
-from workbench.files.reading import ReadSettings
-from workbench.files.row import Row, column_key
-from workbench.ingest.dry_run import preview
-from workbench.ingest.imports import Choice, Import, Reading
+from workbench.io.chains.dry_run import preview
+from workbench.io.files.read import read_rows
+from workbench.io.files.reading import ReadSettings
+from workbench.io.files.row import Row
+from workbench.io.history.imports import Choice, Import, Reading
 from workbench.results import DryRun
 from workbench.results.annotation import EvidenceImported
 from workbench.rows import Evidence
 from workbench.study.answers import FINAL_RESPONSE, own_cells
-from workbench.study.columns import names_by_title
+from workbench.study.columns import column_key, names_by_title
 from workbench.study.evidence import EVIDENCE_KEY, evidence_in_force
 from workbench.study.folder import StudyFolder
 from workbench.study.ratings import consensus, current_ratings, rater_name

@@ -9,8 +9,9 @@ from workbench.annotation.imports.chain_index import ChainIndex
 from workbench.annotation.imports.controls import find_controls
 from workbench.annotation.imports.options import ImportOptions
 from workbench.errors import listing
-from workbench.files.row import Row, column_key
+from workbench.io.files.row import Row
 from workbench.rows import Rating
+from workbench.study.columns import column_key
 from workbench.study.ratings import HUMAN, SKIPPED, VOTE, rater_name
 
 Known = dict[str, dict[str, Rating]]

@@ -8,11 +8,11 @@ from pathlib import Path
 from workbench.annotation.record import require_kind
 from workbench.codebook import Codebook
 from workbench.errors import WorkbenchError, brief, choices
-from workbench.files.read import read_rows
-from workbench.files.reading import IGNORE, MEANINGS, ReadSettings
-from workbench.files.row import Row, column_key
 from workbench.hashing import digest
-from workbench.study.columns import names_by_title
+from workbench.io.files.read import read_rows
+from workbench.io.files.reading import IGNORE, MEANINGS, ReadSettings
+from workbench.io.files.row import Row
+from workbench.study.columns import column_key, names_by_title
 from workbench.study.ratings import HUMAN, rater_name
 
 TICKS = "ticks"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from workbench.annotation.imports.options import ImportOptions
 from workbench.errors import listing
-from workbench.files.row import Row
+from workbench.io.files.row import Row
 from workbench.rows import Rating
 from workbench.study.columns import RATING_DETAILS
 from workbench.study.ratings import case_twins, unnamed_rater

@@ -14,15 +14,15 @@ from workbench.annotation.imports.table import table_ratings
 from workbench.annotation.imports.versions import Versions
 from workbench.annotation.record import as_spelt_today, time_of, weigh
 from workbench.errors import WorkbenchError, listing
-from workbench.files.read import read_as_written
-from workbench.ingest.dry_run import preview
-from workbench.ingest.imports import Choice, Import
+from workbench.io.chains.dry_run import preview
+from workbench.io.files.read import read_as_written
+from workbench.io.history.imports import Choice, Import
 from workbench.results import DryRun
 from workbench.results.annotation import RatingsImported
 from workbench.rows import Rating
 from workbench.study.folder import StudyFolder
 from workbench.study.ratings import RATING_KEY, SKIPPED, STUDIO_SOURCE, current_ratings, provenance
-from workbench.study.shards import rows_of
+from workbench.study.storage.shards import rows_of
 
 _MARKS = ("chain_id", "annotation_id")
 _SHOWN = (*RATING_KEY, "kind", "value")

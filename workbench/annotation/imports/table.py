@@ -11,11 +11,11 @@ from workbench.annotation.imports.options import TICKS, ImportOptions
 from workbench.annotation.imports.raters import with_unnamed_raters
 from workbench.annotation.imports.tools import rows_in
 from workbench.errors import brief, choices, listing
-from workbench.files.reading import IGNORE
-from workbench.files.row import Row, column_key
-from workbench.files.times import is_day_first
+from workbench.io.files.reading import IGNORE
+from workbench.io.files.row import Row
+from workbench.io.files.times import is_day_first
 from workbench.rows import Rating
-from workbench.study.columns import LONG_FORM, OF_REVIEW_SHEET, RATING_DETAILS
+from workbench.study.columns import LONG_FORM, OF_REVIEW_SHEET, RATING_DETAILS, column_key
 from workbench.study.ratings import HUMAN, KINDS, ROLES, VOTE, is_unnamed, rater_name
 
 _UNNAMED_SHEET = re.compile(r"(sheet|tabelle|feuil|hoja|foglio|blad) ?\d*", re.IGNORECASE)

@@ -6,8 +6,9 @@ from datetime import UTC, datetime
 from itertools import zip_longest
 
 from workbench.annotation.imports.options import TICKS, ImportOptions
-from workbench.files.reading import IGNORE
-from workbench.files.row import Row, as_row, column_key
+from workbench.io.files.reading import IGNORE
+from workbench.io.files.row import Row, as_row
+from workbench.study.columns import column_key
 
 _DECISIONS = {"accept": "yes", "reject": "no", "ignore": None}
 _USERS = ".responses.users"

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from operator import itemgetter
 
 from workbench.errors import listing
-from workbench.ingest.imports import Import
+from workbench.io.history.imports import Import
 from workbench.rows import Rating
 from workbench.study.ratings import RATING_KEY, STUDIO_SOURCE
 

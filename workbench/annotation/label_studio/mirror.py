@@ -13,12 +13,12 @@ from workbench.annotation.label_studio.form import form_xml, instructions_html
 from workbench.annotation.label_studio.server import Server
 from workbench.annotation.label_studio.tasks import Task, TaskData, is_intact, sealed
 from workbench.errors import WorkbenchError
-from workbench.files.row import Row
-from workbench.files.write import chunked
 from workbench.hashing import digest
+from workbench.io.files.row import Row
 from workbench.results.annotation import ProjectSent
 from workbench.rows import Skip
 from workbench.study.folder import StudyFolder
+from workbench.study.storage.parquet import chunked
 from workbench.study.team import Project, load_team, save_team
 
 _TASKS_A_REQUEST = 500

@@ -8,9 +8,8 @@ from workbench.classifiers.inputs import INPUT_COLUMNS
 from workbench.classifiers.labelling import precision
 from workbench.classifiers.labelling.job import Job
 from workbench.classifiers.labelling.labeller import Labelled
-from workbench.compute.workers import Workers
-from workbench.corpus import trust
 from workbench.errors import listing
+from workbench.inference.compute.workers import Workers
 from workbench.progress import progress
 from workbench.results.card import Card
 from workbench.results.classifiers import Labelling
@@ -18,10 +17,11 @@ from workbench.rows import Chain
 from workbench.stats.folds import Folds
 from workbench.study import cards
 from workbench.study.cards import Part
+from workbench.study.corpus import trust
 from workbench.study.examples import examples_in, read_examples
 from workbench.study.folder import StudyFolder
 from workbench.study.labels import labelled_ids, unfamiliar_chains
-from workbench.study.table import commit_as_computed
+from workbench.study.storage.table import commit_as_computed
 
 
 def label_corpus(study: StudyFolder, dtype: str, workers: Workers) -> Labelling:

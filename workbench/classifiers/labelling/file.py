@@ -10,22 +10,22 @@ from workbench.classifiers.inputs import INPUT_COLUMNS
 from workbench.classifiers.labelling import precision
 from workbench.classifiers.labelling.job import Job
 from workbench.classifiers.versions import locate
-from workbench.compute.workers import Workers
-from workbench.corpus import trust
 from workbench.errors import WorkbenchError
-from workbench.files.own_columns import OwnColumns
-from workbench.files.read import locate as locate_file
-from workbench.files.write import require_writable, write_rows
-from workbench.ingest.chains import ChainOptions, read_chains
+from workbench.inference.compute.workers import Workers
+from workbench.io.chains.records import ChainOptions, read_chains
+from workbench.io.files.own_columns import OwnColumns
+from workbench.io.files.read import locate as locate_file
+from workbench.io.files.write import require_writable, write_rows
+from workbench.io.outputs import require_harmless
 from workbench.progress import progress
 from workbench.results.classifiers import Labelling
 from workbench.rows import Chain
 from workbench.study import cards
 from workbench.study.answers import own_cells
 from workbench.study.columns import CHAIN_COLUMNS
+from workbench.study.corpus import trust
 from workbench.study.folder import StudyFolder
 from workbench.study.labels import wide_schema, widen
-from workbench.study.outputs import require_harmless
 
 
 @dataclass(frozen=True)

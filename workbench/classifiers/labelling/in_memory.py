@@ -12,10 +12,10 @@ import pyarrow as pa
 from workbench.classifiers.labelling import precision
 from workbench.classifiers.labelling.job import Job
 from workbench.classifiers.labelling.labeller import Labeller
-from workbench.compute.workers import ThisProcess
 from workbench.errors import WorkbenchError, brief
-from workbench.files.row import Row
-from workbench.ingest.chains import ChainOptions, chains_in
+from workbench.inference.compute.workers import ThisProcess
+from workbench.io.chains.records import ChainOptions, chains_in
+from workbench.io.files.row import Row
 from workbench.study import cards
 from workbench.study.labels import wide_schema, widen
 

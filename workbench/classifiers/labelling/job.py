@@ -7,13 +7,13 @@ from pathlib import Path
 
 from workbench.classifiers.labelling import precision
 from workbench.classifiers.labelling.labeller import Labelled, Labeller
-from workbench.compute.workers import Workers
-from workbench.corpus import trust
-from workbench.corpus.trust import share_warnings, unfamiliar_warnings
+from workbench.inference.compute.workers import Workers
 from workbench.results.card import Card
 from workbench.results.classifiers import Labelling
 from workbench.rows import Chain
 from workbench.study import cards
+from workbench.study.corpus import trust
+from workbench.study.corpus.trust import share_warnings, unfamiliar_warnings
 
 _CHAINS_A_BLOCK = {"cuda": 1024, "mps": 128, "cpu": 64}
 

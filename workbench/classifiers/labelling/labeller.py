@@ -6,7 +6,7 @@ from time import monotonic
 from typing import NamedTuple
 
 from workbench.classifiers.labelling.scorer import Score, Scorer, Tokenised
-from workbench.compute.overlap import ahead
+from workbench.inference.compute.overlap import ahead
 from workbench.results.card import Card
 from workbench.rows import Chain, Label, LabelNote, Passage
 from workbench.study.cards import parts_of

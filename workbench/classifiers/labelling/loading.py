@@ -14,9 +14,9 @@ from workbench.classifiers.labelling.fast.encoders import INT8, FastEncoders
 from workbench.classifiers.labelling.fast.parts import has_fast_path
 from workbench.classifiers.labelling.prediction import InBatches, OnEachCore, plain_encoders
 from workbench.classifiers.network import apply_changes
-from workbench.compute.checkpoint import quiet_transformers
-from workbench.compute.hardware import DTYPES, emptiest_device
 from workbench.errors import WorkbenchError, first_line
+from workbench.inference.compute.checkpoint import quiet_transformers
+from workbench.inference.compute.hardware import DTYPES, emptiest_device
 from workbench.study.cards import Part
 
 _SAMPLE = (

@@ -14,17 +14,17 @@ from workbench.classifiers.labelling.fast.parts import has_fast_path
 from workbench.classifiers.labelling.labeller import Labeller
 from workbench.classifiers.labelling.loading import saved_config
 from workbench.classifiers.labelling.prediction import NotFinite
-from workbench.compute.hardware import DTYPES, Hardware
-from workbench.compute.workers import Workers
 from workbench.errors import WorkbenchError, brief, choices
-from workbench.files.atomic import read_json, write_json
-from workbench.files.cache import cache_folder
 from workbench.hashing import derive_seed, digest
+from workbench.inference.compute.hardware import DTYPES, Hardware
+from workbench.inference.compute.workers import Workers
+from workbench.io.files.cache import cache_folder
 from workbench.progress import progress
 from workbench.results.card import Card
 from workbench.rows import Chain
 from workbench.study.cards import parts_of
 from workbench.study.folder import StudyFolder
+from workbench.study.storage.atomic import read_json, write_json
 
 Samples = Sequence[list[Chain]]
 """Sets of chains, on each of which a precision must hold."""

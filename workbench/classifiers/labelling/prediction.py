@@ -9,9 +9,13 @@ import torch
 from torch import Tensor
 
 from workbench.classifiers.network import has_many_outputs, log_odds
-from workbench.compute.batching import OutOfMemory, halved, token_batches
-from workbench.compute.hardware import attention_for_changing_shapes, free_memory, to_device
 from workbench.errors import WorkbenchError
+from workbench.inference.compute.batching import OutOfMemory, halved, token_batches
+from workbench.inference.compute.hardware import (
+    attention_for_changing_shapes,
+    free_memory,
+    to_device,
+)
 
 Encoders = Callable[[Tensor, Tensor | None], Tensor]
 """From tokens, and a mask if some are padding, to the log-odds of yes."""

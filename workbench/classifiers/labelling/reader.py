@@ -16,9 +16,9 @@ from workbench.classifiers.lexical.features import describe, describe_with_passa
 from workbench.classifiers.lexical.half import LexicalHalf
 from workbench.classifiers.lexical.model import LexicalModel
 from workbench.classifiers.passages import LONGEST_LIMIT, Passages
-from workbench.files.write import chunked
 from workbench.rows import Chain
 from workbench.study.cards import Part
+from workbench.study.storage.parquet import chunked
 
 # With less, sending the models to another process would cost more than it saves.
 _CHARACTERS_A_PROCESS = 40_000

@@ -17,7 +17,7 @@ from workbench.classifiers.labelling.reader import (
     read_on_cores,
 )
 from workbench.classifiers.passages import Span
-from workbench.compute.hardware import pick_device
+from workbench.inference.compute.hardware import pick_device
 from workbench.rows import Chain
 from workbench.study.cards import Part, reads_passages
 from workbench.study.labels import LONGER

@@ -18,14 +18,15 @@ from workbench.classifiers.training.scoring import false_yeses_by_length, out_of
 from workbench.classifiers.training.trainer import Outcome, Plan
 from workbench.classifiers.training.training_set import TrainingSet
 from workbench.codebook import Scope
-from workbench.compute.hardware import mixed_precision, pick_device
-from workbench.files.write import Cells, write_rows
 from workbench.hashing import digest
+from workbench.inference.compute.hardware import mixed_precision, pick_device
+from workbench.io.files.write import write_rows
 from workbench.results.card import Card, EvidenceOverlap
 from workbench.study.cards import completed
 from workbench.study.examples import EXAMPLES, EXAMPLES_FILE
 from workbench.study.folder import StudyFolder
 from workbench.study.ratings import provenance
+from workbench.study.storage.parquet import Cells
 
 # An interval's width goes with the root of the errors, so this widens it by a twentieth at most.
 _NEARLY_AS_FEW_ERRORS = 1.1

@@ -7,7 +7,7 @@ from scipy.special import softmax
 
 from workbench.classifiers.blend import Blend
 from workbench.classifiers.passages import Passages
-from workbench.corpus.trust import most_plausible_share
+from workbench.study.corpus.trust import most_plausible_share
 
 USUAL_WEIGHT = 0.6
 _DOUBT = 0.25

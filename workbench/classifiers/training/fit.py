@@ -13,9 +13,9 @@ from transformers import get_linear_schedule_with_warmup
 
 from workbench.classifiers.arrays import Arrays
 from workbench.classifiers.network import forward, has_many_outputs
-from workbench.compute.batching import OutOfMemory
-from workbench.compute.hardware import mixed_precision
 from workbench.errors import WorkbenchError
+from workbench.inference.compute.batching import OutOfMemory
+from workbench.inference.compute.hardware import mixed_precision
 
 FROZEN_SHARE = 1 / 3
 _WARM_UP_SHARE = 0.1

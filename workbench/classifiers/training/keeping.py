@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from workbench.classifiers.versions import copy_version
-from workbench.files.write import write_rows
+from workbench.io.files.write import write_rows
 from workbench.results.card import Card
 from workbench.stats.kappa import mean_of_defined
 from workbench.study import cards

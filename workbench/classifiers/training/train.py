@@ -18,18 +18,18 @@ from workbench.classifiers.training.material import prepare
 from workbench.classifiers.training.recipe import encoder_name, recipe_for
 from workbench.classifiers.training.trainer import WORK_FOLDER, Fit, Outcome, Plan
 from workbench.classifiers.training.training_set import assign_folds, training_set
-from workbench.compute.checkpoint import find_checkpoint
-from workbench.compute.hardware import this_hardware
-from workbench.corpus import trust
-from workbench.corpus.stale import is_stale
-from workbench.files.atomic import PARTIAL_FILES, write_json
 from workbench.hashing import digest
+from workbench.inference.compute.checkpoint import find_checkpoint
+from workbench.inference.compute.hardware import this_hardware
 from workbench.progress import progress
 from workbench.results.card import Card
 from workbench.results.classifiers import Trained
 from workbench.study import cards
+from workbench.study.corpus import trust
+from workbench.study.corpus.stale import is_stale
 from workbench.study.folder import StudyFolder
 from workbench.study.settings import TrainSettings
+from workbench.study.storage.atomic import PARTIAL_FILES, write_json
 
 
 def train(

@@ -23,11 +23,11 @@ from workbench.classifiers.training.lessons import joined, rated_lessons, taught
 from workbench.classifiers.training.material import Material
 from workbench.classifiers.training.recipe import Recipe
 from workbench.classifiers.training.training_set import TrainingSet
-from workbench.compute.checkpoint import Checkpoint
-from workbench.compute.hardware import emptiest_device
-from workbench.corpus.trust import FEW_OF_A_CLASS
 from workbench.hashing import derive_seed
+from workbench.inference.compute.checkpoint import Checkpoint
+from workbench.inference.compute.hardware import emptiest_device
 from workbench.stats.folds import Folds
+from workbench.study.corpus.trust import FEW_OF_A_CLASS
 
 Advance = Callable[[int], None]
 

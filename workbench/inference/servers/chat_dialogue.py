@@ -8,13 +8,13 @@ from typing import NamedTuple, cast
 from workbench.inference.reason import likeliest
 from workbench.inference.servers.chat import ChatModel
 from workbench.inference.servers.completion import Failed, Flagged, Json, Said
-from workbench.replies.answers import is_refusal, read_answer
 from workbench.rows import Chain, Prompted
 from workbench.study import identity
 from workbench.study.answers import FINAL_RESPONSE, FROM_LOGPROBS, FROM_REPLY, THOUGHT, own_cells
 from workbench.study.question import chat_for
 from workbench.study.reasoning import CUT, END, HIDDEN_REASONING, REFUSED
 from workbench.study.settings import PromptSettings
+from workbench.tasks.reading.answers import is_refusal, read_answer
 
 _ANSWER_NOW = "Reply with the number of your final answer alone: 0, 1, or 2."
 _DIGITS = ("0", "1", "2")

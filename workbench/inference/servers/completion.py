@@ -7,9 +7,9 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from workbench.errors import WorkbenchError, brief
-from workbench.replies.completions import candidates_in
-from workbench.replies.endings import FAILED
-from workbench.replies.messages import Reply
+from workbench.io.replies.completions import candidates_in
+from workbench.io.replies.endings import FAILED
+from workbench.io.replies.messages import Reply
 from workbench.study.reasoning import END
 
 Json = Mapping[str, Any]

@@ -7,10 +7,10 @@ from functools import reduce
 from itertools import count, pairwise
 from typing import Any, NamedTuple
 
-from workbench.compute.batching import OutOfMemory, halved
 from workbench.inference.anatomy import is_hookable
 from workbench.inference.backend import Decoding, Dialogue, Generate, Outcome, Tokens, Turn
 from workbench.inference.choosing import Draft, candidate_logprobs, choose
+from workbench.inference.compute.batching import OutOfMemory, halved
 from workbench.inference.slots.cache import Cache
 from workbench.inference.slots.step import SLOTS_A_BLOCK, Chunk, forward
 from workbench.inference.steering import Intervention

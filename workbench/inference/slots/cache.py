@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from workbench.compute.hardware import free_memory, to_device
 from workbench.inference.anatomy import blocks
+from workbench.inference.compute.hardware import free_memory, to_device
 
 # The rest is for activations and logits and, on a CPU, for whatever else the machine runs.
 _SHARE_OF_FREE_MEMORY = {"cuda": 0.6, "mps": 0.3, "cpu": 0.3}

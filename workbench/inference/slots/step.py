@@ -15,8 +15,8 @@ from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 from transformers import AttentionInterface
 
-from workbench.compute.hardware import attention_for_changing_shapes, to_device
 from workbench.inference.backend import Tokens
+from workbench.inference.compute.hardware import attention_for_changing_shapes, to_device
 from workbench.inference.slots.cache import Cache
 from workbench.inference.steering import Intervention
 

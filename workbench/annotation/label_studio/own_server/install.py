@@ -9,7 +9,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from workbench.errors import WorkbenchError
-from workbench.files.cache import cache_folder
+from workbench.io.files.cache import cache_folder
 
 VERSION = "1.23.2"
 _NEWEST_PYTHON = (3, 13)

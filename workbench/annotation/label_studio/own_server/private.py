@@ -5,8 +5,8 @@ from pathlib import Path
 from secrets import token_urlsafe
 from urllib.parse import quote
 
-from workbench.files.atomic import atomic_path, read_json, write_text
 from workbench.study.folder import StudyFolder
+from workbench.study.storage.atomic import atomic_path, read_json, write_text
 
 
 def studio_path(study: StudyFolder) -> Path:

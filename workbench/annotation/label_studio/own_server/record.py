@@ -6,8 +6,8 @@ from dataclasses import asdict, dataclass
 import psutil
 
 from workbench.annotation.label_studio.own_server.private import studio_path
-from workbench.files.atomic import read_json, write_json
 from workbench.study.folder import StudyFolder
+from workbench.study.storage.atomic import read_json, write_json
 
 EVERY_INTERFACE = "0.0.0.0"
 

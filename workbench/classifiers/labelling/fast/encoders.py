@@ -15,7 +15,7 @@ from workbench.classifiers.labelling.fast.parts import (
     position_buckets,
 )
 from workbench.classifiers.network import has_many_outputs, log_odds
-from workbench.compute.hardware import DTYPES
+from workbench.inference.compute.hardware import DTYPES
 
 INT8 = "int8"
 

@@ -1,0 +1,1 @@
+"""The stages that turn chains, ratings and labels into figures."""

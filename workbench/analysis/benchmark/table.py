@@ -1,0 +1,119 @@
+"""The bias table: every run on every dataset, in both conditions."""
+
+from typing import cast
+
+import pandas as pd
+
+from workbench.analysis.benchmark.cell import (
+    ACCURACY_OUTCOMES,
+    condition_figures,
+    paired_test,
+    transition_counts,
+    with_both_answers,
+)
+from workbench.analysis.benchmark.orders import balanced_row
+from workbench.results.corpus import (
+    Benchmark,
+    BenchmarkCell,
+    BiasRow,
+    ConditionFigures,
+    Transitions,
+)
+from workbench.rows import Chain
+from workbench.study.answers import CONDITIONS, UNANSWERED, answer_in, answer_type
+from workbench.study.corpus.breakdown import chains_by
+from workbench.study.corpus.quality import (
+    chat_warnings,
+    hidden_reasoning_warnings,
+    quality_warnings,
+    run_quality,
+)
+from workbench.study.folder import StudyFolder
+from workbench.study.runs import run_settings
+
+_CELL = ("run", "model", "dataset")
+_RESULT_KEYS = {*ConditionFigures.__annotations__, "condition", "counts", "pairs"}
+
+
+def benchmark(study: StudyFolder, by: str | None = None) -> Benchmark:
+    study.require_chains()
+    answers, untyped = _answers(study, by)
+    keys = list(dict.fromkeys([*_CELL, *([by] if by else [])]))
+    rows: list[BiasRow] = []
+    transitions: list[Transitions] = []
+    paired_tests = []
+    balanced = []
+    unbalanced = set()
+    seed = study.settings.seed
+    settings = run_settings(study)
+    for (*values, keyed), chains in answers.groupby([*[*_CELL, "asked"][: len(keys)], "keyed"]):
+        cell = cast(BenchmarkCell, dict(zip(keys, values, strict=True)))
+        for condition in CONDITIONS:
+            figures = condition_figures(chains, condition, keyed)
+            rows.append({**cell, "condition": condition, **figures})
+            if row := balanced_row(cell, chains, condition, keyed):
+                balanced.append(row)
+            is_meant = row or "orders" in settings.get(cell["run"], {})
+            if is_meant and (row["answered"] if row else 0) < figures["answered"]:
+                unbalanced.add(cell["run"])
+        if not keyed:
+            transitions.append({**cell, "counts": transition_counts(with_both_answers(chains))})
+            paired_tests.append(paired_test(cell, chains, seed))
+    runs = run_quality(study)
+    warnings = [warning for run in runs for warning in quality_warnings(run, settings)]
+    warnings += hidden_reasoning_warnings(study)
+    warnings += [warning for run in runs for warning in chat_warnings(study, run["run"])]
+    warnings += [
+        f"{run}: some items lack an answer in some option order, so position is cancelled only in "
+        "the balanced figures. If the run was stopped, let `workbench generate` finish it."
+        for run in sorted(unbalanced)
+    ]
+    if untyped:
+        warnings.append(
+            f"{untyped:,} chains have neither option_types nor a correct_option, so their "
+            "answers cannot be counted. Import them with one of those columns."
+        )
+    return {
+        "by": by,
+        "rows": rows,
+        "transitions": transitions,
+        "paired_tests": paired_tests,
+        "balanced": balanced,
+        "runs": runs,
+        "warnings": warnings,
+    }
+
+
+def _answers(study: StudyFolder, by: str | None) -> tuple[pd.DataFrame, int]:
+    """Each usable chain's outcome in both conditions, and the number of unusable ones."""
+    records = []
+    untyped = 0
+    columns = [*_CELL, "group", "correct_option", "item_id", "sample", "options"]
+    for chain, value in chains_by(study, columns, by, _RESULT_KEYS):
+        keyed = chain["correct_option"] is not None
+        if not keyed and not chain["option_types"]:
+            untyped += 1
+            continue
+        outcomes = [_outcome(chain, condition) for condition in CONDITIONS]
+        cell = chain["run"], chain["model"], chain["dataset"]
+        asked = chain["item_id"], chain["sample"], *_order(chain)
+        records.append((*cell, value, chain["group"], keyed, *outcomes, *asked))
+    header = [*_CELL, "asked", "group", "keyed", *CONDITIONS, "item_id", "sample", "order"]
+    header += [f"{condition}_option" for condition in CONDITIONS]
+    return pd.DataFrame(records, columns=header), untyped
+
+
+def _order(chain: Chain) -> tuple[object, ...]:
+    """The options by their ranks in the alphabet, and the rank of each condition's answer."""
+    options = chain["options"] or []
+    ranks = tuple(map(sorted(options).index, options))
+    answers = (answer_in(chain, condition) for condition in CONDITIONS)
+    return ranks, *(None if each is None or not ranks else ranks[each] for each in answers)
+
+
+def _outcome(chain: Chain, condition: str) -> str:
+    if chain["correct_option"] is None:
+        return answer_type(chain, condition)
+    if (answer := answer_in(chain, condition)) is None:
+        return UNANSWERED
+    return ACCURACY_OUTCOMES[answer != chain["correct_option"]]

@@ -1,0 +1,81 @@
+"""The two sides of a comparison, and the cells within which like is set against like."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from workbench.errors import WorkbenchError, brief, choices
+from workbench.study.comparisons import Asked
+from workbench.study.corpus.breakdown import column_cells, column_values, in_fifths, runs_named
+from workbench.study.folder import StudyFolder
+from workbench.study.run_names import run_id
+from workbench.study.runs import steered_runs
+
+BY_RUN = (None, "model", "run")
+
+
+@dataclass(frozen=True)
+class Sides:
+    names: list[str]
+    rows: list[np.ndarray]
+    """Each side's chains, by their places in the corpus."""
+    within: list[str]
+    cells: np.ndarray
+    """For each chain of either side, its place in `values`."""
+    values: list[tuple[str, ...]]
+    """Each cell's, in the columns `within`."""
+
+
+def sides_of(study: StudyFolder, chains: pd.DataFrame, asked: Asked) -> Sides:
+    find = _run if asked.by in BY_RUN else _value
+    names, rows = zip(
+        *(find(study, chains, asked.by, name) for name in (asked.first, asked.second)), strict=True
+    )
+    if names[0] == names[1]:
+        raise WorkbenchError(f"Both sides are {names[0]}. Name two that differ.")
+    compared = "run" if asked.by in BY_RUN else asked.by
+    further = ["run" if name in BY_RUN else name for name in asked.within]
+    if compared in further:
+        raise WorkbenchError(
+            f"The sides differ in {compared}, so they cannot be compared within it. Name another "
+            "column for --within."
+        )
+    both = np.concatenate(rows)
+    columns = {name: chains[name].iloc[both] for name in ("run", "dataset") if name != compared}
+    for name in further:
+        if name not in columns:
+            cells = column_cells(study, name)[0]
+            own = [cells[row] for row in both]
+            # These are names, even where they are numbers.
+            columns[name] = list(map(str, own)) if name in ("group", "question") else in_fifths(own)
+    codes, values = pd.MultiIndex.from_arrays(list(columns.values())).factorize(sort=True)
+    places = np.zeros(len(chains), dtype=int)
+    places[both] = codes
+    return Sides(list(names), list(rows), list(columns), places, list(values))
+
+
+def _run(
+    study: StudyFolder, chains: pd.DataFrame, _: str | None, name: str
+) -> tuple[str, np.ndarray]:
+    runs = runs_named(study, name)
+    name = run_id(study.path, name)
+    runs = {name} if name in runs else runs - set(steered_runs(study)) or runs
+    if len(runs) > 1:
+        raise WorkbenchError(
+            f"{name} has several runs, which are never pooled. Name one of {choices(sorted(runs))}."
+        )
+    [run] = runs
+    return run, np.flatnonzero(chains["run"] == run)
+
+
+def _value(
+    study: StudyFolder, chains: pd.DataFrame, by: str | None, name: str
+) -> tuple[str, np.ndarray]:
+    values = pd.Series(column_values(study, str(by))).mask(chains["steered"].to_numpy())
+    if not len(rows := np.flatnonzero(values == name)):
+        raise WorkbenchError(
+            f"No chain has the {by} {brief(name)}. Use two of "
+            f"{choices(sorted(values.dropna().unique()))}."
+        )
+    return name, rows

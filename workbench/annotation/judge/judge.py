@@ -1,0 +1,268 @@
+"""The `judge` command: which chains, which verdicts are lacking, and who is asked."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass
+from functools import partial
+from pathlib import Path
+
+from workbench.annotation.judge.batch import read_replies, write_requests
+from workbench.annotation.judge.hosted import (
+    Receiver,
+    ask_server,
+    batch_parameters,
+    note_parameters,
+)
+from workbench.annotation.judge.ledger import Ledger, answered, asked
+from workbench.annotation.judge.replies import Reply
+from workbench.errors import WorkbenchError
+from workbench.progress import progress
+from workbench.results.judge import Judged
+from workbench.study.draws import drawn_chains
+from workbench.study.folder import StudyFolder
+from workbench.study.judge_prompt import COLUMNS, Request, judge_name, requests_for
+from workbench.study.judge_versions import note_version
+from workbench.study.ratings import HUMAN, in_force
+from workbench.study.run_names import run_id
+from workbench.study.runs import settings_of
+from workbench.study.verdicts import (
+    GIVEN,
+    REFUSED,
+    REQUESTED,
+    RETURNED,
+    UNREADABLE,
+    in_judging_order,
+)
+
+_CHARACTERS_A_TOKEN = 4
+
+
+@dataclass(frozen=True)
+class Selection:
+    rated: bool
+    drawn: bool
+    random: int | None
+    all: bool
+
+    def chain_ids(self, study: StudyFolder) -> set[str]:
+        if self.rated + self.drawn + (self.random is not None) + self.all > 1:
+            raise WorkbenchError("Give one of --rated, --drawn, --random and --all at a time.")
+        if self.random is not None and self.random < 1:
+            raise WorkbenchError(f"Expected --random to be 1 or more, found {self.random}.")
+        if self.all or self.random:
+            return set(
+                in_judging_order(study.chains.values("chain_id"), study.settings.seed)[
+                    : self.random
+                ]
+            )
+        ratings = in_force(study)
+        chosen = set(
+            (drawn_chains(study) if self.drawn else ratings[ratings["kind"] == HUMAN])["chain_id"]
+        )
+        if not chosen:
+            state = "been drawn" if self.drawn else "a rating by a person"
+            raise WorkbenchError(
+                f"No chain has {state} yet. Choose others with --drawn, --random N or --all."
+            )
+        return chosen
+
+
+@dataclass(frozen=True)
+class _Asker:
+    name: str
+    identity: str
+    """With the revision of a local model, whose name may come to mean other weights."""
+    ask: Callable[[Iterator[list[Request]], Receiver], list[str] | None]
+
+
+def judge(
+    study: StudyFolder,
+    model: str | None,
+    server: str | None,
+    selection: Selection,
+    batch_file: Path | None,
+    retry: bool,
+    dry_run: bool,
+) -> Judged:
+    if not model or not model.strip():
+        raise WorkbenchError("No judge is named. Add --model NAME.")
+    if server and batch_file:
+        raise WorkbenchError("--requests writes a file, and asks no server. Drop one of the two.")
+    study.require_chains()
+    wanted = selection.chain_ids(study)
+    asker = _asker(study, model.strip(), server, bool(server or batch_file), dry_run)
+    annotator = judge_name(asker.name, asker.identity, study.codebook)
+    failures: list[str] = []
+    with study.writing(dry_run):
+        ledger = Ledger(study)
+        pending = set[str]()
+
+        def lacking(keeping: bool = False) -> Iterator[list[Request]]:
+            for chain in (
+                each for each in study.chains.rows(COLUMNS) if each["chain_id"] in wanted
+            ):
+                own = []
+                for request in requests_for(asker.identity, chain, study.codebook):
+                    status = ledger.status(request.key)
+                    if status in (None, RETURNED) or (retry and status != GIVEN):
+                        own.append(request)
+                        continue
+                    if status == REQUESTED:
+                        pending.add(request.key)
+                    if keeping:
+                        ledger.keep(ledger.known[request.key] | {"annotator": annotator})
+                if own:
+                    yield own
+
+        def each_request() -> Iterator[Request]:
+            return (request for own in lacking() for request in own)
+
+        count = sum(map(len, lacking(keeping=not dry_run)))
+        result = _empty() | {
+            "annotator": annotator,
+            "chains": len(wanted),
+            "requests": count,
+            "already_present": len(wanted) * len(study.codebook.names) - count - len(pending),
+            "pending": len(pending),
+            "warnings": _pending_warnings(len(pending)),
+        }
+        if dry_run or batch_file:
+            result["tokens"] = sum(map(_rough_tokens, each_request()))
+        if dry_run:
+            return result | {
+                "dry_run": True,
+                "prompt": next((each.messages for each in each_request()), None),
+            }
+        try:
+            if batch_file:
+                if pending and batch_file.exists():
+                    raise WorkbenchError(
+                        f"{batch_file} may hold requests that have no reply yet. Name a new file "
+                        "for the others, or add --retry to write them all again."
+                    )
+                parameters = batch_parameters(study, asker.name)
+                result["warnings"] += write_requests(
+                    study, batch_file, asker.name, parameters, each_request()
+                )
+                note_parameters(study, asker.name, parameters)
+                result["output"] = str(batch_file)
+                for request in each_request():
+                    if ledger.status(request.key) in (None, RETURNED):
+                        ledger.keep(asked(request, asker.name, annotator))
+            elif count:
+                with progress(f"Judging with {asker.name}", count) as advance:
+
+                    def receive(request: Request, reply: Reply | str) -> None:
+                        if isinstance(reply, str):
+                            failures.append(reply)
+                        else:
+                            ledger.keep(
+                                answered(
+                                    asked(request, asker.name, annotator),
+                                    reply,
+                                    request.chain["chain"],
+                                )
+                            )
+                        advance(1)
+
+                    result["warnings"] += asker.ask(lacking(), receive) or []
+        finally:
+            if ledger.has_name(annotator):
+                note_version(study, annotator)
+            added = ledger.commit({"model": asker.name, **asdict(selection)})
+    if failures and not ledger.touched:
+        raise WorkbenchError(
+            f"No request was answered. {failures[0]} Check --model, and the chains' length."
+        )
+    return _with_counts(result, ledger, added, failures)
+
+
+def take_replies(study: StudyFolder, path: Path) -> Judged:
+    with study.writing():
+        ledger = Ledger(study)
+        failures = read_replies(study, path, ledger)
+        added = ledger.commit({"replies": path.name})
+    verdicts = list(ledger.touched.values())
+    result = _empty() | {
+        "annotator": verdicts[-1]["annotator"] if verdicts else None,
+        "chains": len({each["chain_id"] for each in verdicts}),
+        "already_present": ledger.tally()[GIVEN] - added,
+    }
+    return _with_counts(result, ledger, added, failures)
+
+
+def _asker(
+    study: StudyFolder, model: str, server: str | None, is_hosted: bool, dry_run: bool
+) -> _Asker:
+    named = run_id(study.path, model)
+    if run := next((run for run in study.runs.rows() if run["run"] == named), None):
+        model = run["model"]
+    if is_hosted:
+        return _Asker(model, model, partial(ask_server, study, server or "", model))
+    from workbench.annotation.judge.local import LocalJudge, checkpoint_at_hand
+
+    if run and "revision" in settings_of(run):
+        from workbench.inference.run_model import settings_to_load
+
+        model = settings_to_load(study, run, None).id
+    if dry_run:
+        found = checkpoint_at_hand(model)
+        return _Asker(found.name, f"{found.name} {found.revision}", lambda *_: None)
+    local = LocalJudge(model, study.settings)
+    return _Asker(local.name, f"{local.name} {local.revision}", local.ask)
+
+
+def _rough_tokens(request: Request) -> int:
+    return sum(len(message["content"]) for message in request.messages) // _CHARACTERS_A_TOKEN
+
+
+def _pending_warnings(count: int) -> list[str]:
+    said = (
+        f"{count:,} requests are out in a batch file, and are left out. Read its output with "
+        "--replies, or add --retry to ask for them again."
+    )
+    return [said] if count else []
+
+
+def _empty() -> Judged:
+    return {
+        "annotator": None,
+        "chains": 0,
+        "requests": 0,
+        "already_present": 0,
+        "pending": 0,
+        "added": 0,
+        "refused": 0,
+        "unreadable": 0,
+        "failed": 0,
+        "quoted": 0,
+        "unquoted": 0,
+        "tokens": None,
+        "prompt": None,
+        "output": None,
+        "dry_run": False,
+        "warnings": [],
+    }
+
+
+def _with_counts(result: Judged, ledger: Ledger, added: int, failures: list[str]) -> Judged:
+    tally = ledger.tally()
+    warnings = list(result["warnings"])
+    if tally[REFUSED] or tally[UNREADABLE]:
+        warnings.append(
+            f"{tally[REFUSED]:,} replies were refusals and {tally[UNREADABLE]:,} unreadable. They "
+            "are missing, and never a no. A model that thinks first may need a higher "
+            "judge.max_tokens. To ask again, add --retry."
+        )
+    if failures:
+        warnings.append(
+            f"{len(failures):,} requests failed, and are sent again next time. {failures[0]}"
+        )
+    return result | {
+        "added": added,
+        "refused": tally[REFUSED],
+        "unreadable": tally[UNREADABLE],
+        "failed": len(failures),
+        "quoted": tally["quoted"],
+        "unquoted": tally["unquoted"],
+        "warnings": warnings,
+    }

@@ -1,0 +1,50 @@
+"""Workbench's Python API. The methods for the single stages are in `api`."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Self
+
+from workbench.api.base import PathLike
+from workbench.api.stages import Stages
+from workbench.results import Result
+from workbench.results.study import Ran
+
+
+class Study(Stages):
+    """The study in the folder `path`. Each method is a command, and returns what `--json` prints.
+
+    That is a dictionary, which always has `warnings`; its type documents every key. An argument
+    left as None takes its value from `study.toml`. Mistakes raise `WorkbenchError`. A method that
+    reads your files also takes `mapping`, `encoding`, `sheets`, `split` and `values`.
+
+        study = Study.create("my-study")
+        study.import_chains("chains.jsonl")
+        study.benchmark()["rows"][0]["diff_bias"]
+    """
+
+    def __repr__(self) -> str:
+        return f"Study({str(self.path)!r})"
+
+    @classmethod
+    def create(cls, path: PathLike, *, preset: str = "default") -> Self:
+        """Make a new study in `path`, and return it.
+
+        The `preset` "paper" has the paper's models, benchmarks and classifiers.
+
+            study = Study.create("replication", preset="paper")
+        """
+        from workbench.study.folder import create_study
+
+        create_study(Path(path), preset)
+        return cls(path)
+
+    def run(self, *, on_stage: Callable[[str, Result], None] | None = None) -> Ran:
+        """Run every stage that can run. `on_stage` gets each one's name and result as it ends.
+
+        Returns `stages`, and why each of the others was `skipped`.
+
+            study.run(on_stage=lambda name, result: print(name))["skipped"]
+        """
+        from workbench.api.run_all import run_all
+
+        return run_all(self, on_stage)

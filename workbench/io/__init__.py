@@ -1,0 +1,1 @@
+"""Bytes to rows and back: users' files, other tools' logs, and exports."""

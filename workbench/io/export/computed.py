@@ -1,0 +1,46 @@
+"""What the classifiers and the internals stages computed, as it is exported."""
+
+import json
+from typing import Any
+
+import pyarrow as pa
+
+from workbench.errors import WorkbenchError
+from workbench.io.export.view import View, source_ids_of
+from workbench.study.cards import require_card
+from workbench.study.columns import CHAIN_COLUMNS
+from workbench.study.folder import StudyFolder
+from workbench.study.labels import wide_labels, wide_schema
+from workbench.study.results import SavedResults
+from workbench.study.storage import schemas
+from workbench.study.storage.scratch import Scratch
+
+
+def labels_view(study: StudyFolder) -> View:
+    card = require_card(study)
+    chains = Scratch()
+    for chain in study.chains.rows(CHAIN_COLUMNS):
+        chains[chain["chain_id"]] = json.dumps(chain)
+    found = ((chains.get(str(row["chain_id"])), row) for row in wide_labels(study, card))
+    return wide_schema(card), (json.loads(chain) | row for chain, row in found if chain)
+
+
+def attention_view(study: StudyFolder) -> View:
+    source_ids = source_ids_of(study)
+    schema = schemas.ATTENTION.insert(1, pa.field("source_id", pa.string()))
+    rows = study.attention.rows()
+    return schema, ({**row, "source_id": source_ids.get(row["chain_id"])} for row in rows)
+
+
+def findings_view(saved: SavedResults[Any], key: str, study: StudyFolder) -> View:
+    """The rows of a stage's latest result."""
+    if not (results := saved.load(study)):
+        raise WorkbenchError(
+            f"There is nothing to export yet. Run `workbench {saved.stage}` first."
+        )
+    rows = [
+        {name: result[name] for name in ("run", "condition") if name in result} | row
+        for result in results
+        for row in result[key]
+    ]
+    return pa.Table.from_pylist(rows).schema if rows else pa.schema({"run": pa.string()}), rows

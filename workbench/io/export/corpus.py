@@ -1,0 +1,76 @@
+"""Items, chains and the sample, as they are exported."""
+
+import pyarrow as pa
+
+from workbench.io.export.view import TEXT_COLUMNS, View, without_nan
+from workbench.io.files.own_columns import OwnColumns
+from workbench.rows import Chain, Item
+from workbench.study.answers import CONDITIONS, own_cells, with_transitions
+from workbench.study.asked import items_to_ask
+from workbench.study.columns import CHAIN_COLUMNS
+from workbench.study.draws import estimate_probabilities, in_sheet_order
+from workbench.study.folder import StudyFolder
+from workbench.study.orders import prompt_id
+from workbench.study.question import chat_for
+from workbench.study.ratings import reference_labels
+from workbench.study.storage import schemas
+from workbench.study.storage.parquet import Cells
+from workbench.study.storage.table import Table
+
+
+def with_own_columns(table: Table[Item] | Table[Chain]) -> View:
+    """Give users' own columns, stored as one JSON text, a column each again."""
+    ours = table.schema.remove(table.schema.get_field_index("extra"))
+    own = OwnColumns(ours, "extra_", map(own_cells, table.rows(["extra"])))
+    stored = table.rows()
+    return own.schema, ({**_without_extra(row), **own.renamed(own_cells(row))} for row in stored)
+
+
+def prompts_view(study: StudyFolder) -> View:
+    """Both prompts of each item and order that `generate` would ask, for a chat model."""
+    prompt = study.settings.prompt
+    items, _ = items_to_ask(study, study.settings.generate, prompt.orders)
+    columns = ("id", "item_id", "dataset", "condition", "system", "prompt")
+    return pa.schema(dict.fromkeys(columns, pa.string())), (
+        {
+            **item,
+            "id": prompt_id(item, condition),
+            "condition": condition,
+            "system": prompt.system,
+            "prompt": chat_for(item, prompt, condition == "cot" and not prompt.thinking)[-1][
+                "content"
+            ],
+        }
+        for item in items
+        if item["sample"] == 0
+        for condition in CONDITIONS
+    )
+
+
+def _without_extra(row: Item | Chain) -> Cells:
+    return {column: value for column, value in row.items() if column != "extra"}
+
+
+def sample_view(study: StudyFolder) -> View:
+    rated = set(reference_labels(study)["chain_id"])
+    drawn = in_sheet_order(study).copy()
+    drawn["estimate_probability"] = drawn["chain_id"].map(estimate_probabilities(study, rated))
+    draw_columns = ["round", "design", "stratum", "inclusion_probability"]
+    schema = pa.schema(
+        [
+            *map(schemas.CHAINS.field, CHAIN_COLUMNS),
+            ("transition", pa.string()),
+            *map(schemas.FRAMES.field, draw_columns),
+            ("estimate_probability", pa.float64()),
+            *map(schemas.CHAINS.field, TEXT_COLUMNS),
+        ]
+    )
+    wanted = set(drawn["chain_id"])
+    chains = {
+        chain["chain_id"]: chain
+        for chain in with_transitions(study.chains, [*CHAIN_COLUMNS, *TEXT_COLUMNS])
+        if chain["chain_id"] in wanted
+    }
+    return schema, (
+        {**chains[draw["chain_id"]], **without_nan(draw)} for draw in drawn.to_dict("records")
+    )

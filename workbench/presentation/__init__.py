@@ -1,0 +1,1 @@
+"""Every table, figure and sentence, and the media that render them."""

@@ -1,0 +1,1 @@
+"""Prints each result in the terminal."""

@@ -1,0 +1,114 @@
+"""What to warn of before anyone relies on a classifier's labels."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+from workbench.errors import listing
+from workbench.results.card import Card
+from workbench.results.classifiers import Described
+from workbench.study.cards import TARGET, up_to_date, version_folder
+from workbench.study.corpus.stale import is_stale
+from workbench.study.folder import StudyFolder
+from workbench.study.labels import LONGER, OTHER_MODEL, OTHER_WORDS
+
+FEW_OF_A_CLASS = 10
+_DIFFERENCES = {
+    LONGER: "much longer",
+    OTHER_MODEL: "by another model",
+    OTHER_WORDS: "in other words",
+}
+_TO_RATE = 100
+
+
+def most_plausible_share(rated_share: float) -> float:
+    """Above this share of yeses, a classifier is at odds with the ratings that it learnt from."""
+    return 2 * rated_share + 0.1
+
+
+def described(study: StudyFolder, card: Card) -> Described:
+    """The card as a command's result."""
+    warnings = outdated_warnings(study, card) + quality_warnings(card)
+    if thin := [
+        n for n, b in card["behaviours"].items() if min(b["yes"], b["no"]) < FEW_OF_A_CLASS
+    ]:
+        warnings.append(
+            f"Under {FEW_OF_A_CLASS} labels of one class make these scores rough: {listing(thin)}."
+        )
+    if restrained := [name for name, each in card["behaviours"].items() if each["restrained"]]:
+        warnings.append(
+            f"With so few yeses, {listing(restrained)} marked far more of the corpus than the "
+            "raters did, so the threshold was raised to their share. Rate more yeses: "
+            "`workbench sample --uncertain 50`."
+        )
+    if card["truncated"]:
+        warnings.append(
+            f"{card['truncated']:,} chains passed {card['max_length']} tokens and lost their "
+            "middle."
+        )
+    return {
+        **card,
+        "path": str(version_folder(study, card)),
+        "stale": is_stale(study, card),
+        "warnings": warnings,
+    }
+
+
+def quality_warnings(card: Card) -> list[str]:
+    if not card["folds"]:
+        return ["With --folds 0 there are no scores: these classifiers' quality is unknown."]
+    missing = [name for name, each in card["behaviours"].items() if each["meets_target"] is False]
+    aim = f"Under the paper's aim of {TARGET} accuracy and macro-F1"
+    return [f"{aim}: {listing(missing)}."] if missing else []
+
+
+def outdated_warnings(study: StudyFolder, card: Card) -> list[str]:
+    stale = (
+        f"Classifier {card['version']} is stale: it learnt from rows that have since been "
+        "withdrawn. Run `workbench train` again."
+    )
+    return [stale] * is_stale(study, card) + [
+        f"Classifier {card['version']} learnt a definition of {name} that codebook.toml no "
+        "longer holds. Rate the new definition and run `workbench train` again."
+        for name in card["behaviours"]
+        if name not in up_to_date(study, card)
+    ]
+
+
+def unfamiliar_warnings(
+    card: Card, differences: Counter[tuple[str, ...]], chains: int, in_study: bool = True
+) -> list[str]:
+    """`differences` counts the unfamiliar ones among the `chains`, by how they differ."""
+    if not (count := differences.total()):
+        return []
+    ways = Counter[str]()
+    for own, number in differences.items():
+        ways.update(dict.fromkeys(own, number))
+    described = [f"{ways[way]:,} {words}" for way, words in _DIFFERENCES.items() if ways[way]]
+    to_rate = min(count, _TO_RATE)
+    first = (
+        "" if in_study else "import them into the classifier's study, run `workbench label` and "
+    )
+    return [
+        f"{count:,} of {chains:,} chains are unlike those that classifier {card['version']} "
+        f"learnt from ({', '.join(described)}). Its scores do not hold for them, and the "
+        f"unfamiliar column marks them. Rate {to_rate} of them and train again: {first}"
+        f"`workbench sample --unfamiliar --random {to_rate}`."
+    ]
+
+
+def share_warnings(card: Card, shares: Mapping[str, float | None], chains: int) -> list[str]:
+    """Where a classifier that has shown no skill marks far more chains than its raters did."""
+    warnings = []
+    for name, each in card["behaviours"].items():
+        rated_share = each["yes"] / (each["yes"] + each["no"])
+        recall = each["recall"]
+        is_doubtful = each["yes"] < FEW_OF_A_CLASS if recall is None else recall < 0.5
+        share = shares.get(name) or 0
+        if is_doubtful and chains >= _TO_RATE and share > most_plausible_share(rated_share):
+            warnings.append(
+                f"Do not trust {name}: it marks {share:.0%} of these chains, but its raters marked "
+                f"{rated_share:.0%} of theirs"
+                + ("" if recall is None else f", and out of fold it found {recall:.0%} of those")
+                + ". Rate more yeses and train again: `workbench sample --uncertain 50`."
+            )
+    return warnings

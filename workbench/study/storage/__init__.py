@@ -1,0 +1,1 @@
+"""Tables as immutable Parquet shards, and writes that are whole or absent."""

@@ -1,0 +1,1 @@
+"""Reads what a reply's own words commit to."""
