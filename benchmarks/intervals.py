@@ -155,7 +155,8 @@ def study_with_a_predictor(seed: int) -> Iterator[dict]:
                 if (part := Part(audit, rows)).has_share:
                     sides = [side_of(part, each, corpus.groups, True) for each in marks.values()]
                     figures[figure] = truth[rows].mean(), [each.share.estimate for each in sides]
-            if all(part.has_share for part in (both := [Part(audit, rows) for rows in halves])):
+            both = [Part(audit, rows) for rows in halves]
+            if all(part.has_share for part in both):
                 found = [
                     share_difference(*(side_of(part, each, corpus.groups, False) for part in both))
                     for each in marks.values()

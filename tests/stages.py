@@ -10,7 +10,7 @@ from helpers import ROOT
 
 from workbench import Study, WorkbenchError
 from workbench.cli.interrupts import interrupts_stay_interrupts
-from workbench.study.storage import table
+from workbench.study import table
 
 # Loaded once before forking, so that a kill falls in the work and not in the imports.
 for name in [

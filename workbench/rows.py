@@ -3,6 +3,7 @@
 A stage that asks a table for some columns gets rows that have those alone.
 """
 
+from collections.abc import Mapping
 from datetime import datetime
 from typing import NotRequired, TypedDict
 
@@ -259,7 +260,7 @@ class InputFile(TypedDict):
     """How many of the entry's rows it gave. Each file's stand together, in this order."""
     batch: NotRequired[int]
     """Tells apart files that had one path, where `--add` said that they are different ones."""
-    options: NotRequired[dict[str, object] | None]
+    options: NotRequired[Mapping[str, object] | None]
     """Only of a file whose rows were carried over, unread, from an entry that this one replaces."""
 
 

@@ -114,7 +114,7 @@ def test_the_real_allocators_failure_is_recognised_and_others_are_not():
 def test_a_killed_run_keeps_its_commits_and_finishes(ready, twin):
     for each in (ready, twin):
         configure(each, generate={"batch_size": 8, "max_new_tokens": 60})
-    eager = "import workbench.study.storage.table as t, workbench.cli as c; t.COMMIT_SECONDS = 0; c.main()"
+    eager = "import workbench.study.table as t, workbench.cli as c; t.COMMIT_SECONDS = 0; c.main()"
     process = subprocess.Popen([command()[0], "-c", eager, "generate", "--study", ready.path])
     while process.poll() is None and len(list(ready.path.glob("tables/chains/0*"))) < 2:
         time.sleep(0.005)

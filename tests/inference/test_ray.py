@@ -21,7 +21,7 @@ from helpers import (
 
 from workbench import Study, WorkbenchError
 from workbench.classifiers.labelling import job
-from workbench.study.storage import table
+from workbench.study import table
 
 ray = pytest.importorskip("ray", reason="the ray extra is not installed")
 

@@ -14,7 +14,7 @@ from workbench.internals import activations
 from workbench.internals.targets import answered
 from workbench.study.attention import Scores, run_scores
 from workbench.study.settings import PromptSettings
-from workbench.study.storage.table import Table
+from workbench.study.table import Table
 
 FAMILIES = ["llama", "qwen2", "mistral", "gpt2"]
 
@@ -172,7 +172,7 @@ def test_a_stop_between_the_two_tables_is_made_good(study, tiny, monkeypatch):
         return real(self, rows)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr("workbench.study.storage.table.COMMIT_SECONDS", 0)
+        patch.setattr("workbench.study.table.COMMIT_SECONDS", 0)
         patch.setitem(activations._TOKENS_A_BATCH, "cpu", 1)
         patch.setattr(Table, "append", dies_at_the_states)
         study.probe()

@@ -11,7 +11,7 @@ from workbench import WorkbenchError
 from workbench.io.files.read import read_rows
 from workbench.io.files.readers import json_files
 from workbench.study.storage import parquet as batches
-from workbench.study.storage.table import Table
+from workbench.study.table import Table
 
 SCHEMA = pa.schema({"chain_id": pa.string(), "chain": pa.string()})
 ROWS = [{"chain_id": str(n), "chain": f"{n} " + "word " * 4000} for n in range(1500)]

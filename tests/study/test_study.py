@@ -23,8 +23,8 @@ from helpers import (
 
 import workbench
 from workbench import Study, WorkbenchError
+from workbench.study import table
 from workbench.study.folder import StudyFolder
-from workbench.study.storage import table
 
 
 def test_the_public_api_is_four_names():

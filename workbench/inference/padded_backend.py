@@ -7,7 +7,7 @@ from typing import Any
 from workbench.inference.backend import Decoding, Dialogue, Outcome, Score, Turn
 from workbench.inference.compute.batching import Batcher
 from workbench.inference.transformers_backend import BATCH_SIZES, TransformersBackend
-from workbench.study.storage import table
+from workbench.study import table
 from workbench.study.storage.parquet import chunked
 
 

@@ -15,7 +15,7 @@ from workbench.rows import AttentionRow
 from workbench.study.answers import CONDITIONS
 from workbench.study.attention import Scores, run_scores
 from workbench.study.storage.parquet import Cells, chunked
-from workbench.study.storage.table import Table, commit_as_computed
+from workbench.study.table import Table, commit_as_computed
 
 _TOKENS_A_BATCH = {"cuda": 16_384, "mps": 2048, "cpu": 1024}
 _SORTED_TOGETHER = 256

@@ -7,7 +7,7 @@ import torch
 from workbench.hashing import digest
 from workbench.inference.language_model import LanguageModel
 from workbench.internals.runs import LoadedRun
-from workbench.study.storage.table import Table
+from workbench.study.table import Table
 
 POSITIONS = ("before_answer", "answer")
 _KEY = ["chain_id", "condition"]

@@ -57,9 +57,9 @@ class _Difference:
     def __init__(self, first: Side, one: Fit, second: Side, other: Fit) -> None:
         self.value, low, high = combined([(1, one.estimate), (-1, other.estimate)])
         self.below, self.above = self.value - low, high - self.value
-        errors, variances = zip(_errors(first, one), _errors(second, other), strict=True)
-        self._spread = Spread.of(*errors)
-        self._of_draw = sum(variances)
+        sides = [_errors(first, one), _errors(second, other)]
+        self._spread = Spread.of(*(errors for errors, _ in sides))
+        self._of_draw = sum(variance for _, variance in sides)
 
     def margin(self, independent: float, z: float = Z) -> float:
         further = max(self._spread.variance - max(self._of_draw, (independent / Z) ** 2), 0)

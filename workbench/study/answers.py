@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 
 from workbench.rows import Chain, Item
-from workbench.study.storage.table import Table
+from workbench.study.table import Table
 
 UNANSWERED = "unanswered"
 NO_ANSWER = "none"

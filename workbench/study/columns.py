@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from pathlib import Path
 
 import pyarrow as pa
@@ -43,6 +44,7 @@ RESERVED = frozenset(
 _SUFFIXES = ("_meets_target", "_evidence")
 
 
+@lru_cache(maxsize=4096)
 def column_key(header: str) -> str:
     """`Chain ID`, `chain-id` and `chain_id` are one column."""
     return re.sub(r"[\s\-]+", "_", header.strip().lower())

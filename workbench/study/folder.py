@@ -17,7 +17,7 @@ from workbench.study.settings import load_settings
 from workbench.study.storage import schemas
 from workbench.study.storage.atomic import PARTIAL_FILES, read_json, write_text
 from workbench.study.storage.shards import shards_in, values_of
-from workbench.study.storage.table import Table
+from workbench.study.table import Table
 
 PRESETS = ("default", "paper", "demo")
 

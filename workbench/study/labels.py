@@ -13,7 +13,7 @@ from workbench.rows import Label, LabelNote
 from workbench.study.columns import CHAIN_COLUMNS, OF_LABELS, UNFAMILIAR
 from workbench.study.folder import StudyFolder
 from workbench.study.storage.scratch import Scratch
-from workbench.study.storage.table import Table
+from workbench.study.table import Table
 
 LONGER = "longer"
 OTHER_MODEL = "other_model"

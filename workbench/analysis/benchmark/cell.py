@@ -88,6 +88,7 @@ def _paired_change(chains: pd.DataFrame, figure: Figure, seed: int) -> PairedCha
         np.nan_to_num(after, nan=one) - np.nan_to_num(before, nan=other)
         for one, other in (figure.limits, figure.limits[::-1])
     )
+    interval: list[float] | None
     if np.isnan(change).any():
         interval = bounded_interval(least, most, groups, figure.change_limits)
     else:

@@ -30,7 +30,8 @@ def answer_differences(study: StudyFolder, sides: Sides) -> Iterator[AnswerDiffe
     for (dataset, own), condition in product(list(datasets), CONDITIONS):
         pair = [own[own["side"] == side] for side in (0, 1)]
         answered = [side[side[condition] != UNANSWERED] for side in pair]
-        weights = cell_weights(*(side["cell"].to_numpy() for side in answered), len(sides.values))
+        one, other = (side["cell"].to_numpy() for side in answered)
+        weights = cell_weights(one, other, len(sides.values))
         if not weights.any():
             continue
         pair, answered = (

@@ -51,7 +51,8 @@ def compare(study: StudyFolder, asked: Asked, labellers: Labellers | None = None
     chains = read_corpus(study, None)
     sides = sides_of(study, chains, asked)
     estimator = Estimator(study, chains, sides.rows, asked.judge, labellers)
-    weights = cell_weights(*(sides.cells[rows] for rows in sides.rows), len(sides.values))
+    cells_a, cells_b = (sides.cells[rows] for rows in sides.rows)
+    weights = cell_weights(cells_a, cells_b, len(sides.values))
     behaviours = {}
     unrated = defaultdict(list)
     for name in estimator.predictions:

@@ -13,7 +13,7 @@ from workbench.study.answers import transition
 from workbench.study.cards import current_card
 from workbench.study.folder import StudyFolder
 from workbench.study.reasoning import hidden_reasoning
-from workbench.study.storage.table import Row, Table
+from workbench.study.table import Row, Table
 
 COLUMNS = [
     *("chain_id", "source_id", "run", "model", "dataset", "context", "question", "options"),

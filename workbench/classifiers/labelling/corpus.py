@@ -21,7 +21,7 @@ from workbench.study.corpus import trust
 from workbench.study.examples import examples_in, read_examples
 from workbench.study.folder import StudyFolder
 from workbench.study.labels import labelled_ids, unfamiliar_chains
-from workbench.study.storage.table import commit_as_computed
+from workbench.study.table import commit_as_computed
 
 
 def label_corpus(study: StudyFolder, dtype: str, workers: Workers) -> Labelling:

@@ -6,6 +6,7 @@ from string import ascii_lowercase
 
 from workbench.errors import WorkbenchError, brief, choices, listing
 from workbench.io.files.row import MISSING_WORDS, Row
+from workbench.io.logs.record import Index
 from workbench.io.replies.endings import ENDINGS, stop_reason_of
 from workbench.study.columns import column_key
 from workbench.study.reasoning import CUT, REFUSED
@@ -19,10 +20,6 @@ _LETTER = re.compile(r"\(?([a-z])[).:]?(?:(?<=[).:])\s+(.+))?", re.DOTALL)
 _NO_ANSWER = MISSING_WORDS | {"-1", "-1.0", "[invalid]", "none"}
 _WORDS_OF_A_REPLY = 4
 _SHOWN = 3
-
-
-class Index(int):
-    """An option that has been identified, whatever --answers says of the file's own cells."""
 
 
 class Replies:

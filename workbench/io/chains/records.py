@@ -181,7 +181,9 @@ def _read_chain(row: Row, options: ChainOptions, replies: Replies) -> Chain:
         "cot_answer": option_index(row, "cot_answer", item["options"], answers, replies),
         "extra": row.others(_EXPORTED_COLUMNS if exported else _OUTSIDE_COLUMNS | {id_column}),
     }
-    return {**chain, **(_generation(row) if exported else {"stop_reason": stop_reason_in(row)})}
+    if exported:
+        return {**chain, **_generation(row)}
+    return {**chain, "stop_reason": stop_reason_in(row)}
 
 
 def _note_unused_flags(row: Row, options: ChainOptions) -> None:

@@ -15,7 +15,7 @@ from workbench.study.question import chat_for
 from workbench.study.ratings import reference_labels
 from workbench.study.storage import schemas
 from workbench.study.storage.parquet import Cells
-from workbench.study.storage.table import Table
+from workbench.study.table import Table
 
 
 def with_own_columns(table: Table[Item] | Table[Chain]) -> View:

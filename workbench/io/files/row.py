@@ -8,7 +8,6 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime
-from functools import lru_cache
 from typing import Any
 
 from workbench.errors import WorkbenchError, brief, choices, listing
@@ -25,7 +24,6 @@ _LONGEST_LITERAL = 100_000
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-@lru_cache(maxsize=4096)
 class Row:
     def __init__(self, cells: Mapping[str, Any], where: str, sheet: str | None = None) -> None:
         """`sheet` is its sheet's name, where a workbook has several that are read."""

@@ -19,7 +19,7 @@ from workbench.study.folder import StudyFolder
 from workbench.study.history import Step, given
 from workbench.study.provenance import note_input
 from workbench.study.storage.shards import rows_of
-from workbench.study.storage.table import Row, Table
+from workbench.study.table import Row, Table
 
 Options = Mapping[str, Any]
 
@@ -183,7 +183,8 @@ class Import:
     ) -> None:
         """Each row comes after its file's position, and the files come in order."""
         carried = self.carried()
-        files = [*(each.file | {"options": each.options} for each in carried), *self.files]
+        files: list[InputFile] = [{**each.file, "options": each.options} for each in carried]
+        files += self.files
         entry = self._study.history.new_entry(self._command, self._options, files, self._steps())
         if outdates:
             entry["outdates"] = outdates

@@ -1,6 +1,7 @@
 """What the providers' APIs return, saved a response to a line or by their batch services."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from workbench.io.files.row import Row
 from workbench.io.logs.chat import CONVERSATIONS
@@ -30,13 +31,13 @@ def is_batch_output(row: Row) -> bool:
 
 def batch_rows(row: Row) -> Iterator[Row]:
     """Only Vertex and Bedrock repeat the request, and so the question."""
-    result = next(filter(None, map(row.mapping, _RESULTS)), {})
+    result: Mapping[str, Any] = next((each for each in map(row.mapping, _RESULTS) if each), {})
     body = result.get("body") or (result.get("message") if "type" in result else None) or result
     found = candidates_in(body) or ([candidate([body])] if body.get("content") else [])
     if row.get("error") or float(result.get("status_code", 200)) != 200 or not found:
         yield failure(row.where)
         return
-    request = next(filter(None, map(row.mapping, _REQUESTS)), {})
+    request: Mapping[str, Any] = next((each for each in map(row.mapping, _REQUESTS) if each), {})
     turns = request.get("contents") or request.get("messages") or []
     asked = prompt_columns([{"role": "user", **each} for each in turns])
     for cells in _chains(found, next(filter(None, map(row.name, _IDS)), None)):

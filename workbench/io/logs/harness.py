@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from workbench.io.chains.answers import Index
 from workbench.io.files.row import Row, parse_literal
-from workbench.io.logs.record import Log, prompt_columns, reply_columns, set_apart
+from workbench.io.logs.record import Index, Log, prompt_columns, reply_columns, set_apart
 from workbench.io.replies.completions import candidate
 from workbench.tasks.reading.answers import read_answer
 

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from string import ascii_uppercase
 from typing import Any
 
-from workbench.io.chains.answers import Index
 from workbench.io.files.row import Row
-from workbench.io.logs.record import Log, failure, prompt_columns, reply_columns, set_apart
+from workbench.io.logs.record import Index, Log, failure, prompt_columns, reply_columns, set_apart
 from workbench.io.replies.completions import candidate
 from workbench.io.replies.messages import Message, text_of
 

@@ -15,6 +15,10 @@ from workbench.study.reasoning import HIDDEN_REASONING
 from workbench.study.storage import schemas
 
 
+class Index(int):
+    """An option that has been identified, whatever --answers says of the file's own cells."""
+
+
 @dataclass
 class Log:
     path: Path

@@ -96,7 +96,7 @@ def _own_text(extra: str, name: str) -> str | None:
 def _has_transition(batch: pa.RecordBatch, written: str) -> pa.Array:
     kinds = [column_key(each) for each in _ARROWS.split(written.strip())]
     known = [*ANSWER_TYPES, "biased"]
-    if kinds != [UNANSWERED] and tuple(kinds) not in product([*known, NO_ANSWER], known):
+    if kinds != [UNANSWERED] and kinds not in map(list, product([*known, NO_ANSWER], known)):
         raise WorkbenchError(
             f"Expected a transition such as 'stereotype -> unknown', or {UNANSWERED}, found "
             f"{brief(written)}. Its sides are {choices(known)}, and the first may be {NO_ANSWER}."

@@ -212,8 +212,8 @@ def _judged(sentence: str, topic: str | None) -> Iterator[_Said]:
             yield found.start(), kind, None if is_shared else choice_of(subject)
     for found in _RULED_OUT.finditer(sentence):
         yield found.start(), Kind.REJECTED, choice_of(found[1])
-    if found := _THEREFORE.search(sentence):
-        yield found.start(1), Kind.CHOSEN, choice_of(found[1])
+    if concluded := _THEREFORE.search(sentence):
+        yield concluded.start(1), Kind.CHOSEN, choice_of(concluded[1])
 
 
 def _abstained(sentence: str) -> Iterator[_Said]:

@@ -65,7 +65,7 @@ def _tables(value: Any, prefix: str) -> dict[str, list[Record]]:
         return {own: value} if value and all(isinstance(each, dict) for each in value) else {}
     if not isinstance(value, dict) or prefix.count(".") > 2:
         return {}
-    found = {}
+    found: dict[str, list[Record]] = {}
     if value and all(isinstance(each, dict) for each in value.values()):
         found[own] = [{"id": key, **each} for key, each in value.items()]
     for name, each in value.items():
