@@ -5,7 +5,7 @@ PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 # newest that pyproject.toml accepts, which on Linux is a CUDA build.
 TORCH ?= $(if $(shell nvidia-smi -L 2>/dev/null | grep '^GPU'),torch,torch==2.13.0)
 
-.PHONY: setup demo test thorough check lint
+.PHONY: setup demo test thorough check lint reference
 
 setup: .venv/.installed
 
@@ -26,6 +26,9 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+reference: setup
+	$(BIN)/python docs/generator/reference.py
 
 .venv/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv

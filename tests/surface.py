@@ -1,10 +1,8 @@
 """All that a program can rely on: signatures, commands, flags, JSON keys and export columns."""
 
 import inspect
-import os
 
 import typer.main
-from filelock import FileLock
 from helpers import ROOT
 
 import workbench
@@ -23,12 +21,8 @@ STUDIO_METHODS = (
 )
 
 
-def pinned(found):
-    """What earlier releases offered. With WORKBENCH_PIN_SURFACE=1, `found` is added first."""
-    if os.environ.get("WORKBENCH_PIN_SURFACE"):
-        with FileLock(ROOT / ".venv" / "surface.lock"):
-            lines = {*PINNED.read_text().splitlines(), *found}
-            PINNED.write_text("".join(f"{line}\n" for line in sorted(lines)))
+def pinned():
+    """What the released manual shows. A release adds its lines; nothing else needs a pin."""
     return set(PINNED.read_text().splitlines())
 
 

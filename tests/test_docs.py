@@ -1,6 +1,7 @@
 """The manual's examples run, and its reference is whole."""
 
 import re
+import runpy
 import shlex
 import shutil
 import subprocess
@@ -53,15 +54,20 @@ def test_every_command_line_parses_and_every_link_leads_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
 
 
+def test_the_reference_is_current():
+    generator = runpy.run_path(str(ROOT / "docs" / "generator" / "reference.py"))
+    assert generator["PAGE"].read_text() == generator["reference"](), "run `make reference`"
+
+
 def test_the_reference_names_every_command_flag_and_setting():
     text, missing = (ROOT / "docs" / "reference.md").read_text(), []
     for name, command in surface.commands():
         words = [name.split()[-1], *surface.flags(command)]
         missing += [word for word in words if not re.search(rf"{word}\b(?!-)", text)]
     for name, field in Settings.model_fields.items():
-        inner = getattr(field.annotation, "model_fields", None)
-        settings = [f"{name}.{each}" for each in inner] if inner else [name]
-        missing += [each for each in settings if each not in text]
+        inner = getattr(field.annotation, "model_fields", {})
+        settings = [f"{name}.{key}" for key, each in inner.items() if not each.exclude]
+        missing += [each for each in settings or [name] if each not in text]
     assert missing == []
 
 

@@ -23,12 +23,13 @@ from workbench.presentation.terminal.console import say
 
 @app.command()
 def demo(
-    study: Annotated[
-        Path | None, Option(metavar="DIR", help="Default: this folder if empty, else demo-study.")
-    ] = None,
+    study: Annotated[Path | None, Option(metavar="DIR", help="Where to make it.")] = None,
     json: Json = False,
 ) -> None:
-    """Run a whole small study on built-in inputs."""
+    """Run a whole small study on built-in inputs.
+
+    It goes in demo-study, unless the current folder is empty or a demo.
+    """
     folder = study or demo_folder()
     say(
         "The demo's items and starter chains are model-written, and its ratings model-labelled.\n"
@@ -232,6 +233,11 @@ def undo(
 
 @app.command()
 def run(study: Folder = HERE, json: Json = False) -> None:
-    """Run every stage that can run, with the settings in study.toml."""
+    """Run every stage that can run, with the settings in study.toml.
+
+    It adds the listed benchmarks, generates, draws the first round, pushes and pulls if you have
+    pushed before, trains if the labels have changed, labels, corrects the shares, looks inside the
+    model and writes the report.
+    """
     result = Study(study).run(on_stage=StagePrinter(json, study))
     finish("run", result, json, study, Study(study).status()["next"])
