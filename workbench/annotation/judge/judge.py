@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from workbench.annotation.judge.batch import read_replies, write_requests
+from workbench.annotation.judge.changes import revisions
 from workbench.annotation.judge.hosted import (
     Receiver,
     ask_server,
@@ -173,6 +174,7 @@ def judge(
         raise WorkbenchError(
             f"No request was answered. {failures[0]} Check --model, and the chains' length."
         )
+    result["revisions"] = revisions(study, annotator, wanted)
     return _with_counts(result, ledger, added, failures)
 
 
@@ -182,9 +184,11 @@ def take_replies(study: StudyFolder, path: Path) -> Judged:
         failures = read_replies(study, path, ledger)
         added = ledger.commit({"replies": path.name})
     verdicts = list(ledger.touched.values())
+    chain_ids = {each["chain_id"] for each in verdicts}
     result = _empty() | {
         "annotator": verdicts[-1]["annotator"] if verdicts else None,
-        "chains": len({each["chain_id"] for each in verdicts}),
+        "chains": len(chain_ids),
+        "revisions": revisions(study, verdicts[-1]["annotator"], chain_ids) if verdicts else [],
         "already_present": ledger.tally()[GIVEN] - added,
     }
     return _with_counts(result, ledger, added, failures)
@@ -236,6 +240,7 @@ def _empty() -> Judged:
         "failed": 0,
         "quoted": 0,
         "unquoted": 0,
+        "revisions": [],
         "tokens": None,
         "prompt": None,
         "output": None,
