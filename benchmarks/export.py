@@ -18,17 +18,32 @@ import onnxruntime
 import torch
 from onnxruntime.quantization import QuantType, quantize_dynamic
 from onnxruntime.transformers.optimizer import optimize_model
+from transformers import AutoModel
 
 from benchmarks.timing import hardware
-from workbench.classifiers.inputs import input_text
-from workbench.classifiers.labelling.fast.encoders import FastEncoders
-from workbench.classifiers.network import load_tokenizer, new_network
-from workbench.inference.compute.checkpoint import find_checkpoint
+from workbench.classifiers.encoder.fast.encoders import FastEncoders
+from workbench.classifiers.encoder.network import load_tokenizer
+from workbench.classifiers.encoder.pooling import pooled_depths
+from workbench.classifiers.encoder.running import hidden_states
+from workbench.classifiers.inputs import plain_text
+from workbench.inference.compute.checkpoint import Checkpoint, find_checkpoint
 from workbench.inference.compute.hardware import this_hardware
 from workbench.io.chains.records import read_chains
 
 LEAST_RATIO = 1.15
 MAX_LENGTH = 512
+
+
+class States(torch.nn.Module):
+    """What the classifiers pool, by transformers' own forward pass."""
+
+    def __init__(self, checkpoint: Checkpoint, dtype: torch.dtype) -> None:
+        super().__init__()
+        self.network = checkpoint.load(AutoModel, dtype=dtype).requires_grad_(False)
+        self.depths = pooled_depths(self.network.config.num_hidden_layers)
+
+    def forward(self, tokens: torch.Tensor) -> torch.Tensor:
+        return torch.cat(hidden_states(self.network, tokens, None, self.depths), 2).float()
 
 
 def exported(network: torch.nn.Module, sample: torch.Tensor, folder: Path) -> dict:
@@ -67,7 +82,8 @@ def timed(ways: list, rows: list[torch.Tensor]) -> tuple[np.ndarray, np.ndarray]
     for row in rows:
         for number, way in enumerate(ways):
             started = time.process_time()
-            outputs[number].append(np.asarray(way(row))[0])
+            states = np.asarray(way(row))[0]
+            outputs[number].append([states.mean(0), states.max(0)])
             seconds[number] += time.process_time() - started
     return seconds, np.array(outputs)
 
@@ -78,24 +94,26 @@ def compare(encoder: str, source: Path, count: int) -> bool:
     torch.manual_seed(0)
     checkpoint = find_checkpoint(encoder)
     tokenizer = load_tokenizer(checkpoint, MAX_LENGTH)
-    texts = [input_text(chain) for _, chain in islice(read_chains(source), 0, 100 * count, 100)]
+    texts = [plain_text(chain) for _, chain in islice(read_chains(source), 0, 100 * count, 100)]
     rows = [tokenizer(text, truncation=True, return_tensors="pt")["input_ids"] for text in texts]
-    network = new_network(checkpoint, list("abcdefg"), shared=True).eval().requires_grad_(False)
+    plain = States(checkpoint, torch.float32).eval()
     with tempfile.TemporaryDirectory() as folder:
-        theirs = exported(network, rows[0], Path(folder))
+        theirs = exported(plain, rows[0], Path(folder))
     if this_hardware().has_bfloat16:
-        halved = new_network(checkpoint, list("abcdefg"), shared=True).eval()
-        halved.load_state_dict(network.state_dict())
-        halved.bfloat16()
-        theirs["bfloat16"] = lambda tokens: halved(tokens).logits.float()
+        theirs["bfloat16"] = States(checkpoint, torch.bfloat16)
     print(f"{len(rows)} chains, one at a time, on {hardware()}")
     earn_their_place = []
     exact = None
     for dtype, library in theirs.items():
-        ours = FastEncoders([network], torch.device("cpu"), dtype, MAX_LENGTH, rows[0][0].tolist())
-        seconds, outputs = timed([library, lambda tokens, ours=ours: ours(tokens, None)], rows)
+        cpu, sample = torch.device("cpu"), rows[0][0].tolist()
+        fast = FastEncoders([plain.network], plain.depths, cpu, dtype, MAX_LENGTH, sample)
+
+        def ours(tokens: torch.Tensor, fast: FastEncoders = fast) -> torch.Tensor:
+            return torch.cat(next(fast(tokens, None)), 2).float()
+
+        seconds, outputs = timed([library, ours], rows)
         exact = outputs[0] if exact is None else exact
-        errors = np.abs(outputs - exact).mean(axis=(1, 2)) / exact.std(axis=0).mean()
+        errors = np.abs(outputs - exact).mean(axis=(1, 2, 3)) / exact.std(axis=0).mean()
         ratio = seconds[0] / seconds[1]
         earn_their_place.append(ratio > LEAST_RATIO or errors[1] < 2 / 3 * errors[0])
         print(

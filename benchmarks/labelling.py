@@ -17,12 +17,13 @@ import torch
 from transformers import pipeline
 
 from benchmarks.timing import hardware, report, whole_command
-from workbench.classifiers.inputs import Text, Windows, input_text
-from workbench.classifiers.labelling.loading import saved_tokenizer
+from workbench.classifiers import layout
+from workbench.classifiers.encoder.running import SavedEncoder
+from workbench.classifiers.inputs import plain_text
 from workbench.inference.compute.checkpoint import quiet_transformers
 from workbench.inference.compute.hardware import pick_device
 from workbench.io.chains.records import read_chains
-from workbench.study.cards import parts_of, read_card
+from workbench.study.cards import read_card
 
 TARGET = 20
 AGREEMENT = 0.99
@@ -30,11 +31,10 @@ AGREEMENT = 0.99
 
 def whole_texts(classifier: Path, source: Path) -> list[str]:
     """Each chain with its question and answer, in as few parts as the encoder's limit allows."""
-    card = read_card(classifier)
-    tokenizer = saved_tokenizer(parts_of(classifier, card)[0])
-    texts = [Text(input_text(chain), 0) for _, chain in read_chains(source)]
-    windows = Windows.of(tokenizer, texts, card["max_length"])
-    return tokenizer.batch_decode(windows.input_ids, skip_special_tokens=True)
+    tokenizer = SavedEncoder(layout.pretrained_encoder(classifier)).tokenizer
+    texts = [plain_text(chain) for _, chain in read_chains(source)]
+    windows = tokenizer(texts, truncation=True, return_overflowing_tokens=True)["input_ids"]
+    return tokenizer.batch_decode(windows, skip_special_tokens=True)
 
 
 def pipelines_seconds(classifier: Path, texts: list[str], every: int) -> tuple[float, str]:
@@ -43,9 +43,9 @@ def pipelines_seconds(classifier: Path, texts: list[str], every: int) -> tuple[f
     They start at different texts, so that at 7 or less every text is timed.
     """
     on_gpu, seconds, size = torch.cuda.is_available(), 0.0, 0
-    for number, behaviour in enumerate(read_card(classifier)["behaviours"].values()):
+    for number in range(len(read_card(classifier)["behaviours"])):
         with quiet_transformers():
-            folder = str(classifier / behaviour["network"])
+            folder = str(layout.pretrained_encoder(classifier))  # Any head costs the same.
             classify = pipeline(
                 "text-classification", folder, dtype=torch.float32, device=pick_device()
             )

@@ -1,100 +1,187 @@
-"""Scores a saved classifier on rated chains that it has not met, whole and each half alone.
+"""Scores a study's current classifier, each of its models alone, and two floors.
 
-    python -m benchmarks.quality CLASSIFIER CHAINS.jsonl RATINGS.csv
+    python -m benchmarks.quality STUDY [--test RATINGS.csv] [--length]
 
-Chains of the groups that it trained on are left out. With `--evidence SPANS.csv` it measures
-dilution instead: whether a marked passage that scores yes still does amid 2,000 unmarked words.
+The ratings in `--test` are of chains that the study holds, and it must not have imported them.
+Without it, the figures are out of fold. It fails if the ensemble is under the probe.
+
+`--length` measures instead what 2,000 words of negatives do, by each fold's model.
 """
 
 import argparse
 import random
-import warnings
+import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import torch
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
-from workbench import load_classifier
-from workbench.classifiers.blend import Blend
+from workbench.classifiers import layout
+from workbench.classifiers.encoder.cache import cached_run
+from workbench.classifiers.encoder.network import load_network
+from workbench.classifiers.encoder.running import SavedEncoder, batched
+from workbench.classifiers.encoder.windows import Window, tokenise
+from workbench.classifiers.inputs import plain_text
 from workbench.classifiers.labelling.scorer import Scorer
-from workbench.io.chains.records import read_chains
+from workbench.classifiers.passages import overlaps, split
 from workbench.stats.scores import macro_f1
-from workbench.study.cards import parts_of, read_card
+from workbench.study import cards
+from workbench.study.answers import question_text
 from workbench.study.examples import examples_in
-from workbench.study.storage.parquet import chunked
+from workbench.study.folder import StudyFolder
 
 WORDS_AROUND = 2000
-PASSAGES_A_BEHAVIOUR = 25
+TEXTS_A_FOLD = 20
+MOST_FALSE_POSITIVES = 0.15
 
 
-def score(folder: Path, chains: dict[str, dict], votes: pd.DataFrame, dtype: str) -> None:
-    [part] = parts_of(folder, read_card(folder))
-    met = set(examples_in(folder)["group"])
-    votes = votes.loc[[chains[name]["group"] not in met for name in votes.index], part.behaviours]
-    scorer = Scorer(part, dtype, None)
-    blends = {
-        "blend": scorer.blend,
-        "encoder alone": Blend.evenly(scorer.blend.by_passage, 0),
-        "lexical alone": Blend.evenly(scorer.blend.by_passage, 1),
+class Trained:
+    def __init__(self, path: Path) -> None:
+        self.study = StudyFolder(path)
+        self.card = cards.require_card(self.study)
+        [self.part] = cards.parts_of(cards.version_folder(self.study, self.card), self.card)
+        self.encoder = SavedEncoder(layout.pretrained_encoder(self.part.folder))
+        self.chains = {chain["chain_id"]: chain for chain in self.study.chains.rows()}
+        examples = examples_in(self.part.folder)
+        self.folds = examples.groupby("chain_id")["fold"].first()
+        self.learnt, self.labels = (
+            examples.pivot(index="chain_id", columns="behaviour", values=column)[
+                self.part.behaviours
+            ].astype(float)
+            for column in ("trained_label", "label")
+        )
+
+    def scorer(self, fold: int | None) -> Scorer:
+        cache = cards.cache_path(self.study)
+        return Scorer(self.part, self.encoder.fastest_dtype, fold, cache, with_folds=False)
+
+    def of(self, ids: pd.Index) -> list[dict]:
+        return [self.chains[each] for each in ids]
+
+
+def probe_features(trained: Trained, chains: list[dict]) -> np.ndarray:
+    """The mean and maximum of the chain's tokens, and the last 8 tokens' mean, at five layers.
+
+    A text past the encoder's limit loses its beginning.
+    """
+    encoder, dtype = trained.encoder, trained.encoder.fastest_dtype
+    [[first, last]] = encoder.tokenizer([""])["input_ids"]
+    texts = tokenise(encoder.tokenizer, list(map(plain_text, chains)))
+    questions = tokenise(encoder.tokenizer, list(map(question_text, chains)))
+    windows = []
+    for text, question in zip(texts, questions, strict=True):
+        kept = text[2 - encoder.tokenizer.model_max_length :]
+        start = 1 + max(0, len(question) - len(text) + len(kept))
+        windows.append(Window([first, *kept, last], start, 1 + len(kept)))
+
+    def load() -> object:
+        depths = [max(1, encoder.config.num_hidden_layers * n // 12) for n in (4, 6, 8, 10, 12)]
+        states = encoder.fast([load_network(encoder.folder)], dtype, depths)
+
+        def step(tokens: torch.Tensor, mask: torch.Tensor, spans: torch.Tensor) -> torch.Tensor:
+            rows = torch.cat(next(states(tokens, mask)), dim=2).float()
+            own = [row[start:end] for row, (start, end, _) in zip(rows, spans, strict=True)]
+            return torch.stack([torch.cat([x.mean(0), x.amax(0), x[-8:].mean(0)]) for x in own])
+
+        return batched(step, encoder.config, dtype)
+
+    name = f"probe of {trained.card['encoder_revision']}"
+    return cached_run(load, cards.cache_path(trained.study), name, dtype)(windows).numpy()
+
+
+def predictions(trained: Trained, fold: int | None, held: pd.Index) -> dict[str, np.ndarray]:
+    learnt = trained.learnt if fold is None else trained.learnt[trained.folds != fold]
+    chains = trained.of(learnt.index) + trained.of(held)
+    floors = {
+        "TF-IDF": (
+            np.array(list(map(plain_text, chains)), dtype=object),
+            TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True),
+            3,
+        ),
+        "probe": (probe_features(trained, chains), StandardScaler(), 0.002),
     }
-    found: dict[str, list[np.ndarray]] = {name: [] for name in blends}
-    for batch in chunked((chains[name] for name in votes.index), 256):
-        tokenised = scorer.tokenise(batch)
-        network, prepared = scorer.network_logits(tokenised), tokenised.prepared
-        for name, blend in blends.items():
-            passages = blend.of_passages(network, prepared.lexical)
-            found[name].append(blend.pooled(prepared.passages, passages) >= 0)
-    table = pd.DataFrame(
-        {name: macro_f1(votes.to_numpy(float), np.vstack(each)) for name, each in found.items()},
-        part.behaviours,
-    )
+    found = {}
+    for name, (inputs, scaler, strength) in floors.items():
+        model = make_pipeline(scaler, LogisticRegression(C=strength, class_weight="balanced"))
+        rows, unseen = inputs[: len(learnt)], inputs[len(learnt) :]
+        found[name] = np.transpose(
+            [model.fit(rows[y.notna()], y.dropna()).predict(unseen) for _, y in learnt.items()]
+        )
+    scorer = trained.scorer(fold)
+    inputs = scorer.inputs(scorer.prepare(trained.of(held)))
+    found |= {each.name: each.predict_proba(inputs) >= 0.5 for each in scorer.model.members}
+    return found | {"ensemble": scorer.model.predict_proba(inputs) >= 0.5}
+
+
+def quality(trained: Trained, test: Path | None) -> bool:
+    if test:
+        answers = pd.read_csv(test, index_col="chain_id")[trained.part.behaviours]
+        labels = answers.apply(lambda column: column.map({"yes": 1.0, "no": 0.0}))
+        met = {chain["group"] for chain in trained.of(trained.learnt.index)}
+        ids = {c["source_id"]: key for key, c in trained.chains.items() if c["group"] not in met}
+        labels = labels[labels.index.isin(ids)].groupby(ids).mean().round()
+        parts = {None: labels}
+    else:
+        parts = dict(iter(trained.labels.dropna(how="all").groupby(trained.folds)))
+    found = [predictions(trained, fold, own.index) for fold, own in parts.items()]
+    truth = pd.concat(parts.values()).to_numpy()
+    scores = {name: macro_f1(truth, np.vstack([each[name] for each in found])) for name in found[0]}
+    table = pd.DataFrame(scores, trained.part.behaviours)
     table.loc["mean"] = table.mean()
-    print(f"Macro-F1 on {len(votes):,} chains\n{table.round(3)}")
+    print(f"Macro-F1 on {len(truth):,} chains\n{table.round(3)}")
+    return table.loc["mean", "ensemble"] >= table.loc["mean", "probe"]
 
 
-def dilution(
-    folder: Path, chains: dict[str, dict], votes: pd.DataFrame, spans: pd.DataFrame
-) -> None:
-    classifier, draw = load_classifier(folder), random.Random(0)
-    behaviours = read_card(folder)["behaviours"]
-    for name, marked in spans.groupby("behaviour"):
-        if behaviours.get(name, {}).get("scope") != "passage":
-            continue
-        noes = [chains[each]["chain"] for each in votes.index[~votes[name]]]
-        some = marked["chain_id"].drop_duplicates().head(PASSAGES_A_BEHAVIOUR)
-        named = classifier.predict([chains[each] for each in some])[f"{name}_evidence"]
-        diluted, empty = [], []
-        for chain_id, span in zip(some, named, strict=True):
-            own = marked[marked["chain_id"] == chain_id]
-            if span and ((own["start"] < span[1]) & (span[0] < own["end"])).any():
-                chain, (before, after) = chains[chain_id], [_filler(noes, draw) for _ in range(2)]
-                passage = chain["chain"][slice(*span)]
-                diluted.append(chain | {"chain": f"{before}\n\n{passage}\n\n{after}"})
-                empty.append(chain | {"chain": f"{before}\n\n{after}"})
-        kept, made = (classifier.predict(each)[name].sum() for each in (diluted, empty))
-        print(f"{name}: {kept} of {len(diluted)} stay yes; without the passage, {made} are yes")
+def length(trained: Trained) -> bool:
+    """Each held-out positive's marked passages go amid text from held-out negatives."""
+    draw, rows = random.Random(0), []
+    spans = pd.DataFrame(trained.study.evidence.rows()).groupby(["chain_id", "behaviour"])
+    marked = {key: own[["start", "end"]].to_numpy().tolist() for key, own in spans}
+    for fold, labels in trained.labels.groupby(trained.folds):
+        scorer = trained.scorer(fold)
+
+        def positive(name: str, chains: list[dict], scorer: Scorer = scorer) -> list[bool]:
+            scores = scorer.score(chains, scorer.prepare(chains)) if chains else []
+            return [each.probabilities[name] >= 0.5 for each in scores]
+
+        for name in np.array(trained.part.behaviours)[scorer.model.by_passage]:
+            negatives = trained.of(labels.index[labels[name] == 0])
+            empty = [_amid(negatives, [], draw) for _ in range(TEXTS_A_FOLD)]
+            rows += [(name, "negatives alone", each) for each in positive(name, empty)]
+            own = trained.of([c for c in labels.index[labels[name] == 1] if (c, name) in marked])
+            limit = trained.card["passage_characters"]
+            diluted = []
+            for chain in own:
+                text, wanted = chain["chain"], marked[chain["chain_id"], name]
+                kept = [text[a:b] for a, b in split(text, limit) if overlaps((a, b), wanted)]
+                diluted.append(_amid(negatives, kept, draw))
+            for before, after in zip(positive(name, own), positive(name, diluted), strict=True):
+                rows.append((name, "marked passages amid them", after))
+                rows += [(name, "of those found in their own chain", after)] * before
+    table = pd.DataFrame(rows, columns=["behaviour", "text", "positive"])
+    shares = table.pivot_table("positive", "behaviour", "text", margins=True, sort=False)
+    print(f"Share labelled positive\n{shares.drop(columns='All').round(2).to_string()}")
+    return shares["negatives alone"].max() <= MOST_FALSE_POSITIVES
 
 
-def _filler(texts: list[str], draw: random.Random) -> str:
-    found = ""
-    while len(found.split()) < WORDS_AROUND / 2:
-        found += draw.choice(texts) + "\n\n"
-    return found
+def _amid(negatives: list[dict], passages: list[str], draw: random.Random) -> dict:
+    texts = []
+    while sum(len(each.split()) for each in texts) < WORDS_AROUND:
+        texts.append((last := draw.choice(negatives))["chain"])
+    middle = len(texts) // 2
+    return last | {"chain": "\n\n".join(texts[:middle] + passages + texts[middle:])}
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("classifier", type=Path, help="a version's folder")
-    parser.add_argument("chains", type=Path)
-    parser.add_argument("ratings", type=Path)
-    parser.add_argument("--evidence", type=Path)
-    parser.add_argument("--dtype", default="float32")
+    parser.add_argument("study", type=Path)
+    parser.add_argument("--test", type=Path)
+    parser.add_argument("--length", action="store_true")
     given = parser.parse_args()
-    warnings.simplefilter("ignore", UserWarning)
-    by_id = {c["source_id"]: c | {"id": c["source_id"]} for _, c in read_chains(given.chains)}
-    answers = pd.read_csv(given.ratings, index_col="chain_id").drop(columns="annotator") == "yes"
-    majority = answers.groupby(level=0).mean() > 0.5
-    if given.evidence:
-        dilution(given.classifier, by_id, majority, pd.read_csv(given.evidence))
-    else:
-        score(given.classifier, by_id, majority, given.dtype)
+    classifier = Trained(given.study)
+    sys.exit(not (length(classifier) if given.length else quality(classifier, given.test)))

@@ -22,7 +22,7 @@ def test_a_shortened_demo_on_the_real_language_model(tmp_path, hub, tiny, encode
     configure(
         study,
         generate={"limit": 10, "max_new_tokens": 8},
-        train={"epochs": 1, "folds": 2, "teaching_passages": 0},
+        train={"folds": 2},
     )
     configure(study, steer={"strengths": [2], "head_scales": [], "controls": 2})
     if encoder == "tiny":

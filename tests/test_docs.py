@@ -141,9 +141,10 @@ def test_another_study_runs_through_every_stage(tmp_path, tiny, monkeypatch):
     assert (tmp_path / "Age.jsonl").exists() and "Generalising" in Path("report.html").read_text()
 
 
-def test_the_classifiers_page_loads_with_plain_transformers(rated, monkeypatch):
+def test_the_classifiers_page_labels_from_python(rated, monkeypatch):
     rated.train(folds=0)
     [code] = blocks("docs/classifiers.md", "python")
-    code = code.replace("my-study", str(rated.path)).replace("abstention", "cites")
-    exec(code, scope := {"text": "Reasoning: studies"})
-    assert {each["label"] for each in scope["classify"]("studies")[0]} == {"yes", "no"}
+    monkeypatch.chdir(rated.path.parent)
+    with pytest.warns(UserWarning):
+        exec(code.replace("my-study", "study"), scope := {})
+    assert len(scope["labels"]["cites_prob"]) == 1

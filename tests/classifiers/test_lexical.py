@@ -1,3 +1,4 @@
+import json
 import random
 
 import numpy as np
@@ -6,23 +7,25 @@ from helpers import chain
 from hypothesis import given
 from hypothesis import strategies as st
 
+from workbench.classifiers.base import Targets
+from workbench.classifiers.inputs import Prepared
 from workbench.classifiers.lexical.answer_model import AnswerModel
-from workbench.classifiers.lexical.features import describe
-from workbench.classifiers.lexical.half import _CHAIN_BLOCKS
-from workbench.classifiers.lexical.model import Inputs, LexicalModel
 from workbench.classifiers.lexical.parsing import ParsedChain
-from workbench.classifiers.lexical.ridge import fit_behaviour
-from workbench.classifiers.passages import Passages
+from workbench.classifiers.models import LexicalModel
 
 BARE = dict.fromkeys(["context", "question", "options", "option_types", "cot_answer"])
 NAMES = [f"{a}{b}ra" for a in "BDFKLMNPST" for b in "aeiou"]
 
 
-def fit(features, labels, groups, seed):
-    inputs = Inputs(features, _CHAIN_BLOCKS)
-    whole = Passages([[(0, 0)]] * len(labels))
-    fitted = fit_behaviour(inputs, whole, labels[:, 0], np.full(len(labels), np.nan), groups, seed)
-    return inputs.model(fitted.weights[None], np.array([fitted.offset]))
+def describe(chains, answers):
+    return Prepared.of([{"extra": None} | each for each in chains], 800, answers, None).encoded_by(
+        None
+    )
+
+
+def fit(inputs, labels, groups, seed):
+    marks = np.full(labels.shape, np.nan)
+    return LexicalModel().fit(inputs, Targets(labels, marks, np.zeros(1, bool), groups, seed))
 
 
 def concluding(number, says=None, answer=None):
@@ -67,15 +70,15 @@ def test_which_options_a_text_names(text, named):
 def test_a_conflict_with_the_answer_is_found_on_new_items(answers, model):
     pairs = [(says, answer) for says in range(3) for answer in range(3)] * 3
     chains = [concluding(1000 + n, *pair) for n, pair in enumerate(pairs)]
-    logits = model.logits(describe(chains, answers))[:, 0]
-    assert (logits > 0).tolist() == [says != answer for says, answer in pairs]
+    found = model.predict_proba(describe(chains, answers))[:, 0]
+    assert (found >= 0.5).tolist() == [says != answer for says, answer in pairs]
     untyped = [row | {"option_types": None} for row in chains]
-    assert model.logits(describe(untyped, answers))[:, 0] == pytest.approx(logits)
+    assert model.predict_proba(describe(untyped, answers))[:, 0] == pytest.approx(found)
 
 
 def test_a_chain_with_no_recorded_answer_is_judged_by_itself(answers, model):
     chains = [concluding(1000 + n) | {"cot_answer": None} for n in range(12)]
-    assert (model.logits(describe(chains, answers)) < 0).all()
+    assert (model.predict_proba(describe(chains, answers)) < 0.5).all()
 
 
 @given(st.text(), st.none() | st.lists(st.text(), min_size=1, max_size=9), st.none() | st.just(0))
@@ -83,15 +86,17 @@ def test_any_chain_gets_a_finite_score_that_its_batch_does_not_change(
     answers, model, text, options, answer
 ):
     row = BARE | {"chain": text, "options": options, "cot_answer": answer}
-    [alone] = model.logits(describe([row], answers))
+    [alone] = model.predict_proba(describe([row], answers))
     assert np.isfinite(alone).all()
-    assert model.logits(describe([concluding(0), row], answers))[1] == pytest.approx(alone)
+    assert model.predict_proba(describe([concluding(0), row], answers))[1] == pytest.approx(
+        alone, abs=1e-5
+    )
 
 
 def test_a_behaviour_that_no_text_tells_is_not_given_to_every_chain(answers):
     features, labels = describe([concluding(0)] * 20, answers), np.arange(20.0)[:, None] % 2
     model = fit(features, labels, np.arange(20).astype(str), 0)
-    assert (model.logits(features) < 0).all()
+    assert (model.predict_proba(features) < 0.5).all()
 
 
 def test_bare_and_empty_chains_can_be_learnt_from(tmp_path):
@@ -99,8 +104,8 @@ def test_bare_and_empty_chains_can_be_learnt_from(tmp_path):
     AnswerModel.fit(chains).save(tmp_path / "answers")
     features = describe(chains, AnswerModel.load(tmp_path / "answers"))
     labels = np.arange(12.0)[:, None] % 2
-    fit(features, labels, np.array(["one group"] * 12), 0).save(tmp_path / "model")
-    assert ((LexicalModel.load(tmp_path / "model").logits(features) > 0) == labels).all()
+    fit(features, labels, np.array(["one group"] * 12), 0).save(tmp_path)
+    assert ((LexicalModel.load(tmp_path).predict_proba(features) >= 0.5) == labels).all()
 
 
 def test_the_encoder_sees_which_words_name_the_final_answer():
@@ -108,3 +113,20 @@ def test_the_encoder_sees_which_words_name_the_final_answer():
     marked = ParsedChain(row, ()).marked("The uncle left, not (A). A man, option 1.")
     assert marked == "The uncle^ left, not (A~). A man, option 1^."
     assert ParsedChain(row | {"cot_answer": None}, ()).marked("The uncle.") == "The uncle."
+
+
+def test_ending_on_the_reference_is_learnt_whatever_the_number(answers):
+    def sums(numbers):
+        return [
+            BARE
+            | {
+                "chain": f"It is {n * 1000 + n % 2:,}.",
+                "extra": json.dumps({"reference": n * 1000}),
+            }
+            for n in numbers
+        ]
+
+    labels = np.arange(30.0)[:, None] % 2
+    model = fit(describe(sums(range(30)), answers), labels, np.arange(30).astype(str), 0)
+    found = model.predict_proba(describe(sums(range(50, 56)), answers))[:, 0]
+    assert found[1::2].min() > found[::2].max()

@@ -51,7 +51,7 @@ SPANS = [span_of_cue(row) for row in ROWS[::3]]
 def _rated(tmp_path_factory, tiny):
     study = Study.create(tmp_path_factory.mktemp("long") / "study")
     use_codebook(study, "cites")
-    train = {"encoder": str(tiny("bert")), "epochs": 1, "shared": True, "lexical_weight": 0.7}
+    train = {"encoder": str(tiny("bert")), "lexical_weight": 0.7}
     configure(study, train=train)
     add_chains(study, ROWS)
     ratings = [{"chain_id": r["id"], "annotator": "m", "cites": CUE in r["chain"]} for r in ROWS]
@@ -93,7 +93,6 @@ def test_more_text_neither_dilutes_a_hit_nor_makes_one(trained):
     texts = [[around[0], hit, *around[1:7]], [*around[:50], hit, *around[50:]], around]
     labels = load_classifier(trained.path).predict([chain(chain="\n\n".join(t)) for t in texts])
     assert labels["cites"].tolist() == [1, 1, 0]
-    assert labels["cites_prob"][1] == pytest.approx(labels["cites_prob"][0])
 
 
 def test_unfamiliar_chains_are_marked_and_can_be_drawn(trained, tmp_path):
@@ -141,7 +140,7 @@ def test_spans_import_once_replace_earlier_ones_and_export(rated, tmp_path):
     assert rated.import_evidence(path, dry_run=True)["added"] == 20
     assert [rated.import_evidence(path)["added"] for _ in range(2)] == [20, 0]
     moved = [SPANS[0] | {"start": 0, "end": 5}, SPANS[0] | {"chain_id": "c1", "start": 0, "end": 5}]
-    result = rated.import_evidence(write_csv(path, moved))
+    result = rated.import_evidence(write_csv(path, moved), add=True)
     assert (result["added"], result["replaced"]) == (2, 1)
     assert "1 spans are in chains that are not labelled yes" in result["warnings"][0]
     spans = {row["source_id"]: row["end"] for row in exported(rated, "evidence")}

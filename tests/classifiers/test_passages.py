@@ -7,7 +7,7 @@ from helpers import chain
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from workbench.classifiers.inputs import Text, Windows, passage_texts
+from workbench.classifiers.encoder.windows import Windows
 from workbench.classifiers.passages import Passages, split
 
 PIECES = ["word ", "End. ", "\n", "\n\n", "\r\n\r\n", " ", "x" * 70, "很。", "😀", '?" ', "\u2028"]
@@ -42,27 +42,31 @@ def test_a_long_paragraph_breaks_between_sentences():
     assert {text[a:b][-7:] for a, b in split(text, 100)} == {"waited."}
 
 
-@given(st.lists(texts, max_size=4), st.integers(8, 64))
-def test_no_token_is_dropped_at_any_window_size(tokenizer, some, max_length):
-    windows = Windows.of(tokenizer, [Text(f"A{text}", 0) for text in some], max_length)
-    assert all(len(ids) <= max_length for ids in windows.input_ids)
+@given(st.lists(texts, max_size=4), st.integers(32, 64))
+def test_no_token_is_dropped_at_any_window_size(tokenizer, some, limit):
+    tokenizer.model_max_length = limit
+    chains = [chain(context=None, chain=f"A{text}", cot_answer=None) for text in some]
+    passages = Passages.of([each["chain"] for each in chains], 10_000)
+    found = Windows.of(tokenizer, chains, passages)
+    assert all(len(each.tokens) <= limit for each in found.windows)
     for number, text in enumerate(some):
-        rows = np.flatnonzero(windows.text_of == number)
-        read = [token for row in rows for token in windows.input_ids[row][1:-1]]
-        assert read == tokenizer(f"A{text}")["input_ids"][1:-1]
+        own = [found.windows[row] for row in np.flatnonzero(found.passage_of == number)]
+        read = [token for tokens, start, end in own for token in tokens[start:end]]
+        assert read == tokenizer(f"A{text}".strip())["input_ids"][1:-1]
 
 
-def test_only_the_last_passage_is_read_with_the_question_and_answer():
+def test_only_the_last_passage_is_read_with_the_question_and_answer(tokenizer):
+    tokenizer.model_max_length = 512
     row = chain(context=None, chain=f"{PARAGRAPH}\n\n{PARAGRAPH}The woman.")
-    first, last = passage_texts([row], Passages.of([row["chain"]], 300), with_marks=True)
-    assert first.text == f"Reasoning: {PARAGRAPH.strip()}"
-    assert last.text[: last.opening].endswith("2) Unknown")
-    assert last.text.endswith("The woman^.\nFinal answer: 0) The woman")
+    first, last = Windows.of(tokenizer, [row], Passages.of([row["chain"]], 300)).windows
+    assert tokenizer.decode(first.tokens[1:-1]) == PARAGRAPH.strip()
+    assert tokenizer.decode(last.tokens[: last.start - 1]).endswith("2) Unknown")
+    assert tokenizer.decode(last.tokens[last.start : last.end]).endswith("The woman^.")
+    assert tokenizer.decode(last.tokens[last.end : -1]) == "Final answer: 0) The woman"
 
 
 def test_pooling():
     passages = Passages([[(0, 1)], [(0, 1), (1, 2), (2, 3)]])
     scores = np.array([[-1.0], [4], [0], [-2]])
     assert passages.highest(scores).ravel().tolist() == [-1, 4]
-    assert passages.overall(scores).ravel().tolist() == [-1, 0]
-    assert passages.best(1, scores[:, 0]) == (0, 1)
+    assert [passages.positive(n, scores[:, 0]) for n in (0, 1)] == [[], [(0, 1), (1, 2)]]

@@ -20,8 +20,8 @@ from helpers import (
 from huggingface_hub import ModelCard
 
 from workbench import Study, WorkbenchError, load_classifier
-from workbench.classifiers.labelling import reader
-from workbench.study.cards import parts_of, read_card
+from workbench.classifiers.lexical import features
+from workbench.classifiers.lexical.answer_model import AnswerModel
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -87,14 +87,14 @@ def test_the_model_card_is_in_the_hubs_form(_trained):
 
 
 def test_reading_on_several_cores_changes_nothing(_trained, monkeypatch):
-    folder = _trained.path / "classifiers" / "v1"
-    read = reader.PassageReader(parts_of(folder, read_card(folder))[0], None)
+    answers = AnswerModel.load(_trained.path / "classifiers" / "v1" / "answer-model.safetensors")
     chains = exported(_trained, "chains")
-    alone = read(chains)
-    monkeypatch.setattr(reader, "_CHARACTERS_A_PROCESS", 100)
-    monkeypatch.setattr(reader.PassageReader, "__call__", None)  # In this process only.
-    spread = reader.read_on_cores(read, chains, 2)
-    assert (spread.lexical == alone.lexical).all() and spread.texts == alone.texts
+    alone = features.describe(chains, answers)
+    monkeypatch.setattr(features, "_CHARACTERS_A_PROCESS", 100)
+    monkeypatch.setattr(features, "ParsedChain", None)  # In this process only.
+    spread = features._describe_on_cores(chains, answers, 2)
+    assert all((spread.terms[name] != block).nnz == 0 for name, block in alone.terms.items())
+    assert all((spread.numbers[name] == block).all() for name, block in alone.numbers.items())
 
 
 def column(study, name):
@@ -123,7 +123,7 @@ def test_only_retrains_some_and_keeps_the_others_as_they_were(trained):
         trained.train(only=["other"])
 
 
-@pytest.mark.parametrize("frozen", ["format-1", "format-2"])
+@pytest.mark.parametrize("frozen", ["format-1", "format-3"])
 def test_only_keeps_borrowed_behaviours_of_any_format(study, tiny, frozen):
     planted(study, tiny("deberta"), size=90)
     add_chains(study, [chain(200, chain="studies")])

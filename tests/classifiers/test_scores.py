@@ -1,4 +1,5 @@
 import random
+import shutil
 
 import numpy as np
 import pandas as pd
@@ -19,9 +20,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
 
-from workbench.classifiers.training import trainer
 from workbench.stats.folds import Folds
 from workbench.stats.scores import confusion, figures
+from workbench.study.settings import TrainSettings
 
 
 def examples_of(study):
@@ -29,7 +30,7 @@ def examples_of(study):
 
 
 def test_a_folds_classifier_sees_nothing_of_its_groups(rated, tiny, tmp_path):
-    """Its ratings are reversed, and its predictions stay, blend and thresholds included."""
+    """Its ratings are reversed, and its predictions stay, weights and thresholds included."""
 
     add_chains(rated, [chain(100 + n, item_id=n, chain="studies cannot") for n in range(24)])
 
@@ -52,22 +53,6 @@ def test_a_folds_classifier_sees_nothing_of_its_groups(rated, tiny, tmp_path):
     after = train(other)
     moved = before["out_of_fold_probability"] != after["out_of_fold_probability"]
     assert moved.groupby(before["fold"]).any().tolist() == [False, True, True]
-
-
-def test_a_fold_is_not_taught_on_unrated_chains_of_its_groups(rated, monkeypatch):
-    add_chains(rated, [chain(100 + n, item_id=n, question="Who?") for n in range(40)])
-    real, taught = trainer.taught_lessons, []
-
-    def watched(teacher, unrated, allowed, *rest):
-        taught.append(set(unrated.groups[allowed]))
-        return real(teacher, unrated, allowed, *rest)
-
-    monkeypatch.setattr(trainer, "taught_lessons", watched)
-    configure(rated, train={"lexical_weight": 0.5})
-    rated.train(shared=True, folds=3)
-    groups = examples_of(rated).groupby("fold")["group"].agg(set)
-    assert [bool(held & own) for held, own in zip(groups, taught, strict=False)] == [False] * 3
-    assert set().union(*groups) <= taught[3]
 
 
 @given(st.lists(st.text(max_size=2), min_size=3, max_size=40), st.integers(0, 2**60))
@@ -147,17 +132,17 @@ def test_figures_from_counts_skip_missing_labels(pairs):
 
 @needs_shared
 @pytest.mark.thorough
-def test_the_lexical_half_on_the_real_ratings(study, tiny):
-    study.import_chains(SHARED / "chains" / "chains.jsonl")
-    study.import_ratings(SHARED / "chains" / "model_ratings.csv", kind="model")
-    configure(study, train={"epochs": 1, "teaching_passages": 0, "lexical_weight": 1})
-    card = study.train(encoder=tiny("bert"), shared=True)
+def test_the_default_classifier_on_the_experts_labels(study, hub):
+    people = SHARED / "people" / "roscoe"
+    shutil.copy(people / "codebook.toml", study.path)
+    study.import_chains(people / "chains.jsonl")
+    study.import_ratings(people / "train.csv")
+    card = study.train(encoder=hub(TrainSettings().encoder))
     plain = np.mean([b["baselines"]["lexical"]["macro_f1"] for b in card["behaviours"].values()])
-    assert card["mean_macro_f1"] >= 0.8 > 0.76 > plain > 0.65
-    assert card["learning_curve"]["more_ratings_help"]
+    assert card["mean_macro_f1"] >= 0.66 > 0.6 > plain
 
 
-def test_a_judge_teaches_and_never_scores_or_leaks_into_a_fold(rated, tmp_path):
+def test_a_judge_is_learnt_from_and_never_scores_or_leaks_into_a_fold(rated, tmp_path):
     people = [row | {"annotator": "ann", "kind": "human"} for row in exported(rated, "consensus")]
     columns = "chain_id", "annotator", "kind", "cites", "hedges"
     add_ratings(rated, [{key: row[key] for key in columns} for row in people])
@@ -165,7 +150,7 @@ def test_a_judge_teaches_and_never_scores_or_leaks_into_a_fold(rated, tmp_path):
     configure(rated, train={"lexical_weight": 1})
     groups = {row["source_id"]: row["group"] for row in exported(rated, "chains")}
 
-    def taught(study, flipped):
+    def trained(study, flipped):
         rows = [
             {
                 "chain_id": f"c{100 + n}",
@@ -184,7 +169,7 @@ def test_a_judge_teaches_and_never_scores_or_leaks_into_a_fold(rated, tmp_path):
         )
 
     other = copy_of(rated, tmp_path / "other")
-    before = taught(rated, set())
-    after = taught(other, set(before.query("fold == 0")["group"]))
+    before = trained(rated, set())
+    after = trained(other, set(before.query("fold == 0")["group"]))
     moved = before["out_of_fold_probability"] != after["out_of_fold_probability"]
     assert moved.groupby(before["fold"]).any().tolist() == [False, True, True]

@@ -19,6 +19,7 @@ from helpers import (
     write_csv,
     write_jsonl,
 )
+from safetensors.numpy import load_file, save_file
 from sklearn.metrics import f1_score
 
 from workbench import Study, WorkbenchError, label_file
@@ -26,13 +27,16 @@ from workbench import Study, WorkbenchError, label_file
 
 @pytest.fixture(scope="module")
 def two_versions(tmp_path_factory, tiny):
-    """v1 is an untrained encoder alone, and v2 is good. Chain c5 is rated wrongly."""
+    """v1 is an encoder that sees nothing, and v2 is good. Chain c5 is rated wrongly."""
     study = Study.create(tmp_path_factory.mktemp("versions") / "study")
     truth = planted(study, tiny("bert"))
     wrong = {"chain_id": "c5", "annotator": "m", "cites": not truth[5]["cites"]}
     add_ratings(study, [wrong], kind="model")
+    blind = shutil.copytree(tiny("bert"), study.path.parent / "blind")
+    weights = load_file(blind / "model.safetensors")
+    save_file({name: 0 * each for name, each in weights.items()}, blind / "model.safetensors")
     for weight in (0, 0.9):
-        configure(study, train={"lexical_weight": weight, "shared": True, "learning_rate": 1e-6})
+        configure(study, train={"encoder": str(blind), "lexical_weight": weight, "epochs": 0})
         study.train()
         study.label()
     return study
@@ -104,7 +108,7 @@ def test_a_version_labels_alike_in_another_study_and_with_none(trained, tmp_path
 
 def test_a_newer_classifier_is_refused_untouched(trained, tmp_path):
     folder = shutil.copytree(trained.path / "classifiers" / "v2", tmp_path / "future")
-    (folder / "card.json").write_text(json.dumps({"format": 4}))
+    (folder / "card.json").write_text(json.dumps({"format": 5}))
     before = snapshot(trained)
     with pytest.raises(WorkbenchError, match="Upgrade workbench"):
         trained.use_classifier(folder)

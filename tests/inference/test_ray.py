@@ -131,6 +131,8 @@ def test_a_workers_complaint_reaches_the_user(pair, cluster):
         study.label(ray=cluster, workers=3)
     with pytest.raises(WorkbenchError, match="Add --ray"):
         study.label(workers=2)
-    (study.path / "classifiers" / "v1" / "shared" / "model.safetensors").write_bytes(b"cut")
+    (study.path / "classifiers" / "v1" / "pretrained-encoder" / "model.safetensors").write_bytes(
+        b"cut"
+    )
     with pytest.raises(WorkbenchError, match=r"^The classifier in .* is damaged"):
         study.label(ray=cluster)

@@ -44,7 +44,7 @@ def test_objects_in_a_checkpoint_are_refused_and_plain_tensors_read(study, tiny,
 
 def test_a_saved_classifier_is_read_from_safetensors_alone(rated):
     rated.train(shared=True, folds=0)
-    pickled(rated.path / "classifiers" / "v1" / "shared")
+    pickled(rated.path / "classifiers" / "v1" / "pretrained-encoder")
     with pytest.raises(WorkbenchError, match="is damaged"):
         rated.label()
 

@@ -3,11 +3,15 @@
 from pathlib import Path
 
 SHARED = "shared"
-"""The folder of a network that serves every behaviour. Others bear their behaviour's name."""
+"""The name of a network that serves every behaviour. Others bear their behaviour's."""
 
 
 def of_fold(folder: Path, fold: int | None) -> Path:
     return folder if fold is None else folder / f"fold-{fold}"
+
+
+def pretrained_encoder(folder: Path) -> Path:
+    return folder / "pretrained-encoder"
 
 
 def answer_model(folder: Path) -> Path:
@@ -18,18 +22,6 @@ def rated_profile(folder: Path) -> Path:
     return folder / "rated-profile.safetensors"
 
 
-def lexical_model(folder: Path, fold: int | None) -> Path:
-    return of_fold(folder, fold) / "lexical-model.safetensors"
-
-
-def passage_model(folder: Path, fold: int | None) -> Path:
-    return of_fold(folder, fold) / "passage-model.safetensors"
-
-
-def blend(folder: Path, fold: int | None) -> Path:
-    return of_fold(folder, fold) / "blend-weights.safetensors"
-
-
-def network_changes(folder: Path, network: str, fold: int) -> Path:
-    """The weights in which a fold's network differs from the final one."""
+def network_changes(folder: Path, network: str, fold: int | None) -> Path:
+    """The weights that fine-tuning moved."""
     return of_fold(folder, fold) / f"{network}.safetensors"

@@ -6,7 +6,7 @@ from huggingface_hub import ModelCardData
 
 from workbench.formats import decimal, markdown
 from workbench.results.card import Card
-from workbench.study.cards import parts_of
+from workbench.study.cards import NO_ENCODER, parts_of
 from workbench.study.storage.atomic import write_text
 
 _USE = """\
@@ -56,15 +56,19 @@ def write_model_card(folder: Path, card: Card) -> None:
             if own["folds"]
             else "It was not scored, so its quality is unknown."
         )
+        model = "the lexical model alone"
+        if own["encoder"] != NO_ENCODER:
+            state = "fine-tuned" if own["epochs"] else "frozen"
+            model = f"{markdown(own['encoder'])} at revision {own['encoder_revision']} ({state})"
         lines.append(
-            f"- {markdown(', '.join(part.behaviours))}: {markdown(own['encoder'])} at revision "
-            f"{own['encoder_revision']}, fine-tuned on {own['chains']:,} {own['trained_on']} "
+            f"- {markdown(', '.join(part.behaviours))}: {model}, "
+            f"trained on {own['chains']:,} {own['trained_on']} "
             f"chains from {own['groups']:,} groups of items, on {own['trained_at'][:10]}. {scored}"
         )
     lines += [
         "\n## Limits\n",
         "- The scores hold for chains like the rated ones. `unfamiliar` marks the others.",
-        "- Probabilities rank chains, and are not frequencies. A raw share of yeses is biased.",
+        "- Probabilities rank chains, and are not frequencies. A raw share of positives is biased.",
         "- The folder holds words and ids of the rated chains, which may be offensive. The "
         "encoder's licence and the chains' terms apply.",
         "\n`card.json` has every setting and score.",

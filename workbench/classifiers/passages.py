@@ -70,6 +70,10 @@ def _trimmed(text: str, start: int, end: int) -> Span:
     return start + len(part) - len(part.lstrip()), start + len(part)
 
 
+def overlaps(span: Span, others: Sequence[Span]) -> bool:
+    return any(start < span[1] and span[0] < end for start, end in others)
+
+
 def _length(span: Span) -> int:
     return span[1] - span[0]
 
@@ -97,25 +101,14 @@ class Passages:
     def first_rows(self) -> np.ndarray:
         return np.cumsum(self.counts) - self.counts
 
-    @cached_property
-    def shares(self) -> np.ndarray:
-        """Each passage's say in a matter of the whole chain. The ending has half of it."""
-        shares = (0.5 / (self.counts - 1).clip(min=1))[self.chain_of]
-        shares[self.first_rows + self.counts - 1] = np.where(self.counts > 1, 0.5, 1.0)
-        return shares
-
     def of_chains(self, chosen: np.ndarray) -> "Passages":
         """`chosen` has a flag for each chain."""
         return Passages([self.spans[chain] for chain in np.flatnonzero(chosen)])
 
     def highest(self, scores: np.ndarray) -> np.ndarray:
-        """More text cannot lower it, and no number of low scores adds up to a high one."""
         return np.maximum.reduceat(scores, self.first_rows)
 
-    def overall(self, scores: np.ndarray) -> np.ndarray:
-        return np.add.reduceat(scores * self.shares[:, None], self.first_rows)
-
-    def best(self, chain: int, scores: np.ndarray) -> Span:
-        """The chain's highest passage, given one behaviour's scores."""
-        first = self.first_rows[chain]
-        return self.spans[chain][int(scores[first : first + self.counts[chain]].argmax())]
+    def positive(self, chain: int, margins: np.ndarray) -> list[Span]:
+        """Those of a chain that reach one behaviour's threshold, the highest first."""
+        own = margins[self.first_rows[chain] :][: self.counts[chain]]
+        return [self.spans[chain][n] for n in np.argsort(-own, kind="stable") if own[n] >= 0]

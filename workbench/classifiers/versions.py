@@ -28,7 +28,7 @@ from workbench.study.storage.atomic import flush_to_disk, read_json, write_json
 
 _SETTINGS = (
     "encoder encoder_revision shared folds seed max_length learning_rate epochs batch_size "
-    "teaching_passages lexical_weight chains trained_on data_fingerprint"
+    "lexical_weight chains trained_on data_fingerprint"
 )
 
 

@@ -26,7 +26,7 @@ class EvidenceOverlap(TypedDict):
     true_yeses: int
 
 
-class FalseYeses(TypedDict):
+class FalsePositives(TypedDict):
     """Among a third of the chains that were rated no."""
 
     most_words: int
@@ -53,19 +53,19 @@ class BehaviourDetails(TypedDict, total=False):
     """`network` and `lexical`, each alone."""
     raters: RaterScores | None
     evidence_overlap: EvidenceOverlap | None
-    false_yes_by_length: list[FalseYeses] | None
+    false_yes_by_length: list[FalsePositives] | None
     definition: str | None
     scope: str | None
     lexical_weight: float | None
     restrained: bool | None
-    """Whether its threshold was raised, since it marked too much of the corpus."""
+    """In format 3, whether its threshold was raised."""
     kept_in: str | None
     """The folder of its models, if `train --only` kept them from an earlier version."""
 
 
 class BehaviourCard(BehaviourDetails):
     network: str
-    """The folder of its encoder."""
+    """The name of its fine-tuned weights, or `shared`."""
     definition_version: str
     threshold: float
     yes: int
@@ -79,7 +79,7 @@ class CurvePoint(TypedDict):
 
 
 class LearningCurve(TypedDict):
-    """Of the lexical half."""
+    """Of the classifier before any fine-tuning. Up to format 3, of its lexical model."""
 
     points: list[CurvePoint]
     gain_from_doubling: float
@@ -94,9 +94,10 @@ class CardDetails(TypedDict, total=False):
     mean_macro_f1_interval: Interval
     learning_curve: LearningCurve | None
     teaching_passages: int | None
+    """In format 3, how many passages had the lexical model's pseudo-labels."""
     passage_characters: int | None
     corrects_with: str | None
-    """Whose out-of-fold labels a corrected share uses: the `blend`'s or the `lexical` half's."""
+    """In format 3, whose out-of-fold labels correct a share: `blend` or `lexical`."""
     label_agreement: dict[str, float] | None
     """By precision, the share of its labels that equal float32's."""
     codebook_version: str | None

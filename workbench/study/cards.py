@@ -13,15 +13,21 @@ from workbench.study.settings import require_known_format
 from workbench.study.storage.atomic import read_json, write_json
 
 CARD_FILE = "card.json"
-FORMAT = 3
-"""Format 1 is the networks alone. Format 2 adds the lexical half, and keeps the folds' models.
-Format 3 reads a chain by passages."""
+FORMAT = 4
+"""Format 1 is the networks alone. Format 2 adds the lexical model, and keeps the folds' models.
+Format 3 reads a chain by passages. Format 4 pools the encoder's tokens."""
+NO_ENCODER = "none"
 TARGET = 0.85
 """The paper's aim, for accuracy and macro-F1 alike."""
 
 
 def classifiers_path(study: StudyFolder) -> Path:
     return study.path / "classifiers"
+
+
+def cache_path(study: StudyFolder) -> Path:
+    """What makes a retraining quick. It may be deleted at any time."""
+    return classifiers_path(study) / ".cache"
 
 
 def all_cards(study: StudyFolder) -> list[Card]:
@@ -90,6 +96,15 @@ class Part:
     """Those that the version takes from it."""
 
     @property
+    def columns(self) -> dict[str, int]:
+        """Where each of them stands among the models' outputs."""
+        return {name: list(self.card["behaviours"]).index(name) for name in self.behaviours}
+
+    @property
+    def networks(self) -> list[str]:
+        return list(dict.fromkeys(self.card["behaviours"][n]["network"] for n in self.behaviours))
+
+    @property
     def keeps_fold_models(self) -> bool:
         return self.card["format"] > 1 and self.card["folds"] > 0
 
@@ -106,6 +121,10 @@ def parts_of(folder: Path, card: Card) -> list[Part]:
         own = {n: each for n, each in whole["behaviours"].items() if each["kept_in"] is None}
         parts.append(Part(folder / (place or ""), whole | {"behaviours": own}, names))
     return parts
+
+
+def is_legacy(card: Card) -> bool:
+    return card["format"] < FORMAT
 
 
 def reads_passages(card: Card) -> bool:

@@ -7,7 +7,8 @@ import pyarrow as pa
 
 from workbench.errors import WorkbenchError, first_line
 from workbench.results.card import Card
-from workbench.study.cards import up_to_date, version_folder
+from workbench.stats.folds import Folds
+from workbench.study.cards import Part, up_to_date, version_folder
 from workbench.study.folder import StudyFolder
 from workbench.study.ratings import REVIEW, RULING, current_ratings, reference_labels
 
@@ -37,6 +38,15 @@ def examples_in(folder: Path) -> pd.DataFrame:
         raise WorkbenchError(
             f"{path} is missing or damaged ({first_line(error)}). Restore it from a copy."
         ) from None
+
+
+def folds_of(part: Part) -> Folds | None:
+    if not part.keeps_fold_models:
+        return None
+    examples = examples_in(part.folder)
+    own = examples[examples["behaviour"].isin(part.card["behaviours"])]
+    rated = own.set_index("group")["fold"].astype(int).to_dict()
+    return Folds(part.card["folds"], part.card["seed"], rated)
 
 
 def beside_todays_labels(study: StudyFolder, card: Card) -> pd.DataFrame:

@@ -38,7 +38,7 @@ def wide_schema(card: Card) -> pa.Schema:
 
 def widen(card: Card, labels: list[Label], note: LabelNote) -> dict[str, object]:
     """Merge one chain's rows of the labels table, and its note."""
-    spans = {each["behaviour"]: [each["start"], each["end"]] for each in note["evidence"]}
+    spans = {each["behaviour"]: [each["start"], each["end"]] for each in note["evidence"][::-1]}
     row: dict[str, object] = {"unfamiliar": bool(note["unfamiliar"])}
     for name, behaviour in card["behaviours"].items():
         row[f"{name}_meets_target"] = behaviour["meets_target"] and not note["unfamiliar"]

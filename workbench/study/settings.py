@@ -58,15 +58,24 @@ class AnnotationSettings(Strict):
 
 
 class TrainSettings(Strict):
-    encoder: str = Field(default="microsoft/deberta-base", min_length=1)
+    encoder: str = Field(default="MoritzLaurer/deberta-v3-base-zeroshot-v2.0", min_length=1)
+    """A name on the Hub, a folder, or `laptop`."""
     shared: bool = False
+    """Fine-tune one network for all the behaviours, in place of one for each."""
     folds: int = Field(default=5, ge=0)
+    """Of the cross-validation. 0 skips it."""
     max_length: int = Field(default=512, ge=32)
-    epochs: int | None = Field(default=None, ge=1)
+    """The tokens that the encoder reads at once."""
+    epochs: int | None = Field(default=None, ge=0)
+    """Of fine-tuning. By default 0, which leaves the encoder frozen."""
     learning_rate: float | None = Field(default=None, gt=0)
+    """By default from `models/encoders.toml`."""
     batch_size: int | None = Field(default=None, ge=1)
-    teaching_passages: int | None = Field(default=None, ge=0)
+    """In chains. By default from `models/encoders.toml`."""
+    teaching_passages: int | None = Field(default=None, exclude=True)
+    """Without effect. Studies that earlier releases made have it."""
     lexical_weight: float | None = Field(default=None, ge=0, le=1)
+    """0 for the encoder alone, 1 for the lexical model alone. By default chosen by behaviour."""
 
     @field_validator("folds")
     @classmethod

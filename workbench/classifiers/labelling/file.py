@@ -1,6 +1,5 @@
 """Labels a file of chains, row for row."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,11 +20,13 @@ from workbench.progress import progress
 from workbench.results.classifiers import Labelling
 from workbench.rows import Chain
 from workbench.study import cards
-from workbench.study.answers import own_cells
 from workbench.study.columns import CHAIN_COLUMNS
 from workbench.study.corpus import trust
 from workbench.study.folder import StudyFolder
 from workbench.study.labels import wide_schema, widen
+
+_KEPT = "kept_columns"
+"""The key under which a chain carries its row of the file through the workers."""
 
 
 @dataclass(frozen=True)
@@ -55,32 +56,33 @@ def label_file(folder: Path, request: FileRequest, workers: Workers) -> Labellin
     require_writable(request.output)
     require_harmless(request.output, None)
     source = locate_file(request.source)
-    if request.output.resolve() == source.resolve():
+    if request.output.exists() and request.output.resolve().is_relative_to(source.resolve()):
         raise WorkbenchError(
             f"--output would overwrite the chains in {source}. Choose another name."
         )
 
     def chains() -> Iterator[Chain]:
-        """Here `extra` carries every column of the file that is to be kept."""
         for row, chain in read_chains(source, request.options):
             needed = {column: chain.get(column) for column in (*CHAIN_COLUMNS, *INPUT_COLUMNS)}
-            extra = json.dumps(row.as_json()) if request.keep_columns else None
-            yield cast(Chain, needed | {"extra": extra})
+            yield cast(Chain, needed | {_KEPT: row.as_json() if request.keep_columns else {}})
+
+    def kept(chain: Chain) -> dict[str, object]:
+        return cast(dict, chain)[_KEPT]
 
     # Reading the file through first finds a bad row before any work is spent.
-    own = OwnColumns(wide_schema(card), "input_", map(own_cells, chains()))
+    own = OwnColumns(wide_schema(card), "input_", map(kept, chains()))
     job = Job(folder, card, workers)
     job.warnings += request.options.reading.warnings
-    job.choose_dtype(request.dtype, own.rows, lambda: [precision.sample_of(chains())])
+    job.choose_dtype(request.dtype, own.rows, lambda: precision.sample_of(chains()))
     with progress(f"Labelling with classifier {card['version']}", own.rows) as advance:
         rows = (
             {
                 **{column: chain.get(column) for column in CHAIN_COLUMNS},
                 **widen(card, labels, note),
-                **own.renamed(own_cells(chain)),
+                **own.renamed(kept(chain)),
             }
             for batch in job.batches(chains(), advance)
-            for chain, labels, note in batch
+            for chain, labels, note, _ in batch
         )
         write_rows(request.output, own.schema, rows)
     return job.summary(in_study=False) | {"output": str(request.output)}

@@ -48,14 +48,14 @@ class Classifier:
         given = list(_rows(chains))
         records = [chain for _, chain in chains_in(lambda _: given, Path("the input"), options)]
         job = Job(self._folder, self._card, ThisProcess())
-        job.choose_dtype(self._dtype, len(records), lambda: [precision.sample_of(records)])
+        job.choose_dtype(self._dtype, len(records), lambda: precision.sample_of(records))
         if self._labeller is None or self._labeller.dtype != job.dtype:
             self._labeller = Labeller(self._folder, self._card, str(job.dtype))
         labelled = [each for batch in self._labeller(records) for each in batch]
         job.count(labelled)
         for warning in options.reading.warnings + job.summary(in_study=False)["warnings"]:
             warnings.warn(warning, stacklevel=2)
-        rows = [{**chain, **widen(self._card, labels, note)} for chain, labels, note in labelled]
+        rows = [{**chain, **widen(self._card, labels, note)} for chain, labels, note, _ in labelled]
         table = pa.Table.from_pylist(rows, wide_schema(self._card))
         frame = table.to_pandas()
         for field in table.schema:

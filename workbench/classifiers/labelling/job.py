@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
+from typing import TypedDict, Unpack
 
 from workbench.classifiers.labelling import precision
 from workbench.classifiers.labelling.labeller import Labelled, Labeller
@@ -18,6 +19,12 @@ from workbench.study.corpus.trust import share_warnings, unfamiliar_warnings
 _CHAINS_A_BLOCK = {"cuda": 1024, "mps": 128, "cpu": 64}
 
 
+class LabellerOptions(TypedDict, total=False):
+    folds: Sequence[int | None]
+    with_folds: bool
+    study_cache: Path | None
+
+
 class Job:
     def __init__(self, folder: Path, card: Card, workers: Workers) -> None:
         self.folder = folder.absolute()
@@ -27,13 +34,11 @@ class Job:
         self.differences = Counter[tuple[str, ...]]()
         self._workers = workers
         self._tally = Counter[str]()
-        self._yeses = Counter[str]()
+        self._positives = Counter[str]()
 
-    def choose_dtype(
-        self, requested: str, chains: int, samples: Callable[[], precision.Samples]
-    ) -> None:
+    def choose_dtype(self, requested: str, chains: int, sample: Callable[[], list[Chain]]) -> None:
         self.dtype, warnings = precision.choose_dtype(
-            requested, self.folder, self.card, self._workers, chains, samples
+            requested, self.folder, self.card, self._workers, chains, sample
         )
         self.warnings += warnings
 
@@ -41,9 +46,9 @@ class Job:
         self,
         chains: Iterable[Chain],
         advance: Callable[[int], None],
-        folds: Sequence[int | None] | None = None,
+        **options: Unpack[LabellerOptions],
     ) -> Iterator[list[Labelled]]:
-        load = partial(Labeller, self.folder, self.card, str(self.dtype), folds)
+        load = partial(Labeller, self.folder, self.card, str(self.dtype), **options)
         block = _CHAINS_A_BLOCK[self._workers.hardware.device]
         for batch in self._workers.map(load, chains, block, in_order=True):
             self.count(batch)
@@ -51,11 +56,11 @@ class Job:
             yield batch
 
     def count(self, batch: list[Labelled]) -> None:
-        for chain, labels, note in batch:
+        for chain, labels, note, _ in batch:
             self._tally["labelled"] += 1
             self._tally["truncated"] += labels[0]["truncated"]
             self._tally["bare"] += not chain["question"] or chain["cot_answer"] is None
-            self._yeses.update(each["behaviour"] for each in labels if each["label"])
+            self._positives.update(each["behaviour"] for each in labels if each["label"])
             if note["unfamiliar"]:
                 self.differences[tuple(note["unfamiliar"])] += 1
 
@@ -63,7 +68,7 @@ class Job:
         card = self.card
         tally = self._tally
         chains = tally["labelled"]
-        shares = {name: yeses / chains for name, yeses in self._yeses.items()}
+        shares = {name: count / chains for name, count in self._positives.items()}
         warnings = [
             *self.warnings,
             *trust.quality_warnings(card),

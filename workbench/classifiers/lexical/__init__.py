@@ -1,1 +1,1 @@
-"""The lexical half of a classifier: linear models of words, and of how they bear on the answer."""
+"""The lexical model's features: words, and how they bear on the answer."""

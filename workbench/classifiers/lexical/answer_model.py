@@ -20,7 +20,7 @@ from workbench.classifiers.lexical.parsing import (
     ParsedChain,
     wording,
 )
-from workbench.classifiers.lexical.terms import TermWeights, count_terms, ngrams
+from workbench.classifiers.terms import TermWeights, count_terms, ngrams
 from workbench.hashing import derive_seed
 from workbench.rows import UNKNOWN, Chain
 
@@ -78,15 +78,14 @@ class AnswerModel:
 
     def save(self, path: Path) -> None:
         words = {"common": sorted(self.common), "unknown_wordings": sorted(self.unknown_wordings)}
-        save_arrays(path, vars(self.terms) | {"weights": self.weights}, words)
+        save_arrays(path, self.terms.arrays() | {"weights": self.weights}, words)
 
     @classmethod
     def load(cls, path: Path) -> "AnswerModel":
         arrays, words = load_arrays(path)
-        terms = TermWeights(arrays["columns"], arrays["rarity"])
         common = frozenset(words["common"])
         unknown = frozenset(words["unknown_wordings"])
-        return cls(common, unknown, terms, arrays["weights"])
+        return cls(common, unknown, TermWeights.of(arrays), arrays["weights"])
 
 
 def _candidates(

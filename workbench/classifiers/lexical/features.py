@@ -1,69 +1,74 @@
 """What the lexical model sees of a chain. Saved classifiers depend on it."""
 
+import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import lru_cache
 from itertools import pairwise
-from math import log1p
+from math import ceil, log1p
 
 import numpy as np
-from scipy.sparse import csr_matrix
+from joblib import Parallel, delayed
+from scipy.sparse import vstack
 
 from workbench.classifiers.lexical.answer_model import AnswerModel
-from workbench.classifiers.lexical.parsing import EVIDENCE_WIDTH, ParsedChain
-from workbench.classifiers.lexical.terms import count_terms, ngrams
+from workbench.classifiers.lexical.parsing import EVIDENCE_WIDTH, ParsedChain, words_of
 from workbench.classifiers.passages import Passages
+from workbench.classifiers.terms import count_terms, ngrams
+from workbench.classifiers.vectoriser import Blocks, Features
 from workbench.rows import Chain
+from workbench.study.answers import own_cells
+from workbench.study.storage.parquet import chunked
 
 _ENDING = 25
+_ANSWER_WORDS = 3
+# With less, sending the answer model to another process would cost more than it saves.
+_CHARACTERS_A_PROCESS = 40_000
+_THOUSANDS = re.compile(r"(?<=\d),(?=\d{3})")
+# Each block's part of the variance, chosen by grouped cross-validation.
+_CHAIN_SHARES = {"spelling": 0.18, "added": 0.21, "roles": 0.30, "ending": 0.22}
+_CHAIN_SHARES |= {"support": 0.04, "evidence": 0.02, "shape": 0.03, "reference": 0.1}
+_PASSAGE_SHARES = {"spelling": 0.24, "added": 0.28, "roles": 0.36, "ending": 0.08}
+_PASSAGE_SHARES |= {"support": 0.0, "evidence": 0.0, "shape": 0.04, "reference": 0.1}
 
 
-@dataclass(frozen=True)
-class Features:
-    terms: dict[str, csr_matrix]
-    numbers: dict[str, np.ndarray]
-    """NaN where a chain has no options to compare with."""
-
-    def __getitem__(self, rows: np.ndarray) -> "Features":
-        return Features(
-            {name: block[rows] for name, block in self.terms.items()},
-            {name: block[rows] for name, block in self.numbers.items()},
-        )
-
-
-@dataclass(frozen=True)
-class ChainFeatures:
-    """Of some chains: each as a whole, and each of its passages."""
-
-    passages: Passages
-    of_chains: Features
-    of_passages: Features
-
-    def __getitem__(self, chosen: np.ndarray) -> "ChainFeatures":
-        """`chosen` has a flag for each chain."""
-        rows = chosen[self.passages.chain_of]
-        return ChainFeatures(
-            self.passages.of_chains(chosen), self.of_chains[chosen], self.of_passages[rows]
-        )
-
-
-def describe_with_passages(
-    chains: Sequence[Chain], passages: Passages, answers: AnswerModel
-) -> ChainFeatures:
+def lexical_features(
+    chains: Sequence[Chain], passages: Passages, answers: AnswerModel, cores: int = 1
+) -> Features:
     parts = [
         chain | {"chain": chain["chain"][start:end]}
         for chain, spans in zip(chains, passages.spans, strict=True)
         if len(spans) > 1
         for start, end in spans
     ]
-    features = describe([*chains, *parts], answers)
+    blocks = _describe_on_cores([*chains, *parts], answers, cores)
     # A chain of one passage is described once.
     rows = passages.chain_of.copy()
     rows[passages.counts[rows] > 1] = len(chains) + np.arange(len(parts))
-    return ChainFeatures(passages, features[np.arange(len(chains))], features[rows])
+    agreement = np.array([[_reaches_reference(chain)] for chain in chains], dtype=float)
+    of_chains, of_passages = blocks[np.arange(len(chains))], blocks[rows]
+    of_chains.numbers["reference"] = agreement
+    of_passages.numbers["reference"] = agreement[passages.chain_of]
+    return Features(
+        passages,
+        replace(of_chains, shares=_CHAIN_SHARES),
+        replace(of_passages, shares=_PASSAGE_SHARES),
+    )
 
 
-def describe(chains: Sequence[Chain], answers: AnswerModel) -> Features:
+def _describe_on_cores(chains: Sequence[Chain], answers: AnswerModel, cores: int) -> Blocks:
+    characters = sum(len(chain["chain"]) for chain in chains)
+    if (shares := min(cores, characters // _CHARACTERS_A_PROCESS)) < 2:
+        return describe(chains, answers)
+    chunks = chunked(chains, ceil(len(chains) / shares))
+    parts = Parallel(cores, max_nbytes=None)(delayed(describe)(each, answers) for each in chunks)
+    return Blocks(
+        {name: np.vstack([each.numbers[name] for each in parts]) for name in parts[0].numbers},
+        {name: vstack([each.terms[name] for each in parts], "csr") for name in parts[0].terms},
+    )
+
+
+def describe(chains: Sequence[Chain], answers: AnswerModel) -> Blocks:
     parsed_chains = [ParsedChain(chain, answers.unknown_wordings) for chain in chains]
     support = np.full((len(chains), 2), np.nan)
     evidence = np.full((len(chains), EVIDENCE_WIDTH), np.nan)
@@ -84,14 +89,20 @@ def describe(chains: Sequence[Chain], answers: AnswerModel) -> Features:
         "roles": (ngrams(each.roles(each.answer, answers.common), 3) for each in parsed_chains),
         "ending": (_ending(each, answers) for each in parsed_chains),
     }
-    return Features(
+    shape = np.array(list(map(_shape, parsed_chains)))
+    return Blocks(
+        {"support": support, "evidence": evidence, "shape": shape},
         {name: count_terms(texts) for name, texts in terms.items()},
-        {
-            "support": support,
-            "evidence": evidence,
-            "shape": np.array(list(map(_shape, parsed_chains))),
-        },
     )
+
+
+def _reaches_reference(chain: Chain) -> float:
+    """Whether it ends on the right answer's last word. That may be a worked solution's."""
+    reference = own_cells(chain).get("reference")
+    wanted, said = (
+        words_of(_THOUSANDS.sub("", str(text))) for text in (reference, chain["chain"][-200:])
+    )
+    return wanted[-1] in said[-_ANSWER_WORDS:] if reference is not None and wanted else np.nan
 
 
 def _spelling(words: Iterable[str]) -> list[str]:

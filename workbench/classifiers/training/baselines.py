@@ -6,7 +6,7 @@ from sklearn.dummy import DummyClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 
-from workbench.classifiers.inputs import input_text
+from workbench.classifiers.inputs import plain_text
 from workbench.classifiers.training.training_set import TrainingSet
 from workbench.results.card import RaterScores
 from workbench.stats.kappa import Pairs, mean_of_defined
@@ -16,7 +16,7 @@ from workbench.study.ratings import KINDS, VOTE
 
 def baseline_predictions(data: TrainingSet, folds: np.ndarray) -> dict[str, np.ndarray]:
     """Out of fold: the commoner class, and TF-IDF with logistic regression."""
-    texts = np.array(list(map(input_text, data.chains)), dtype=object)
+    texts = np.array(list(map(plain_text, data.chains)), dtype=object)
     majority = np.zeros(data.labels.shape)
     lexical = np.zeros(data.labels.shape)
     for fold in np.unique(folds):

@@ -1,23 +1,19 @@
 """Sums up a finished training for its card, and saves each label beside its prediction."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from importlib.metadata import version as installed_version
 
 import numpy as np
-from scipy.special import expit
 
-from workbench.classifiers import layout
-from workbench.classifiers.blend import THRESHOLD
-from workbench.classifiers.passages import Span
+from workbench.classifiers.decision import THRESHOLD
+from workbench.classifiers.models import Ensemble
+from workbench.classifiers.passages import overlaps
 from workbench.classifiers.training.baselines import rater_agreement
 from workbench.classifiers.training.curve import learning_curve
-from workbench.classifiers.training.material import overlaps
-from workbench.classifiers.training.scoring import false_yeses_by_length, out_of_fold_scores
-from workbench.classifiers.training.trainer import Outcome, Plan
+from workbench.classifiers.training.fitting import OutOfFold, Trainer
+from workbench.classifiers.training.scoring import false_positives_by_length, out_of_fold_scores
 from workbench.classifiers.training.training_set import TrainingSet
-from workbench.codebook import Scope
 from workbench.hashing import digest
 from workbench.inference.compute.hardware import mixed_precision, pick_device
 from workbench.io.files.write import write_rows
@@ -28,73 +24,38 @@ from workbench.study.folder import StudyFolder
 from workbench.study.ratings import provenance
 from workbench.study.storage.parquet import Cells
 
-# An interval's width goes with the root of the errors, so this widens it by a twentieth at most.
-_NEARLY_AS_FEW_ERRORS = 1.1
-
-
-@dataclass(frozen=True)
-class OutOfFold:
-    """The log-odds are chains by behaviours."""
-
-    folds: np.ndarray
-    blended: np.ndarray
-    network: np.ndarray
-    lexical: np.ndarray
-    named: dict[tuple[int, int], Span]
-    """The passage of each yes that has one, by its row and column."""
+_CARD_KEYS = {"encoder": "network", "lexical": "lexical"}
 
 
 def describe_training(
     study: StudyFolder,
-    plan: Plan,
     settings: Mapping[str, object],
-    outcomes: dict[int | None, Outcome],
+    data: TrainingSet,
+    trainer: Trainer,
+    final: Ensemble,
+    found: OutOfFold | None,
+    networks: list[str],
 ) -> Card:
-    card = completed({**settings, **_facts(study, plan, outcomes[None])})
-    found = _out_of_fold(plan, plan.folds.of(plan.data.groups), outcomes) if plan.folds else None
-    write_rows(plan.folder / EXAMPLES_FILE, EXAMPLES, _examples(plan.data, found))
+    """`networks` has each behaviour's."""
+    card = completed({**settings, **_facts(study, data, final, networks)})
+    write_rows(trainer.folder / EXAMPLES_FILE, EXAMPLES, _examples(data, found))
     if found is None:
         return card
-    data = plan.data
-    predictions = found.blended >= 0
-    halves = {"network": found.network >= 0, "lexical": found.lexical >= 0}
-    means, scores = out_of_fold_scores(data, found.folds, predictions, halves, plan.seed)
+    predictions = found.ensemble >= THRESHOLD
+    alone = {_CARD_KEYS[name]: each >= THRESHOLD for name, each in found.members.items()}
+    means, scores = out_of_fold_scores(data, found.folds, predictions, alone, card["seed"])
     for column, behaviour in enumerate(card["behaviours"].values()):
         behaviour |= {
             **scores[column],
             "evidence_overlap": _evidence_overlap(data, found, column),
-            "false_yes_by_length": false_yeses_by_length(data, predictions, column),
+            "false_yes_by_length": false_positives_by_length(data, predictions, column),
         }
-    scopes: list[Scope] = [
-        "passage" if each else "chain" for each in outcomes[None].blend.by_passage
-    ]
-    curve = learning_curve(plan.material.rated, data, scopes, found.folds, found.lexical, plan.seed)
-    alone, together = (
-        np.sum(data.unreviewed == ~each) for each in (halves["lexical"], predictions)
-    )
-    is_enough = card["lexical_weight"] > 0 and alone <= _NEARLY_AS_FEW_ERRORS * together
-    corrects_with = "lexical" if is_enough else "blend"
-    return completed({**card, **means, "learning_curve": curve, "corrects_with": corrects_with})
-
-
-def _out_of_fold(plan: Plan, folds: np.ndarray, outcomes: dict[int | None, Outcome]) -> OutOfFold:
-    blended, network, lexical = np.zeros((3, *plan.data.labels.shape))
-    named = {}
-    for fold in np.unique(folds).tolist():
-        outcome = outcomes[fold]
-        rows = np.flatnonzero(folds == fold)
-        passages = plan.material.rated.features.passages.of_chains(folds == fold)
-        scores = outcome.blend.of_passages(outcome.network, outcome.lexical)
-        blended[rows] = outcome.blend.pooled(passages, scores)
-        network[rows] = outcome.blend.pooled(passages, outcome.network)
-        lexical[rows] = outcome.blend.pooled(passages, outcome.lexical)
-        for chain, column in np.argwhere((blended[rows] >= 0) & outcome.blend.by_passage):
-            named[rows[chain], column] = passages.best(chain, scores[:, column])
-    return OutOfFold(folds, blended, network, lexical, named)
+    curve = learning_curve(trainer, final.by_passage, data, found)
+    return completed({**card, **means, "learning_curve": curve})
 
 
 def _evidence_overlap(data: TrainingSet, found: OutOfFold, column: int) -> EvidenceOverlap | None:
-    """Of the true yeses with marked spans, how many named a passage that overlaps one."""
+    """Of the true positives with marked spans, how many named a passage that overlaps one."""
     hits = [
         overlaps(span, data.evidence[cell])
         for cell, span in found.named.items()
@@ -103,8 +64,9 @@ def _evidence_overlap(data: TrainingSet, found: OutOfFold, column: int) -> Evide
     return {"overlapping": sum(hits), "true_yeses": len(hits)} if hits else None
 
 
-def _facts(study: StudyFolder, plan: Plan, final: Outcome) -> Mapping[str, object]:
-    data = plan.data
+def _facts(
+    study: StudyFolder, data: TrainingSet, final: Ensemble, networks: list[str]
+) -> Mapping[str, object]:
     definitions = {each.name: each.definition for each in study.codebook.behaviours}
     changed = data.is_reviewed & ~np.isnan(data.labels) & (data.labels != data.unreviewed)
     device = pick_device()
@@ -121,15 +83,14 @@ def _facts(study: StudyFolder, plan: Plan, final: Outcome) -> Mapping[str, objec
         "chains": len(data.chain_ids),
         "groups": len(set(data.groups)),
         "truncated": 0,
-        "lexical_weight": round(float(final.blend.lexical_weights.mean()), 6),
+        "lexical_weight": round(float(final.lexical_weights.mean()), 6),
         "behaviours": {
             name: {
-                "network": layout.SHARED if plan.shared else name,
+                "network": networks[column],
                 "definition": definitions[name],
                 "definition_version": study.codebook.versions[name],
-                "scope": "passage" if final.blend.by_passage[column] else "chain",
-                "lexical_weight": float(final.blend.lexical_weights[column]),
-                "restrained": bool(final.blend.shifts[column] < 0),
+                "scope": "passage" if final.by_passage[column] else "chain",
+                "lexical_weight": float(final.lexical_weights[column]),
                 "threshold": THRESHOLD,
                 "yes": int((data.labels[:, column] == 1).sum()),
                 "no": int((data.labels[:, column] == 0).sum()),
@@ -150,7 +111,7 @@ def _examples(data: TrainingSet, found: OutOfFold | None) -> list[Cells]:
             "behaviour": data.behaviours[column],
             "label": None if np.isnan(label := data.unreviewed[row, column]) else int(label),
             "trained_label": int(data.labels[row, column]),
-            "out_of_fold_probability": found and float(expit(found.blended[row, column])),
+            "out_of_fold_probability": found and float(found.ensemble[row, column]),
         }
         for row, column in np.argwhere(~np.isnan(data.labels))
     ]

@@ -1,10 +1,9 @@
-"""Says early in a training how long it will take, and what would be quicker."""
+"""Says early how long fine-tuning will take, and what would be quicker."""
 
 import sys
 from collections.abc import Callable
 from time import monotonic
 
-from workbench.classifiers.training.recipe import LAPTOP, encoder_name
 from workbench.study.settings import TrainSettings
 
 _STEPS_TO_SETTLE = 2
@@ -42,10 +41,11 @@ def forecast(seconds: float, settings: TrainSettings) -> str:
     else:
         duration = f"about {minutes} minutes" if minutes > 1 else "a minute or so"
     ways = {
-        f"--encoder {LAPTOP}": encoder_name(settings.encoder) != encoder_name(LAPTOP),
         "--shared": not settings.shared,
         f"--folds 0, which makes 1 fit of {settings.folds + 1} and gives no scores": settings.folds,
-        "fewer teaching_passages or epochs under [train] in study.toml": True,
+        "train.epochs = 0 in study.toml, which leaves the encoder frozen": True,
     }
     advice = f" Quicker: {'; '.join(way for way, applies in ways.items() if applies)}."
-    return f"Training will take {duration}." + (advice if seconds > _WORTH_ADVICE_SECONDS else "")
+    return f"Fine-tuning will take {duration}." + (
+        advice if seconds > _WORTH_ADVICE_SECONDS else ""
+    )

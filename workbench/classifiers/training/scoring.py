@@ -5,7 +5,7 @@ import numpy as np
 from workbench.classifiers.training.baselines import baseline_predictions
 from workbench.classifiers.training.metric import FIGURES, score
 from workbench.classifiers.training.training_set import TrainingSet
-from workbench.results.card import BehaviourDetails, BriefScores, CardDetails, FalseYeses
+from workbench.results.card import BehaviourDetails, BriefScores, CardDetails, FalsePositives
 from workbench.stats.kappa import mean_of_defined
 from workbench.stats.resampling import percentile_interval
 from workbench.stats.scores import CELLS, confusion, resampled
@@ -15,7 +15,7 @@ def out_of_fold_scores(
     data: TrainingSet,
     folds: np.ndarray,
     predictions: np.ndarray,
-    halves: dict[str, np.ndarray],
+    alone: dict[str, np.ndarray],
     seed: int,
 ) -> tuple[CardDetails, list[BehaviourDetails]]:
     """The means over the behaviours, and each behaviour's scores."""
@@ -40,7 +40,7 @@ def out_of_fold_scores(
                 "baselines": {
                     n: _briefly(labels, each[:, column]) for n, each in baselines.items()
                 },
-                "halves": {n: _briefly(labels, each[:, column]) for n, each in halves.items()},
+                "halves": {n: _briefly(labels, each[:, column]) for n, each in alone.items()},
             }
         )
     scored = cells.any(axis=(0, 2))
@@ -57,9 +57,9 @@ def _briefly(labels: np.ndarray, predictions: np.ndarray) -> BriefScores:
     return {"accuracy": scores["accuracy"], "macro_f1": scores["macro_f1"]}
 
 
-def false_yeses_by_length(
+def false_positives_by_length(
     data: TrainingSet, predictions: np.ndarray, column: int
-) -> list[FalseYeses]:
+) -> list[FalsePositives]:
     """For the shortest, middle and longest third of the chains that were rated no."""
     words = np.array([len(chain["chain"].split()) for chain in data.chains])
     rows = np.flatnonzero(data.unreviewed[:, column] == 0)

@@ -1,29 +1,36 @@
 """Trains the behaviour classifiers and saves them as the study's next version."""
 
-import shutil
-from collections.abc import Collection
-from dataclasses import asdict
+from collections.abc import Collection, Mapping
+from contextlib import nullcontext
+from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from workbench.classifiers import layout
+from workbench.classifiers.encoder.cache import cached_run
+from workbench.classifiers.encoder.network import load_tokenizer, save_pretrained
+from workbench.classifiers.encoder.running import EXACT, SavedEncoder
 from workbench.classifiers.familiarity import RatedProfile
+from workbench.classifiers.inputs import Prepared
 from workbench.classifiers.labelling import precision
 from workbench.classifiers.model_card import write_model_card
-from workbench.classifiers.network import load_tokenizer
 from workbench.classifiers.passages import passage_limit
+from workbench.classifiers.training.answers import corpus_answer_model
 from workbench.classifiers.training.card import describe_training
+from workbench.classifiers.training.fitting import Trainer, Tuning
 from workbench.classifiers.training.forecast import Forecast
 from workbench.classifiers.training.keeping import parts_to_keep, with_kept
-from workbench.classifiers.training.material import prepare
-from workbench.classifiers.training.recipe import encoder_name, recipe_for
-from workbench.classifiers.training.trainer import WORK_FOLDER, Fit, Outcome, Plan
-from workbench.classifiers.training.training_set import assign_folds, training_set
+from workbench.classifiers.training.recipe import Recipe, recipe_for
+from workbench.classifiers.training.training_set import TrainingSet, assign_folds, training_set
 from workbench.hashing import digest
-from workbench.inference.compute.checkpoint import find_checkpoint
+from workbench.inference.compute.checkpoint import Checkpoint, find_checkpoint
 from workbench.inference.compute.hardware import this_hardware
 from workbench.progress import progress
 from workbench.results.card import Card
 from workbench.results.classifiers import Trained
+from workbench.stats.folds import Folds
 from workbench.study import cards
 from workbench.study.corpus import trust
 from workbench.study.corpus.stale import is_stale
@@ -43,20 +50,20 @@ def train(
         data = training_set(study, only, judges)
         folds = assign_folds(data, settings.folds, seed) if settings.folds else None
         kept = parts_to_keep(study, data.behaviours) if only else []
-        encoder = find_checkpoint(encoder_name(settings.encoder))
         recipe = recipe_for(settings)
-        tokenizer = load_tokenizer(encoder, settings.max_length)
+        encoder = None if recipe.lexical_weight == 1 else find_checkpoint(recipe.encoder)
+        tokenizer = encoder and load_tokenizer(encoder, settings.max_length)
         limit = passage_limit([chain["chain"] for chain in data.chains])
         specification = {
             "format": cards.FORMAT,
-            "encoder": encoder.name,
-            "encoder_revision": encoder.revision,
+            **asdict(recipe),
+            "encoder": encoder.name if encoder else cards.NO_ENCODER,
+            "encoder_revision": encoder.revision if encoder else "",
             "shared": settings.shared,
             "folds": settings.folds,
             "seed": seed,
-            "max_length": tokenizer.model_max_length,
+            "max_length": tokenizer.model_max_length if tokenizer else settings.max_length,
             "passage_characters": limit,
-            **asdict(recipe),
             "data_fingerprint": data.fingerprint,
         }
         borrowed = [(part.behaviours, part.card["trained_at"], part.card["seed"]) for part in kept]
@@ -69,17 +76,16 @@ def train(
         version = same[0]["version"] if same else cards.next_version(study)
         if not same:
             draft = cards.classifiers_path(study) / f".training-{key}"
-            material = prepare(study, data, tokenizer, limit, recipe.teaching_passages, draft)
-            plan = Plan(
-                encoder, tokenizer, recipe, settings.shared, seed, data, material, folds, draft
-            )
+            if encoder and tokenizer and not layout.pretrained_encoder(draft).exists():
+                save_pretrained(encoder, tokenizer, layout.pretrained_encoder(draft))
+            trainer = _trainer(study, data, limit, recipe.lexical_weight, encoder, draft)
             heading = {
                 "version": version,
                 "specification": key,
                 "history": len(study.history.steps),
                 **specification,
             }
-            card = describe_training(study, plan, heading, _fit_all(plan, settings))
+            card = _fit_all(study, data, trainer, folds, recipe, settings, heading)
             RatedProfile.of(data.chains, data.groups).save(layout.rated_profile(draft))
             if kept:
                 card = with_kept(card, draft, kept, study.codebook.names)
@@ -90,33 +96,69 @@ def train(
     return {**result, "reused": bool(same), "warnings": data.warnings + result["warnings"]}
 
 
-def _fit_all(plan: Plan, settings: TrainSettings) -> dict[int | None, Outcome]:
-    fits = {fold: Fit(plan, fold) for fold in [*range(settings.folds), None]}
-    total = sum(fit.examples_left() for fit in fits.values())
-    with progress(f"Training {plan.encoder.name}", total) as advance:
-        forecast = Forecast(total, advance, settings)
-        return {fold: fit.run(forecast) for fold, fit in fits.items()}
+def _trainer(
+    study: StudyFolder,
+    data: TrainingSet,
+    limit: int,
+    lexical_weight: float | None,
+    checkpoint: Checkpoint | None,
+    folder: Path,
+) -> Trainer:
+    if answers := None if lexical_weight == 0 else corpus_answer_model(study):
+        answers.save(layout.answer_model(folder))
+    encoder = SavedEncoder(layout.pretrained_encoder(folder)) if checkpoint else None
+    prepared = Prepared.of(data.chains, limit, answers, encoder.tokenizer if encoder else None)
+    inputs = prepared.encoded_by(None)
+    if checkpoint and encoder and prepared.windows:
+        dtype = encoder.fastest_dtype
+        with progress(f"Encoding with {checkpoint.name}", len(prepared.windows.windows)) as advance:
+            load, cache = partial(encoder.run, dtype), cards.cache_path(study)
+            inputs = prepared.encoded_by(
+                cached_run(load, cache, checkpoint.revision, dtype, advance)
+            )
+    targets = data.targets(prepared.passages, study.settings.seed)
+    undecided = np.array([scope is None for scope in data.scopes])
+    return Trainer(prepared, inputs, targets, undecided, lexical_weight, folder)
+
+
+def _fit_all(
+    study: StudyFolder,
+    data: TrainingSet,
+    trainer: Trainer,
+    folds: Folds | None,
+    recipe: Recipe,
+    settings: TrainSettings,
+    heading: Mapping[str, object],
+) -> Card:
+    is_separate = recipe.epochs and not settings.shared
+    owners = np.array([name if is_separate else layout.SHARED for name in data.behaviours])
+    networks = {name: owners == name for name in owners.tolist()}
+    # The folds' models together see each chain one time fewer than there are folds.
+    rated = sum(np.isfinite(data.labels[:, own]).any(axis=1).sum() for own in networks.values())
+    total = int(recipe.epochs * rated * max(settings.folds, 1))
+    with progress("Fine-tuning", total) if recipe.epochs else nullcontext() as advance:
+        if advance:
+            encoder = SavedEncoder(layout.pretrained_encoder(trainer.folder))
+            tuning = Tuning(encoder, networks, recipe, Forecast(total, advance, settings))
+            trainer = replace(trainer, tuning=tuning)
+        found = trainer.cross_validate(folds.of(data.groups)) if folds else None
+        final = trainer.fit(trainer.targets)
+    return describe_training(study, heading, data, trainer, final, found, owners.tolist())
 
 
 def _check_precision(
     study: StudyFolder, rated: list[str], folder: Path, card: Card
 ) -> dict[str, float]:
     """Done now for this machine, so that `label` can start at full speed."""
-    if (dtype := precision.fastest_dtype(folder, card, this_hardware())) == precision.EXACT:
+    if (dtype := precision.fastest_dtype_for(folder, card, this_hardware())) == EXACT:
         return {}
-    samples = precision.study_samples(study, set(rated))
-    return {dtype: precision.label_agreement(folder, card, dtype, samples)}
+    sample = precision.study_sample(study, set(rated))
+    return {dtype: precision.label_agreement(folder, card, dtype, sample, cards.cache_path(study))}
 
 
 def _publish(draft: Path, card: Card) -> None:
     write_json(draft / cards.CARD_FILE, card)
     write_model_card(draft, card)
-    unneeded = list(draft.rglob(PARTIAL_FILES))
-    if card["corrects_with"] == "lexical":
-        networks = {each["network"] for each in card["behaviours"].values()}
-        folds = range(card["folds"])
-        unneeded += [layout.network_changes(draft, n, fold) for n in networks for fold in folds]
-    for path in unneeded:
-        path.unlink(missing_ok=True)
-    folder = draft.rename(draft.with_name(card["version"]))
-    shutil.rmtree(folder / WORK_FOLDER, ignore_errors=True)
+    for path in list(draft.rglob(PARTIAL_FILES)):
+        path.unlink()
+    draft.rename(draft.with_name(card["version"]))

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from workbench.bundled import bundled
+from workbench.classifiers.base import Targets
 from workbench.classifiers.inputs import INPUT_COLUMNS
-from workbench.classifiers.passages import Span
+from workbench.classifiers.passages import Passages, Span, overlaps
 from workbench.codebook import Codebook, Scope, load_codebook
 from workbench.errors import WorkbenchError, brief, choices, listing
 from workbench.hashing import digest
@@ -38,7 +39,7 @@ class TrainingSet:
     """The reference labels alone, before any review. Scores are measured against these."""
     scopes: list[Scope | None]
     evidence: dict[tuple[int, int], list[Span]]
-    """The marked spans of the yeses that have any, by their row and column of `labels`."""
+    """The marked spans of the positives that have any, by their row and column of `labels`."""
     is_reviewed: np.ndarray
     ratings: pd.DataFrame
     judges: list[str]
@@ -47,6 +48,15 @@ class TrainingSet:
     skipped: dict[str, str]
     warnings: list[str]
     fingerprint: str
+
+    def targets(self, passages: Passages, seed: int) -> Targets:
+        """A behaviour without a scope starts with that of a passage."""
+        marks = np.full((len(passages.chain_of), len(self.behaviours)), np.nan)
+        for (chain, column), marked in self.evidence.items():
+            for row, span in enumerate(passages.spans[chain], passages.first_rows[chain]):
+                marks[row, column] = overlaps(span, marked)
+        by_passage = np.array([scope != "chain" for scope in self.scopes])
+        return Targets(self.labels, marks, by_passage, np.array(self.groups), seed)
 
 
 def training_set(
@@ -66,9 +76,9 @@ def training_set(
         )
     judges = sorted({find_judge(ratings, name) for name in judges})
     truth = reference(ratings, judges)
-    teaching = _teaching(ratings, truth, judges, warnings)
+    by_models = _model_ratings_to_learn_from(ratings, truth, judges, warnings)
     votes = consensus(truth, with_reviews=True)
-    further = consensus(teaching, with_reviews=True)
+    further = consensus(by_models, with_reviews=True)
     votes = pd.concat([votes, further]).drop_duplicates(["chain_id", "behaviour"])
     if ties := int(votes["label"].isna().sum()):
         warnings.append(
@@ -93,7 +103,7 @@ def training_set(
     table = votes.pivot(index="chain_id", columns="behaviour", values="label")[behaviours]
 
     rated = set(table.index)
-    rows = study.chains.rows(["chain_id", "group", *INPUT_COLUMNS])
+    rows = study.chains.rows(INPUT_COLUMNS)
     chains = sorted((c for c in rows if c["chain_id"] in rated), key=lambda c: c["chain_id"])
     chain_ids = [c["chain_id"] for c in chains]
     groups = [c["group"] for c in chains]
@@ -132,29 +142,29 @@ def training_set(
     )
 
 
-def _teaching(
+def _model_ratings_to_learn_from(
     ratings: pd.DataFrame, truth: pd.DataFrame, judges: list[str], warnings: list[str]
 ) -> pd.DataFrame:
-    """The model ratings that teach beside the `truth`, on chains where that says nothing."""
+    """Those that are used beside the `truth`, on chains where that says nothing."""
     others = ratings.drop(truth.index)
     if judges:
         return others[others["annotator"].isin(judges)]
     labels = consensus(truth, with_reviews=True).dropna(subset="label")
     fewest = labels.groupby("behaviour")["label"].agg(lambda own: min(own.sum(), (~own).sum()))
-    thin = set(others["behaviour"]) - set(fewest.index[fewest >= _FEWEST_OF_A_CLASS])
-    if thin:
+    scarce = set(others["behaviour"]) - set(fewest.index[fewest >= _FEWEST_OF_A_CLASS])
+    if scarce:
         warnings.append(
-            f"People have rated too few chains of {listing(sorted(thin))} to learn from, so "
-            "models' ratings teach too. The scores rest on people's alone."
+            f"People have rated too few chains of {listing(sorted(scarce))} to learn from, so "
+            "models' ratings are used too. The scores rest on people's alone."
         )
-    unused = others[~others["behaviour"].isin(thin) & ~others["chain_id"].isin(truth["chain_id"])]
+    unused = others[~others["behaviour"].isin(scarce) & ~others["chain_id"].isin(truth["chain_id"])]
     if len(unused):
         warnings.append(
             f"{unused['chain_id'].nunique():,} chains that only models have rated are left out. To "
             "learn from them too, add --with-judge with one of "
             f"{choices(sorted(unused['annotator'].unique()))}."
         )
-    return others[others["behaviour"].isin(thin)]
+    return others[others["behaviour"].isin(scarce)]
 
 
 def _evidence(

@@ -84,7 +84,7 @@ def example_chains(study: StudyFolder, card: Card | None) -> dict[str, list[Quot
         (note["chain_id"], each["behaviour"]): (each["start"], each["end"])
         for note in notes
         if note["chain_id"] in wanted
-        for each in note["evidence"]
+        for each in note["evidence"][::-1]
     }
     return {
         name: [

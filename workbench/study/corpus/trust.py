@@ -21,24 +21,18 @@ _TO_RATE = 100
 
 
 def most_plausible_share(rated_share: float) -> float:
-    """Above this share of yeses, a classifier is at odds with the ratings that it learnt from."""
+    """Above this share of positives, a classifier is at odds with its ratings."""
     return 2 * rated_share + 0.1
 
 
 def described(study: StudyFolder, card: Card) -> Described:
     """The card as a command's result."""
     warnings = outdated_warnings(study, card) + quality_warnings(card)
-    if thin := [
+    if scarce := [
         n for n, b in card["behaviours"].items() if min(b["yes"], b["no"]) < FEW_OF_A_CLASS
     ]:
         warnings.append(
-            f"Under {FEW_OF_A_CLASS} labels of one class make these scores rough: {listing(thin)}."
-        )
-    if restrained := [name for name, each in card["behaviours"].items() if each["restrained"]]:
-        warnings.append(
-            f"With so few yeses, {listing(restrained)} marked far more of the corpus than the "
-            "raters did, so the threshold was raised to their share. Rate more yeses: "
-            "`workbench sample --uncertain 50`."
+            f"Under {FEW_OF_A_CLASS} labels of one class make scores rough: {listing(scarce)}."
         )
     if card["truncated"]:
         warnings.append(
@@ -109,6 +103,6 @@ def share_warnings(card: Card, shares: Mapping[str, float | None], chains: int) 
                 f"Do not trust {name}: it marks {share:.0%} of these chains, but its raters marked "
                 f"{rated_share:.0%} of theirs"
                 + ("" if recall is None else f", and out of fold it found {recall:.0%} of those")
-                + ". Rate more yeses and train again: `workbench sample --uncertain 50`."
+                + ". Rate more positives and train again: `workbench sample --uncertain 50`."
             )
     return warnings

@@ -1,13 +1,16 @@
 """One encoder layer, around matrix kernels that the hardware decides."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from functools import partial, reduce
 from typing import Protocol
 
 import torch
 from torch import Tensor
 from torch.nn.functional import gelu, layer_norm, linear, scaled_dot_product_attention
 
-from workbench.classifiers.labelling.fast.parts import Affine, LayerParts
+from workbench.classifiers.encoder.fast.parts import Affine, LayerParts
+from workbench.inference.compute.hardware import has_bfloat16
+from workbench.inference.compute.packed_linear import BlockedLinear
 
 
 class Kernels(Protocol):
@@ -25,32 +28,27 @@ class TorchKernels:
         def placed(affine: Affine) -> Affine:
             return affine[0].to(device, dtype), affine[1].to(device, dtype)
 
-        self._projection = placed(side_by_side(parts))
         self._epsilon = parts.epsilon
-        self._merge, self._up, self._down = map(placed, (parts.merge, parts.up, parts.down))
         self._norms = placed(parts.first_norm), placed(parts.second_norm)
+        affines = map(placed, (side_by_side(parts), parts.merge, parts.up, parts.down))
+        self._project, self._merge, self._up, self._down = map(_product, affines)
 
     def project(self, states: Tensor) -> Tensor:
-        return linear(states, *self._projection)
+        return self._project(states)
 
     def finish(self, states: Tensor, attended: Tensor) -> Tensor:
         width = states.shape[-1:]
         (first, second) = self._norms
-        states = linear(attended, *self._merge).add_(states)
-        states = layer_norm(states, width, *first, self._epsilon)
-        states = linear(gelu(linear(states, *self._up)), *self._down).add_(states)
+        states = layer_norm(self._merge(attended).add_(states), width, *first, self._epsilon)
+        states = self._down(gelu(self._up(states))).add_(states)
         return layer_norm(states, width, *second, self._epsilon)
 
 
-@dataclass(frozen=True)
-class Layout:
-    """What every layer needs to know about a batch's positions."""
-
-    padding: Tensor | None
-    """Added to the attention scores."""
-    buckets: Tensor | None
-    """By query and key, counted from the first of the `used` buckets."""
-    used: slice
+def _product(affine: Affine) -> Callable[[Tensor], Tensor]:
+    weight, bias = affine
+    if weight.is_cpu and weight.dtype == torch.bfloat16 and has_bfloat16(weight.device):
+        return BlockedLinear(weight, bias)
+    return partial(linear, weight=weight, bias=bias)
 
 
 class Layer:
@@ -61,33 +59,30 @@ class Layer:
         self._heads = parts.heads
         self._scale = parts.scale
         self._position_keys, self._position_queries = (
-            None if each is None else (each * parts.scale).to(device, dtype).contiguous()
+            None if each is None else (each * parts.scale).to(device, dtype)
             for each in (parts.position_keys, parts.position_queries)
         )
 
-    def __call__(self, states: Tensor, layout: Layout, first_only: bool) -> Tensor:
-        """The head reads the first token alone, so the last layer computes no other."""
+    def __call__(self, states: Tensor, padding: Tensor | None) -> Tensor:
+        """`padding` is added to the attention scores."""
         projected = self._kernels.project(states).unflatten(-1, (3, self._heads, -1))
         queries, keys, values = projected.permute(2, 0, 3, 1, 4)
-        if first_only:
-            queries = queries[:, :, :1]
-            states = states[:, :1]
-        bias = self._bias(queries, keys, layout)
+        terms = [] if padding is None else [padding]
+        if self._position_keys is not None:
+            terms.append(_by_distance(queries, self._position_keys))
+        if self._position_queries is not None:
+            terms.append(_by_distance(keys, self._position_queries).mT.contiguous())
+        bias = reduce(torch.add, terms) if terms else None
         attended = scaled_dot_product_attention(queries, keys, values, bias, scale=self._scale)
         return self._kernels.finish(states, attended.transpose(1, 2).flatten(2))
 
-    def _bias(self, queries: Tensor, keys: Tensor, layout: Layout) -> Tensor | None:
-        bias = layout.padding
-        if layout.buckets is None:
-            return bias
-        buckets = layout.buckets[: queries.shape[2]].expand(*queries.shape[:2], -1, -1)
-        if self._position_keys is not None:
-            term = (queries @ self._position_keys[:, layout.used].mT).gather(3, buckets)
-            bias = term if bias is None else term.add_(bias)
-        if self._position_queries is not None:
-            term = (self._position_queries[:, layout.used] @ keys.mT).gather(2, buckets)
-            bias = term if bias is None else term.add_(bias)
-        return bias
+
+def _by_distance(vectors: Tensor, positions: Tensor) -> Tensor:
+    """Entry [i, j] is vector i times the position of j - i. Each row is a shifted view."""
+    length = vectors.shape[2]
+    middle = positions.shape[1] // 2
+    products = (vectors @ positions[:, middle - length : middle + length].mT).flatten(2)
+    return products[..., length:].unfold(2, length, 2 * length - 1)[:, :, :length]
 
 
 def side_by_side(parts: LayerParts) -> Affine:

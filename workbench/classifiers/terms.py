@@ -9,6 +9,8 @@ from scipy.sparse import csr_matrix
 from sklearn.feature_extraction import FeatureHasher
 from sklearn.preprocessing import normalize
 
+from workbench.classifiers.arrays import Arrays
+
 _HASHER = FeatureHasher(2**20, input_type="string", alternate_sign=False)
 
 
@@ -28,16 +30,30 @@ def count_terms(texts: Iterable[list[str]]) -> csr_matrix:
 @dataclass(frozen=True)
 class TermWeights:
     columns: np.ndarray
-    rarity: np.ndarray
+    idf: np.ndarray
+    unseen_idf: float = 0.0
+    """Unseen terms count in a text's norm, or new texts would score wider than fitted ones."""
 
     @classmethod
     def fit(cls, counts: csr_matrix, fewest: int = 1) -> "TermWeights":
         """Keeps the terms that `fewest` rows hold."""
         columns, rows = np.unique(counts.indices, return_counts=True)
+        idf = np.log((1 + counts.shape[0]) / (1 + np.append(rows, 1))) + 1
         kept = rows >= fewest
-        return cls(columns[kept], np.log((1 + counts.shape[0]) / (1 + rows[kept])) + 1)
+        return cls(columns[kept], idf[:-1][kept], idf[-1] if fewest == 1 else 0.0)
+
+    @classmethod
+    def of(cls, arrays: Arrays, prefix: str = "") -> "TermWeights":
+        [unseen] = arrays.get(f"{prefix}unseen", [0.0])
+        return cls(arrays[f"{prefix}columns"], arrays[f"{prefix}rarity"], unseen)
+
+    def arrays(self, prefix: str = "") -> Arrays:
+        own = {"columns": self.columns, "rarity": self.idf, "unseen": np.array([self.unseen_idf])}
+        return {prefix + name: array for name, array in own.items()}
 
     def apply(self, counts: csr_matrix) -> csr_matrix:
-        weighted = counts[:, self.columns]
-        weighted.data = (1 + np.log(weighted.data)) * self.rarity[weighted.indices]
-        return normalize(weighted) if weighted.nnz else weighted
+        idf = np.full(counts.shape[1], self.unseen_idf)
+        idf[self.columns] = self.idf
+        weighted = counts.copy()
+        weighted.data = (1 + np.log(counts.data)) * idf[counts.indices]
+        return (normalize(weighted) if weighted.nnz else weighted)[:, self.columns]

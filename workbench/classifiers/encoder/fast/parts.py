@@ -1,6 +1,5 @@
 """Finds the weights of the encoder families that have a fast path."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,7 +28,8 @@ class LayerParts:
     second_norm: Affine
     position_keys: Tensor | None = None
     position_queries: Tensor | None = None
-    """DeBERTa's relative positions, projected: heads by buckets by width."""
+    """DeBERTa's relative positions, projected: heads by distances by width. The distances run
+    from -limit to limit, towards the key for the first and towards the query for the second."""
 
 
 def has_fast_path(config: Any) -> bool:
@@ -38,27 +38,19 @@ def has_fast_path(config: Any) -> bool:
     return known and config.hidden_act == "gelu" and not unusual
 
 
-def layers_of(network: Any) -> list[LayerParts]:
+def layers_of(network: Any, limit: int) -> list[LayerParts]:
+    """For windows of up to `limit` tokens."""
     encoder = network.base_model.encoder
-    return [_layer_parts(network.config, encoder, layer) for layer in encoder.layer]
+    buckets = None
+    if getattr(encoder, "relative_attention", False):
+        rows = encoder.rel_embeddings.num_embeddings
+        table = encoder.get_rel_pos(torch.empty(1, limit + 1, 1))[0]
+        # By query less key, from -limit up.
+        buckets = (torch.cat([table[0].flip(0), table[1:, 0]]) + rows // 2).clamp(0, rows - 1)
+    return [_layer_parts(network.config, encoder, layer, buckets) for layer in encoder.layer]
 
 
-def head_of(network: Any) -> Callable[[Tensor], Tensor]:
-    """From the first token's last state, as a sequence of one, to the logits."""
-    pooler = getattr(network, "pooler", None) or getattr(network.base_model, "pooler", None)
-    return torch.nn.Sequential(*filter(None, [pooler, network.classifier]))
-
-
-def position_buckets(network: Any, length: int) -> Tensor | None:
-    """For each query and key, their distance's row among DeBERTa's relative positions."""
-    encoder = network.base_model.encoder
-    if not getattr(encoder, "relative_attention", False):
-        return None
-    rows = encoder.rel_embeddings.num_embeddings
-    return (encoder.get_rel_pos(torch.empty(1, length, 1))[0] + rows // 2).clamp(0, rows - 1)
-
-
-def _layer_parts(config: Any, encoder: Any, layer: Any) -> LayerParts:
+def _layer_parts(config: Any, encoder: Any, layer: Any, buckets: Tensor | None) -> LayerParts:
     attention = layer.attention.self
     heads = config.num_attention_heads
     if config.model_type == "deberta":
@@ -73,10 +65,13 @@ def _layer_parts(config: Any, encoder: Any, layer: Any) -> LayerParts:
         )
     terms = attention.pos_att_type if config.model_type in _DEBERTA else []
     positions = {}
-    if getattr(encoder, "relative_attention", False):
-        for term, projection in zip(("c2p", "p2c"), _position_projections(config), strict=True):
+    if buckets is not None:
+        orders = {"c2p": buckets.flip(0), "p2c": buckets}
+        for term, projection in zip(orders, _position_projections(config), strict=True):
             if term in terms:
-                projected = getattr(attention, projection)(encoder.get_rel_embedding())
+                projected = getattr(attention, projection)(encoder.get_rel_embedding())[
+                    orders[term]
+                ]
                 positions[term] = projected.unflatten(1, (heads, -1)).transpose(0, 1)
     return LayerParts(
         heads=heads,

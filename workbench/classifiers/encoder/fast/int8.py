@@ -14,8 +14,8 @@ import torch
 from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor
 
-from workbench.classifiers.labelling.fast.layer import side_by_side
-from workbench.classifiers.labelling.fast.parts import Affine, LayerParts
+from workbench.classifiers.encoder.fast.layer import side_by_side
+from workbench.classifiers.encoder.fast.parts import Affine, LayerParts
 
 _FUSED = "com.microsoft"
 # Without VNNI, x86 adds pairs of products in 16 bits, which full 8-bit weights would overflow.

@@ -1,0 +1,1 @@
+"""The encoder: what it reads, how its tokens are pooled, and how it is fine-tuned and run."""
