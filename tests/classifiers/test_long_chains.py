@@ -87,6 +87,18 @@ def test_each_yes_names_the_passage_that_shows_it(trained):
     assert behaviour["evidence_overlap"] == marked
 
 
+def test_every_occurrence_is_exported_counted_and_placed(trained, tmp_path):
+    study = copy_of(trained, tmp_path)
+    paragraphs = [f"{each} {CUE * (n in (0, 9))}".strip() for n, each in enumerate(filler(3, 10))]
+    twice = chain(100, chain="\n\n".join(paragraphs), model="new", cot_answer=0)
+    add_chains(study, [twice])
+    study.label()
+    found = study.table("occurrences")
+    spans = found.loc[found["source_id"] == "c100", ["start", "end"]].to_numpy()
+    assert [twice["chain"][start:end] for start, end in spans] == paragraphs[::9]
+    assert len(found) == 20 + 2
+
+
 def test_more_text_neither_dilutes_a_hit_nor_makes_one(trained):
     hit = f"{filler(1, 1)[0]} {CUE}"
     around = filler(2, 100)

@@ -183,7 +183,8 @@ def export(
         str,
         Argument(
             help="items, prompts, chains, sample, ratings, skips, evidence, verdicts, consensus, "
-            "labels, contradicted, attention, probes, steering, contrasts, steered-shares or paper"
+            "labels, occurrences, contradicted, attention, probes, steering, contrasts, "
+            "steered-shares or paper"
         ),
     ],
     file: Annotated[

@@ -10,7 +10,12 @@ import pyarrow as pa
 
 from workbench.errors import WorkbenchError, brief, choices
 from workbench.io.export.caveats import export_warnings
-from workbench.io.export.computed import attention_view, findings_view, labels_view
+from workbench.io.export.computed import (
+    attention_view,
+    findings_view,
+    labels_view,
+    occurrences_view,
+)
 from workbench.io.export.corpus import prompts_view, sample_view, with_own_columns
 from workbench.io.export.dataset import DATA_FILE, write_dataset
 from workbench.io.export.ratings import (
@@ -75,6 +80,7 @@ _VIEWS: dict[str, Callable[[StudyFolder], View]] = {
     "verdicts": verdicts_view,
     "consensus": consensus_view,
     "labels": labels_view,
+    "occurrences": occurrences_view,
     "contradicted": contradicted_view,
     "attention": attention_view,
     "probes": partial(findings_view, results.PROBES, "rows"),

@@ -31,9 +31,9 @@ def export_warnings(study: StudyFolder, table: str) -> list[str]:
                 f"{len(old):,} spans of {listing(old['behaviour'].unique())} were marked for a "
                 "definition that codebook.toml no longer holds, and are left out."
             )
-    if card and table in ("labels", "contradicted"):
+    if card and table in ("labels", "occurrences", "contradicted"):
         warnings += outdated_warnings(study, card)
-    if card and table == "labels":
+    if card and table in ("labels", "occurrences"):
         if lacking := study.chains.count() - labelled_count(study.labels, card):
             warnings.append(
                 f"{lacking:,} chains have no labels yet, and are left out. Run `workbench label`."

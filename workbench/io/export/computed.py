@@ -11,6 +11,7 @@ from workbench.study.cards import require_card
 from workbench.study.columns import CHAIN_COLUMNS
 from workbench.study.folder import StudyFolder
 from workbench.study.labels import wide_labels, wide_schema
+from workbench.study.occurrences import occurrences
 from workbench.study.results import SavedResults
 from workbench.study.storage import schemas
 from workbench.study.storage.scratch import Scratch
@@ -23,6 +24,17 @@ def labels_view(study: StudyFolder) -> View:
         chains[chain["chain_id"]] = json.dumps(chain)
     found = ((chains.get(str(row["chain_id"])), row) for row in wide_labels(study, card))
     return wide_schema(card), (json.loads(chain) | row for chain, row in found if chain)
+
+
+def occurrences_view(study: StudyFolder) -> View:
+    card = require_card(study)
+    source_ids = source_ids_of(study)
+    found = occurrences(study, card).assign(classifier=card["version"])
+    found = found[found["chain_id"].isin(source_ids)]
+    names = dict.fromkeys(["chain_id", "source_id", "behaviour"], pa.string())
+    schema = pa.schema(names | {"start": pa.int32(), "end": pa.int32(), "classifier": pa.string()})
+    rows = found.to_dict("records")
+    return schema, (row | {"source_id": source_ids[row["chain_id"]]} for row in rows)
 
 
 def attention_view(study: StudyFolder) -> View:
