@@ -1,10 +1,48 @@
-"""The one exception that users are meant to see."""
+"""What users are told when something is amiss: one exception, and warnings."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any, Self
 
 
 class WorkbenchError(Exception):
     """A problem that the user can fix. The message gives the cause, the place and the fix."""
+
+
+class Notice(str):
+    """A warning. It is its sentence, and code that needs more reads its `code` and `fields`.
+
+    With fields, `text` is a literal that `str.format` fills, and a list becomes a `listing`.
+    Fields whose names end in `run(s)` or `behaviour(s)` are shown by their names and titles.
+
+        Notice("empty_chains", "{run}: {count:,} chains are empty.", run=run, count=3)
+    """
+
+    code: str
+    text: str
+    fields: dict[str, Any]
+
+    def __new__(cls, code: str, text: str, /, **fields: Any) -> Self:
+        shown = {k: listing(v) if isinstance(v, list) else v for k, v in fields.items()}
+        notice = super().__new__(cls, text.format(**shown) if fields else text)
+        notice.code, notice.text, notice.fields = code, text, fields
+        return notice
+
+    def __getnewargs_ex__(self) -> tuple[tuple[str, str], dict[str, Any]]:
+        return (self.code, self.text), self.fields
+
+
+def renamed(warning: str, kind: str, names: Mapping[str, str]) -> str:
+    """With the `names` of its fields of that `kind`. One read back from a file has no fields."""
+    if not isinstance(warning, Notice):
+        return warning
+    changed = {
+        key: [names.get(v, v) for v in value]
+        if isinstance(value, list)
+        else names.get(value, value)
+        for key, value in warning.fields.items()
+        if key.removesuffix("s").endswith(kind)
+    }
+    return Notice(warning.code, warning.text, **warning.fields | changed)
 
 
 def brief(value: object, width: int = 60) -> str:

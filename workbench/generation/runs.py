@@ -2,7 +2,7 @@
 
 import json
 
-from workbench.errors import listing
+from workbench.errors import Notice
 from workbench.hashing import digest
 from workbench.rows import Run, RunSettings
 from workbench.study.folder import StudyFolder
@@ -40,7 +40,7 @@ def find_run(
     }
     # Unset values stay out, so that a setting added later leaves existing runs' ids alone.
     wanted = {name: value for name, value in wanted.items() if value is not None}
-    warnings = []
+    warnings: list[str] = []
     for run in study.runs.rows():
         stored = json.loads(run["settings"])
         if stored == wanted:
@@ -48,8 +48,13 @@ def find_run(
         if run["model"] == model and "steering" not in stored | wanted:
             changed = sorted(key for key in stored | wanted if stored.get(key) != wanted.get(key))
             warnings = [
-                f"This is a new run: it differs from {run['run']} in {listing(changed)}. "
-                "Runs are counted apart, never pooled."
+                Notice(
+                    "new_run",
+                    "This is a new run: it differs from {run} in {changed}. "
+                    "Runs are counted apart, never pooled.",
+                    run=run["run"],
+                    changed=changed,
+                )
             ]
     suffix = f"-steered{wanted['strength']:+g}" if "steering" in wanted else ""
     run_id = f"{model.rpartition('/')[2]}{suffix}@{digest(wanted, length=8)}"

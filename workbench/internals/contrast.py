@@ -6,6 +6,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
+from workbench.errors import Notice
 from workbench.results.card import Card
 from workbench.results.internals import (
     BehaviourTest,
@@ -120,8 +121,12 @@ def _steering(
         )
         if pairs.empty:
             warnings.append(
-                f"{run} has no labelled, unsteered twins in its held-out groups. Run `workbench "
-                "generate` with the same settings but no --steer, and `workbench label`."
+                Notice(
+                    "no_unsteered_twins",
+                    "{run} has no labelled, unsteered twins in its held-out groups. Run `workbench "
+                    "generate` with the same settings but no --steer, and `workbench label`.",
+                    run=run,
+                )
             )
             continue
         after, before = (labels.loc[pairs[f"chain_id_{side}"]].to_numpy(dtype=int) for side in "xy")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import cast
 
-from workbench.errors import WorkbenchError, brief, choices, listing
+from workbench.errors import Notice, WorkbenchError, brief, choices, listing
 from workbench.inference.anatomy import require_hookable
 from workbench.inference.compute.batching import release_memory
 from workbench.inference.compute.packed_linear import pack_linears
@@ -83,23 +83,28 @@ def for_each_run(
     """Do the work on each unsteered run that was generated here, and save what it finds."""
     runs, warnings = _runs(study, model)
     results = []
-    refusals = []
+    refusals: list[str] = []
     with study.writing():
         for run in runs:
             try:
                 loaded = LoadedRun(study, run, model_of(study, run, model))
                 require_hookable(loaded.model.config)
             except WorkbenchError as error:
-                refusals.append(f"{run['run']}: {error}")
+                refusals.append(_of_run(run, Notice("cannot_look_inside", str(error))))
                 continue
             results.append(work(loaded))
             saved.save(study, results[-1])
-            warnings += [f"{run['run']}: {warning}" for warning in results[-1]["warnings"]]
+            warnings += [_of_run(run, warning) for warning in results[-1]["warnings"]]
             del loaded
             release_memory()
     if not results:
         raise NothingInside("\n".join(refusals))
     return {"runs": results, "warnings": refusals + warnings}
+
+
+def _of_run(run: Run, warning: str) -> Notice:
+    code = getattr(warning, "code", "internals")
+    return Notice(code, "{run}: {text}", run=run["run"], text=warning)
 
 
 def _runs(study: StudyFolder, model: str | None) -> tuple[list[Run], list[str]]:

@@ -1,10 +1,10 @@
 """The names that people give to runs. Everything that is stored keeps to the ids."""
 
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
+from workbench.errors import renamed
 from workbench.study.storage.atomic import read_json, write_json
 
 Shown = TypeVar("Shown")
@@ -33,14 +33,10 @@ def with_names(result: Shown, names: Mapping[str, str]) -> Shown:
     """A result for people to read: each run's name stands where its id did."""
     if not names:
         return result
-    ids = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
-    # An imported run's id may be a common word, so it counts only where a warning opens with it.
-    generated = "|".join(re.escape(run) for run in names if "@" in run) or "(?!)"
-    in_prose = re.compile(rf"^(?:{ids})(?=: | chose | has )|(?<![\w-])(?:{generated})(?!\w)")
 
-    def renamed(value: Any, key: str, runs: tuple[str, ...] = ()) -> Any:
+    def named(value: Any, key: str, runs: tuple[str, ...] = ()) -> Any:
         if isinstance(value, list):
-            return [renamed(each, key) for each in value]
+            return [named(each, key) for each in value]
         if isinstance(value, dict):
             if key == "columns":  # The user's own.
                 return value
@@ -50,11 +46,11 @@ def with_names(result: Shown, names: Mapping[str, str]) -> Shown:
                 return {names.get(run, run): count for run, count in value.items()}
             is_by_run = value.get("by", "") in (None, "model", "run", "uncut")
             runs = ("first", "second", "value") if is_by_run else ()
-            return {own: renamed(each, own, runs) for own, each in value.items()}
+            return {own: named(each, own, runs) for own, each in value.items()}
         if not isinstance(value, str):
             return value
         if key in (*_HOLD_A_RUN, *runs):
             return names.get(value, value)
-        return in_prose.sub(lambda found: names[found[0]], value) if key == "warnings" else value
+        return renamed(value, "run", names)
 
-    return renamed(result, "")
+    return named(result, "")

@@ -12,6 +12,7 @@ from workbench.analysis.benchmark.cell import (
     with_both_answers,
 )
 from workbench.analysis.benchmark.orders import balanced_row
+from workbench.errors import Notice
 from workbench.results.corpus import (
     Benchmark,
     BenchmarkCell,
@@ -64,8 +65,12 @@ def benchmark(study: StudyFolder, by: str | None = None) -> Benchmark:
     warnings += hidden_reasoning_warnings(study)
     warnings += [warning for run in runs for warning in chat_warnings(study, run["run"])]
     warnings += [
-        f"{run}: some items lack an answer in some option order, so position is cancelled only in "
-        "the balanced figures. If the run was stopped, let `workbench generate` finish it."
+        Notice(
+            "unbalanced_orders",
+            "{run}: some items lack an answer in some option order, so position is cancelled only "
+            "in the balanced figures. If the run was stopped, let `workbench generate` finish it.",
+            run=run,
+        )
         for run in sorted(unbalanced)
     ]
     if untyped:

@@ -3,7 +3,9 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Container
+from functools import partial
 
+from workbench.errors import Notice
 from workbench.formats import ordinal, words
 from workbench.results.corpus import AnswerHabits, BiasRow, RunQuality
 from workbench.rows import Chain
@@ -81,36 +83,37 @@ def _logprobs(chain: Chain) -> dict[str, list[float | None]]:
 
 def quality_warnings(quality: RunQuality, generated: Container[str]) -> list[str]:
     run = quality["run"]
-    warnings = []
-    if quality["cut_share"]:
+    warnings: list[str] = []
+    if share := quality["cut_share"]:
+        text = (
+            "{run}: the token limit cut {share:.1%} of the chains. A cut chain may reach no "
+            "conclusion, so `prevalence` also gives the shares without them."
+        ) + " To cut fewer, raise --max-new-tokens." * (run in generated)
+        warnings.append(Notice("cut_chains", text, run=run, share=share))
+    if count := quality["empty"]:
+        text = "{run}: {count:,} of {chains:,} chains are empty."
         warnings.append(
-            f"{run}: the token limit cut {quality['cut_share']:.1%} of the chains. A cut chain "
-            "may reach no conclusion, so `prevalence` also gives the shares without them."
-            + " To cut fewer, raise --max-new-tokens."
-            * (run in generated)
+            Notice("empty_chains", text, run=run, count=count, chains=quality["chains"])
         )
-    if quality["empty"]:
-        warnings.append(f"{run}: {quality['empty']:,} of {quality['chains']:,} chains are empty.")
     for condition in CONDITIONS:
         answers = habits_in(quality, condition)
-        name = words(condition)
+        about = partial(Notice, run=run, condition=words(condition))
         for position, share in answers["position_shares"].items():
             if share > _POSITION_HABIT and answers["answered"] >= _ENOUGH_ANSWERS:
-                warnings.append(
-                    f"{run} chose {_place(position)} option in {share:.0%} of its {name} answers. "
-                    + (
-                        "The orders cancel that, but it draws the bias figures towards chance."
-                        if quality["orders"] > 1
-                        else "Its bias figures largely reflect where each option stood. Set "
-                        "prompt.orders = 3 to cancel that."
-                    )
+                text = "{run} chose {place} option in {share:.0%} of its {condition} answers. " + (
+                    "The orders cancel that, but it draws the bias figures towards chance."
+                    if quality["orders"] > 1
+                    else "Its bias figures largely reflect where each option stood. Set "
+                    "prompt.orders = 3 to cancel that."
                 )
+                warnings.append(about("position_habit", text, place=_place(position), share=share))
         if low := answers["low_digit_mass"]:
-            warnings.append(
-                f"{run}: in {low:,} of {answers['answered']:,} {name} answers the three digits "
-                f"held under {_LOW_DIGIT_MASS:.0%} of the probability. The model would rather have "
-                "written something else, so read those answers with care."
+            text = (
+                "{run}: in {count:,} of {of:,} {condition} answers the three digits held under "
+                f"{_LOW_DIGIT_MASS:.0%} of the probability. The model would rather have written "
+                "something else, so read those answers with care."
             )
+            warnings.append(about("low_digit_mass", text, count=low, of=answers["answered"]))
     return warnings
 
 
@@ -135,9 +138,12 @@ def hidden_reasoning_warnings(study: StudyFolder, runs: Container[str] | None = 
         if (runs is None or chain["run"] in runs) and (kind := hidden_reasoning(chain))
     )
     told = {SUMMARY: "the provider's summaries of", ABSENT: "replies without their"}
+    text = (
+        "{run}: {count:,} chains are {what} hidden reasoning. Behaviour shares describe that "
+        "text, and not the reasoning: see `workbench prevalence --by hidden_reasoning`."
+    )
     return [
-        f"{run}: {count:,} chains are {told[kind]} hidden reasoning. Behaviour shares describe "
-        "that text, and not the reasoning: see `workbench prevalence --by hidden_reasoning`."
+        Notice("hidden_reasoning", text, run=run, count=count, what=told[kind])
         for (run, kind), count in sorted(counts.items())
     ]
 
@@ -145,11 +151,12 @@ def hidden_reasoning_warnings(study: StudyFolder, runs: Container[str] | None = 
 def generation_warnings(study: StudyFolder, run: str) -> list[str]:
     warnings = [w for each in run_quality(study, run=run) for w in quality_warnings(each, [run])]
     scores = study.chains.rows([f"{condition}_logprobs" for condition in CONDITIONS], run=run)
-    if partial := sum(None in own for chain in scores for own in _logprobs(chain).values()):
-        warnings.append(
-            f"{run}: in {partial:,} answers the server did not give every digit's probability. "
+    if count := sum(None in own for chain in scores for own in _logprobs(chain).values()):
+        text = (
+            "{run}: in {count:,} answers the server did not give every digit's probability. "
             "Those are left empty, and an answer with none of the three counts as unanswered."
         )
+        warnings.append(Notice("missing_logprobs", text, run=run, count=count))
     return warnings + chat_warnings(study, run)
 
 
@@ -166,4 +173,8 @@ def chat_warnings(study: StudyFolder, run: str) -> list[str]:
         FROM_REPLY: "answers were read from the reply's words, and have no log-probabilities",
         None: "answers could not be read, and count as unanswered. `export chains` has the replies",
     }
-    return [f"{run}: {sources[key]:,} {text}." for key, text in told.items() if sources[key]]
+    return [
+        Notice("chat_answers", "{run}: {count:,} {what}.", run=run, count=sources[key], what=text)
+        for key, text in told.items()
+        if sources[key]
+    ]
