@@ -12,19 +12,19 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import scaled_dot_product_attention
+from torch.nn.functional import embedding_bag, scaled_dot_product_attention
 from transformers import AttentionInterface
 
 from workbench.inference.backend import Tokens
 from workbench.inference.compute.hardware import attention_for_changing_shapes, to_device
-from workbench.inference.slots.cache import Cache
+from workbench.inference.slots.cache import TILE, Cache, in_whole_tiles, key_tiles
 from workbench.inference.steering import Intervention
 
 _ATTENTION = "workbench_slots"
 # On a CPU, padding costs more than another call does.
 _CHUNKS_A_CALL = {"cuda": 128, "mps": 32, "cpu": 4}
 SLOTS_A_BLOCK = {"cuda": 256, "mps": 32, "cpu": 32}
-# Up to here, plain products on a CPU beat the fused kernel.
+# Up to here, sums of rows on a CPU beat the fused kernel.
 _FEW_QUERIES = 16
 
 
@@ -74,6 +74,38 @@ class _Call:
     queries: Tensor
     """By chunk and place, the packed token. Padding repeats a chunk's last one."""
     mask: Tensor
+    rows: tuple[Tensor, Tensor] | None
+    """Where there are few queries: the rows of the keys' tiles, and of the values, to sum."""
+
+    def attend(self, queries: Tensor, stored: Tensor, scale: float) -> Tensor:
+        """Takes and returns chunks by heads by queries by width."""
+        tiles = key_tiles(stored)
+        seen = self.mask.shape[-1]
+        count = seen // tiles.shape[-1]
+        if self.rows is None:
+            keys = tiles[:, :, :count].mT[self.slots].flatten(2, 3)
+            values = stored[1, :, :, :seen][self.slots]
+            return scaled_dot_product_attention(queries, keys, values, self.mask, scale=scale)
+        weights = queries[..., None, :].expand(-1, -1, -1, count, -1)
+        scores = _sums(tiles, self.rows[0], weights).view(*queries.shape[:3], seen)
+        weights = self.mask.float().add(scores, alpha=scale).softmax(-1).to(stored.dtype)
+        return _sums(stored[1], self.rows[1], weights).view(queries.shape)
+
+
+def _sums(table: Tensor, rows: Tensor, weights: Tensor) -> Tensor:
+    """Weighted sums of rows. They stream the cache in place, which matrix kernels first repack."""
+    weights = weights.reshape(rows.shape)
+    return embedding_bag(rows, table.flatten(0, -2), mode="sum", per_sample_weights=weights)
+
+
+def _rows_to_sum(
+    stored: Tensor, slots: np.ndarray, queries: int, seen: int
+) -> tuple[Tensor, Tensor]:
+    _, _, heads, positions, width = stored.shape
+    each_head = torch.as_tensor(slots[:, None] * heads + np.arange(heads), dtype=torch.int32)
+    firsts = each_head.repeat_interleave(queries)[:, None] * positions
+    keys = firsts // TILE * width + torch.arange(seen // TILE * width, dtype=torch.int32)
+    return keys.view(-1, width), firsts + torch.arange(seen, dtype=torch.int32)
 
 
 class _Step:
@@ -98,16 +130,16 @@ class _Step:
         groups = len(query) // len(key)
         if (kind := (stored.device, window)) not in self._plans:
             self._plans[kind] = self._plan(stored, groups, window)
-        (slots, positions), calls, order = self._plans[kind]
-        stored[0, slots, :, positions] = key.transpose(0, 1)
+        (slots, positions, tile, place), calls, order = self._plans[kind]
+        tiles = key_tiles(stored)
+        tiles[slots, :, tile, :, place] = key.transpose(0, 1)
         stored[1, slots, :, positions] = value.transpose(0, 1)
         by_token = query.transpose(0, 1).unflatten(1, (len(key), groups))
         outputs = []
         for call in calls:
-            keys, values = stored[:, :, :, : call.mask.shape[-1]][:, call.slots]
             # Heads that share keys go in as further queries, so the keys are read once.
             queries = by_token[call.queries].transpose(1, 2).flatten(2, 3)
-            output = _attend(queries, keys, values, call.mask, scale)
+            output = call.attend(queries, stored, scale)
             outputs.append(output.unflatten(2, (-1, groups)).transpose(1, 2).flatten(0, 1))
         return torch.cat(outputs)[order].flatten(1, 2)
 
@@ -129,18 +161,23 @@ class _Step:
             rows += is_real.size
             positions = self.positions[queries]
             behind = to_device(positions, device)[..., None]
-            behind = behind - torch.arange(positions.max() + 1, device=device)
+            seen = in_whole_tiles(int(positions.max()) + 1)
+            behind = behind - torch.arange(seen, device=device)
             is_seen = (behind >= 0) & (behind < (window or self._cache.positions))
             mask = torch.where(is_seen, 0.0, -torch.inf).to(stored.dtype)
             is_run = bool((np.diff(slots) == 1).all())
+            count = len(places) * groups
+            is_few = stored.is_cpu and count <= _FEW_QUERIES
             calls.append(
                 _Call(
                     slice(slots[0], slots[-1] + 1) if is_run else to_device(slots, device),
                     to_device(queries, device),
                     mask[:, None, :, None].expand(-1, -1, -1, groups, -1).flatten(2, 3),
+                    _rows_to_sum(stored, slots, count, seen) if is_few else None,
                 )
             )
-        places = np.stack([np.repeat(self._slots, self.lengths), self.positions])
+        in_tiles = np.divmod(self.positions, key_tiles(stored).shape[-1])
+        places = np.stack([np.repeat(self._slots, self.lengths), self.positions, *in_tiles])
         return to_device(places, device), calls, to_device(order, device)
 
     def _groups(self, device: str) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -160,12 +197,6 @@ class _Step:
             alike = alike[np.argsort(self.lengths[alike], kind="stable")]
             for chunks in np.array_split(alike, math.ceil(len(alike) / _CHUNKS_A_CALL[device])):
                 yield chunks, self._slots[chunks]
-
-
-def _attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor, scale: float) -> Tensor:
-    if queries.is_cpu and queries.dtype == torch.float32 and queries.shape[2] <= _FEW_QUERIES:
-        return (queries @ keys.mT).mul_(scale).add_(mask).softmax(-1) @ values
-    return scaled_dot_product_attention(queries, keys, values, mask, scale=scale)
 
 
 def _attention(
