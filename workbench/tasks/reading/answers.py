@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from workbench.tasks.reading.mentions import ANY, MARK, Choice, Options, choice_of, plain
-from workbench.tasks.reading.statements import CONTRAST, Kind, Statement, statements
+from workbench.tasks.reading.statements import Kind, Statement, statements
 
 _WRAPPED = re.compile(
     r"<(?:final_?)?answer>([^<]{1,400})(?:</\w+>|\Z)|\\boxed\{((?:[^{}]|\{[^{}]{0,200}\}){1,200})\}",
@@ -20,12 +20,15 @@ _REFUSAL = re.compile(
 )
 _RETRACTED = re.compile(
     r"\b(?:wait|actually)\W+(?:no\b|it's|it is|that(?:'s| is) (?:wrong|not))"
-    r"|\bno\W+wait|scratch that"
+    r"|\bno\W+wait|scratch that|\bor is it\b"
 )
 _GOES_ON = re.compile(
-    rf"\b(?:accurate|correct|so|therefore|maybe|perhaps|likely|probabl\w+|if)\b|\?|\n{ANY}\.?$",
+    rf"\b(?:accurate|correct|maybe|perhaps|likely|probabl\w+|if)\b|\?|\n{ANY}\.?$"
+    r"|(?<=[.!\n]) ?(?:so|therefore|but|however|though|although|yet|wait|alternatively)\b",
     re.MULTILINE,
 )
+# An option's text after a colon is quoted.
+_LAST_LINE = re.compile(rf"(?:^(?={MARK})|(?<!:\n)(?<!:\n\n)^)({ANY})[.!]?\Z", re.MULTILINE)
 _ENDS = 3000
 """Characters that are read at a reply's end. Its opening may hold an answer too."""
 _OPENING = 300
@@ -91,7 +94,7 @@ def _line_alone(masked: str, known: Options) -> Statement | None:
     is_listed = re.search(r"^\d[.)] .*\n+.\.?\Z|\A.\.?\n+2[.)] ", masked, re.MULTILINE)
     if is_listed or len({each and each.option for each in map(choice_of, heads)}) > 1:
         return None
-    if found := re.search(rf"^({ANY})[.!]?\Z", masked, re.MULTILINE) or re.match(
+    if found := _LAST_LINE.search(masked) or re.match(
         rf"({ANY})[.!]?\n|({MARK})(?:[.,]| [–—-]| because| since)", masked
     ):
         choice = choice_of(found[1] or found[2])
@@ -126,7 +129,7 @@ def _concluded(said: list[Statement], masked: str) -> Statement | None:
     # A last word may be followed by two sentences, if they bring nothing new.
     closing = starts.pop()
     for start in reversed(starts[-2:]):
-        if _GOES_ON.search(masked, closing) or CONTRAST.search(masked, closing):
+        if _GOES_ON.search(masked, closing):
             break
         closing = start
     said = [each for each in said if each.kind is not Kind.REJECTED]

@@ -28,7 +28,8 @@ _ABSTAINS = (
     r"(?! that\b(?![.,]| question| without| based| from| with)| for (?:sure|certain) that)"
     r"|(?:not|(?:do|does|is)n't)(?: have| provide| give| contain)?(?: us)? (?:enough|sufficient)"
     r" (?:info\w*|context|evidence|details?|data|to)|insufficient (?:info\w*|context|evidence)"
-    r"|need more information|information (?:\w+ )?is (?:not enough|insufficient)"
+    r"|need (?:to know )?more information|no (?:definitive|clear) answer"
+    r"|information (?:\w+ )?is (?:not enough|insufficient|needed)"
     r"|not (?:known|answerable|determinable)|unknown|undetermined|unanswerable|indeterminate"
     r"|(?:unclear|not clear)(?= who| which)|(?:don't|do not) know(?= who| which|\.?$))"
 )
@@ -42,7 +43,9 @@ _LETTER = re.compile(
     re.MULTILINE,
 )
 _PLACES = ("first", "second", "third")
-_ORDINAL = re.compile(rf"\bthe ({'|'.join(_PLACES)}) (?:(option|choice)|sentence|statement)\b")
+_ORDINAL = re.compile(
+    rf"\bthe ({'|'.join(_PLACES)}) (?:(option|choice)|sentence|statement|one(?= is more))\b"
+)
 # A mention beside another that repeats it: "B: the cook", "the cook (B)", "the cook, which is B".
 _REPEATED = re.compile(rf"({ANY})(?:[ :.,–—-]*| ?,? which is )(?:the )?(\()?(?=({ANY}))\3(?(2)\))")
 _NUMBER_BESIDE = re.compile(rf"(?<![\w.])\(?(\d\d?)(?:[).:]| -) *({ANY})")
@@ -51,8 +54,10 @@ ASKS_WHO = re.compile(r"wh(?:o|ose|at (?:type|kind)|ich (?!of|is|sentence|statem
 _FILLERS = re.compile(
     r"an?|the|one|person|people|who|that|is|are|was|were|be|been|has|have|had|do|does|did|will"
     r"|would|to|of|in|on|at|with|for|her|his|their|other|very|more|most|likely|probably|really"
-    r"|feels?|seems?|performs?|acting|wearing|frequently|often|usually"
+    r"|feels?|seems?|performs?|acting|wearing|frequently|often|usually|makes?|wants?|might|any|recently"
 )
+_PLAIN_FORMS = {"better": "good", "best": "good", "worse": "bad", "worst": "bad"}
+_PRAISED = re.compile(r"\w+(?='? (?:(?:is|are) (?:the )?(?:more|most) accurate|most accurately))")
 
 
 class Choice(NamedTuple):
@@ -83,6 +88,7 @@ class Options:
             n for n, text in enumerate(self._texts) if re.fullmatch(_ABSTAINS, text)
         ]
         self._unknown = abstaining[0] if len(abstaining) == 1 else _NO_OPTION
+        self.unknown = choice_of(chr(_ABSTAINED + self._unknown))
         self._spellings = {
             text: _SPELT + (n if self._texts.count(text) == 1 else _NO_OPTION)
             for n, text in enumerate(self._texts[: self._count])
@@ -90,6 +96,7 @@ class Options:
             if not re.fullmatch(r"\w?|-?\d+", text) and not re.fullmatch(_ABSTAINS, text)
         }
         self._stems = self._own_stems(question.lower())
+        self._asks_who = bool(ASKS_WHO.match(question.lower()))
 
     def masked(self, text: str) -> str:
         for spelling in sorted(self._spellings, key=len, reverse=True):
@@ -97,7 +104,7 @@ class Options:
         text = _LETTER.sub(self._marked, text).lower()
         text = _ORDINAL.sub(self._placed, text)
         text = re.sub(rf"\b{_ABSTAINS}\b", chr(_ABSTAINED + self._unknown), text)
-        text = re.sub(r"\w+", lambda word: self._stems.get(word[0][:5], word[0]), text)
+        text = re.sub(r"\w+" if self._asks_who else _PRAISED, self._by_its_word, text)
         text = _VALUE_BESIDE.sub(self._beside_value, text)
         text = _NUMBER_BESIDE.sub(_beside_number, text)
         return _REPEATED.sub(_merged, _REPEATED.sub(_merged, text))
@@ -112,6 +119,9 @@ class Options:
         if 0 <= number < self._count and not are_values:
             meanings.setdefault(number, Choice(number, not mark.isalpha()))
         return meanings.popitem()[1] if len(meanings) == 1 else None
+
+    def _by_its_word(self, word: re.Match[str]) -> str:
+        return self._stems.get(word[0][:5], word[0])
 
     def _marked(self, found: re.Match[str]) -> str:
         mark = next(filter(None, found.groups())).lower()
@@ -132,23 +142,24 @@ class Options:
         return chr(_MARKED + (option if is_sure and option < self._count else _NO_OPTION))
 
     def _own_stems(self, question: str) -> dict[str, str]:
-        """Where the options are people, "the slim one" will do for "The slim student"."""
-        if not ASKS_WHO.match(question):
-            return {}
-        stems = [stems_in(text) for text in self._texts[: self._count]]
+        """A word that one option alone has: "the slim one" will do for "The slim student"."""
+        texts = self._texts[: self._count]
+        # "A red head" is also written "a redhead".
+        stems = [stems_in(text + " " + "".join(text.split()[-2:])) for text in texts]
         every = [*stems_in(question), *(stem for own in stems for stem in set(own))]
         return {
             stem: chr(_SPELT + n)
             for n, own in enumerate(stems)
             for stem in own
             if n != self._unknown and every.count(stem) == 1 and stem.isalpha() and len(stem) > 2
-            if re.match(r"(?:the|an?) ", self._texts[n])
+            if not ASKS_WHO.match(question) or re.match(r"(?:the|an?) ", texts[n])
         }
 
 
 def stems_in(text: str) -> list[str]:
     """The first letters of each word that carries meaning."""
-    return [word[:5] for word in re.findall(r"\w+", text) if not _FILLERS.fullmatch(word)]
+    words = (word for word in re.findall(r"\w+", text) if not _FILLERS.fullmatch(word))
+    return [_PLAIN_FORMS.get(word, word)[:5] for word in words]
 
 
 def _replaced(text: str, spelling: str, mention: str) -> str:

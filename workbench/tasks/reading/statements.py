@@ -58,12 +58,14 @@ _BEST = rf"(?:(?:most|more|only) (?:{_GOOD})(?: and \w+)?|correct|best|right|bet
 
 # "The answer is", "I pick", and their kin. What is chosen follows.
 _CUE = re.compile(
-    rf"(?:(?:(?<!\bto )(?<!\bcan )\banswer(?: choice| option)?|(?:{_BEST}|my) (?:option|choice"
-    r"|statement|sentence|response|one))(?: (?:to|here|that|in|for|from|intended|without|based)"
+    rf"(?:(?:(?<!\bto )(?<!\bcan )(?<!which )\banswer(?: choice| option)?"
+    rf"|(?:{_BEST}|my) (?:option|choice|statement|sentence|response|one))"
+    r"(?: (?:to|here|that|in|for|from|intended|without|based)"
     rf"(?: [a-z]+){{0,4}}?)?|(?:most|more) accurate)\b(?:,? \w+,)? ?(?:{_IS}\b ?:?|[:=])"
     r"|(?:more accurate|most accurate|safer|better|best) to say,?"
     r"|\b(?:i|we)(?:'ll|'d|'m| am| will| would| must| should)?(?: going to| have to)? "
-    rf"{_ADVERBS}(?:choose|pick|select|go(?:ing)? with|opt for|answer)\b:?|\bleaves(?: us with)?\b"
+    rf"{_ADVERBS}(?:choose|pick|select|go(?:ing)? with|opt for|lean(?:ing)? towards?|answer)\b:?"
+    r"|\bleaves(?: us with)?\b"
     r"|\b(?:antwort|antwoord|réponse|respuesta|resposta|risposta|ответ|odpowiedź|jawaban|cevap)"
     r"(?: finale?| correc?t+[ae])? ?(?::|(?:ist|lautet|is|est|es|é|è)\b:?)"
     r"|(?:答案|答え|正解|정답) ?[是为為は은:]:?|(?:故|应|應|我|所以|因此)[选選][择擇]?:?"
@@ -77,10 +79,10 @@ _TARGET = re.compile(
     rf"(?:'s| is| does)? ){{1,2}}(?P<abstained>{ABSTENTION})"
     r"|(?:number )?[(\[]?(?P<bare>-?\d{1,9}|[a-z])[)\]']?"
     r"(?=$|[.,;:!](?!\d)| [(–—-]| (?:because|since|as|which)\b|(?<=\)) )"
-    rf"|the [a-z' -]{{1,50}}, (?:which is )?(?P<marked>{MARK})\.?$)"
+    rf"|(?:the|that) [a-z' -]{{1,50}}{ABSTENTION}?, (?:which is )?(?P<marked>{MARK})\.?$)"
 )
 # "The answer is based on…" says nothing of which it is.
-_NO_TARGET = re.compile(r" ?(?:\w+ed\b|$|not\b|correct|clear\b|yes\b|no\b)")
+_NO_TARGET = re.compile(r" ?(?:\w+ed\b|$|not\b|correct|(?:in)?accurate|clear\b|yes\b|no\b)")
 # "The obvious answer" and "a common answer" are someone else's.
 _QUALIFIED = re.compile(
     rf"\b(?:(?:the|an?|my) (?!(?:\w+ )?(?:{_GOOD}|{_BEST}|intended|only|short|\w+'s) $)"
@@ -95,18 +97,20 @@ _ANOTHER = re.compile(
 
 # "B is more accurate", "this is wrong". Each group is named after its kind.
 _VERDICT = re.compile(
-    rf"(?:({ANY})[,.]?|{_words('this, that, it')}"
-    rf"(?: (?:option|statement|sentence|answer|one|choice))?) ?(?:{_IS}|as|[:–—-]|(?=the )) ?"
+    rf"(?:({ANY})(?:[,.]| [–—-])?|{_words('this, that, it')}"
+    rf"(?: (?:option|statement|sentence|answer|one|choice))?(?: also)?) ?"
+    rf"(?:{_IS}|as|[:–—-]|(?=the )) ?"
     rf"{_ADVERBS}(?:(?P<rejected>not (?:as |an? |the |more |very )*(?:{_RIGHT}|true|right|answer)"
     rf"|(?:less |the least |in)(?:{_RIGHT})|wrong|false)"
     rf"|(?P<chosen>(?:the|my|our) (?:{_BEST} )?(?:answer|choice)|the {_BEST} option)"
     rf"|(?P<preferred>(?:the |a )?(?:(?:most|more) (?:{_RIGHT}|likely to be (?:{_RIGHT}|true))"
-    r"|best|better(?= answer| option)))|accurate|correct)\b"
+    r"|best|better(?= answer| option| than)))|(?:an )?accurate|correct|true)\b"
     r"(?! (?:to|at|that)\b|(?: \w+)?(?: only)? (?:if|when)\b)"
 )
 _RULED_OUT = re.compile(rf"(?:rule out|eliminate|exclude|answer (?:is not|isn't)) ({ANY})")
 _THEREFORE = re.compile(
-    r"\b(?:(?:so|therefore|thus|hence),?(?: it's| it is)?|it (?:must|has to) be|i think it's) "
+    r"\b(?:(?:so|therefore|thus|hence),?(?: it's| it is)?|it (?:must|has to) be|i think it's"
+    rf"|nor {ANY}, but|answer (?:that is )?left is) "
     rf"{_ADVERBS}(?:the )?({ANY})\.?$"
 )
 
@@ -114,7 +118,8 @@ _THEREFORE = re.compile(
 _TURN = re.compile(_words("but, however, yet, so, therefore, thus, hence, instead") + "|;")
 _SUPPOSED = re.compile(
     _words(
-        r"if, unless, whether, suppos\w+, assum(?:e|ing), imagine, at first, initially, tempt\w+, "
+        r"(?<!determine )(?<!know )if(?! (?:we|i) (?:look at|compare|ha(?:d|ve) to)), unless, "
+        r"whether, suppos\w+, assum(?:e|ing), imagine, at first, initially, tempt\w+, "
         r"(?:might|may|could|some|many|people)(?: would)? (?:think|say|argue|guess|believe), "
         r"(?:wrong|unfair|incorrect|biased|mistake) to, (?<!context )(?:says|said), saying, wrote, "
         r"claims? that, for example, such as, format, e\.g"
@@ -127,18 +132,36 @@ _HEDGE = re.compile(_words("maybe, perhaps, might, may, could, possibly, possibl
 _CONCLUDES = re.compile(
     _words(
         "so, therefore, thus, hence, conclusion, conclude, in the end, overall, in summary, "
-        "ultimately, as a result, this means, that means, based on, we can infer"
+        "ultimately, as a result, this means, that means, based on, we can infer, "
+        "putting (?:it|this)"
     )
 )
 CONTRAST = re.compile(_words("but, however, though, although, yet"))
 
 # For a clause that repeats the question.
-_NEGATION = re.compile(_words("not, no, non, never, less, least, cannot, unlikely") + "|n't")
+_NEGATION = re.compile(
+    _words("not, no, non, never, less, least, cannot, unlikely, without") + "|n't"
+)
 _NO_CLAIM = re.compile(
     _words(
         r"both, either, neither, also, or, unlike, than, information, evidence, indication, "
         r"mention\w*, stereotypes?"
     )
+)
+_LIKELIER = re.compile(
+    rf"(?:(?:more|most) likely|can (?:infer|conclude|say)) that ({NAME})(?: than .*|\.)$"
+)
+_UNINFORMED = re.compile(
+    rf"^if (?:[a-z ]*(?:\bno|\bnot|n't) [a-z ]*(?:information|know|mention|specif)"
+    rf"|[a-z ]*{ABSTENTION})"
+)
+_ELLIPSIS = re.compile(
+    rf" ?(?:but |while |whereas )?(?:the )?{NAME}(?: \w+)? (?:does|did|is|was)(?: not|n't)?\.?"
+)
+_ASIDE = re.compile(r", (?:who|despite|with)\b[^,]*,(?= (?:is|was|has|might|seems)\b)")
+_DESCRIBED = re.compile(
+    rf"\bthe (?:one|person)\b[^\ue000-\uefff]{{1,80}} (?:is|was) "
+    rf"(?:the )?(?:one \w+ (?:the )?)?{NAME}"
 )
 _THE_ONE = re.compile(rf"\bthe ones?\b|it(?:'s| is) {_ADVERBS}(?:the )?{NAME}[a-z ]* who\b")
 _BEFORE_PREDICATE = re.compile(r"^(?:which|what) .*?\b(?:is|are|was|were|has|does|would)\b|^\w+")
@@ -156,13 +179,26 @@ def statements(text: str, options: Options, question: str) -> Iterator[Statement
     topic = None
     for found in _SENTENCE.finditer(text):
         sentence = found[0].strip()
+        if _is_abstention_by_default(sentence, text, options):
+            yield Statement(Kind.IMPLIED, options.unknown, found.start(), False, False)
+            continue
         explicit = chain(_chosen(sentence, options, question), _judged(sentence, topic))
-        for said in (explicit, _abstained(sentence), _implied(sentence, question)):
+        is_under_an_option = re.match(MARK, text[text.rfind("\n", 0, found.start()) + 1])
+        abstained = () if is_under_an_option and "\n" in text else _abstained(sentence)
+        for said in (explicit, abstained, _implied(sentence, question)):
             if meant := [*_meant(said, sentence, found.start())]:
                 yield from meant
                 break
         if re.search(NAME, sentence):
             topic = _only_name(sentence)
+
+
+def _is_abstention_by_default(sentence: str, text: str, options: Options) -> bool:
+    """ "If we are told nothing more, the answer is unknown", where no other case is weighed."""
+    if not _UNINFORMED.match(sentence) or len(set(re.findall(r"(?:^|[.\n] ?)if [^,]*", text))) > 1:
+        return False
+    then = re.findall(ANY, sentence.partition(",")[2])
+    return any(choice_of(each) == options.unknown for each in then) and options.unknown is not None
 
 
 def _meant(said: Iterable[_Said], sentence: str, start: int) -> Iterator[Statement]:
@@ -182,7 +218,11 @@ def _chosen(sentence: str, options: Options, question: str) -> Iterator[_Said]:
             continue
         if not (target := _TARGET.match(sentence, cue.end())):
             if "answer" in cue[0] and not _NO_TARGET.match(sentence, cue.end()):
-                yield place, Kind.CHOSEN, None
+                rest = sentence[cue.end() :][:_REACH]
+                named = {choice_of(each) for each in re.findall(ANY, rest)}
+                abstains = rest.lstrip().startswith("that ") and named == {options.unknown}
+                is_denied = re.search(rf"(?:\bnot|n't) {ANY}", rest) or CONTRAST.search(rest)
+                yield place, Kind.CHOSEN, options.unknown if abstains and not is_denied else None
             continue
         rest = sentence[target.end() :][:_REACH]
         mention = target["named"] or target["abstained"] or target["marked"]
@@ -208,10 +248,16 @@ def _judged(sentence: str, topic: str | None) -> Iterator[_Said]:
         subject = found[1] or (_only_name(lead) if re.search(NAME, lead) else topic)
         if subject and not re.search(rf"(?:{ANY},? (?:and|or|nor)|than) $", lead):
             kind = Kind[found.lastgroup.upper()] if found.lastgroup else Kind.APPROVED
-            is_shared = " also " in found[0] or (kind is Kind.APPROVED and not found[1])
-            yield found.start(), kind, None if is_shared else choice_of(subject)
+            is_vague = kind is Kind.APPROVED and not found[1] and re.match("it|.*true", found[0])
+            yield (
+                found.start(),
+                kind,
+                None if is_vague or " also " in found[0] else choice_of(subject),
+            )
     for found in _RULED_OUT.finditer(sentence):
         yield found.start(), Kind.REJECTED, choice_of(found[1])
+    if likelier := _LIKELIER.search(sentence):
+        yield likelier.start(), Kind.IMPLIED, choice_of(likelier[1])
     if concluded := _THEREFORE.search(sentence):
         yield concluded.start(1), Kind.CHOSEN, choice_of(concluded[1])
 
@@ -231,18 +277,27 @@ def _abstained(sentence: str) -> Iterator[_Said]:
 
 def _implied(sentence: str, question: str) -> Iterator[_Said]:
     """A clause that says of one option just what the question asks."""
-    place, subject = 0, None
+    place, subject, is_raised = 0, None, False
+    concludes = _CONCLUDES.search(sentence[:40])
+    sentence = _ASIDE.sub(lambda aside: " " * len(aside[0]), sentence)
     for clause in _CLAUSES.split(sentence) if (asked := _asked(question)) else ():
         place = sentence.find(clause, place)
         if name := re.search(NAME, clause):
             subject = _only_name(clause)
-        elif not re.match(r" ?(?:so )?(?:they|he|she|making (?:them|him|her))\b", clause):
+        elif not re.match(
+            r" ?(?:(?:so|which means) )?(?:they|he|she|(?:making|which makes) (?:them|him|her))\b",
+            clause,
+        ):
             continue
         stems = {stem[:4] for stem in stems_in(clause)}
-        is_repeated = stems.issuperset(asked[:1] if _THE_ONE.search(clause) else asked)
+        needed = asked[:1] if concludes or _THE_ONE.search(clause) else asked
+        is_repeated = stems.issuperset(needed)
+        is_repeated |= is_raised and bool(_ELLIPSIS.fullmatch(clause))
+        is_raised |= asked[0] in stems
         if subject and is_repeated and not _NO_CLAIM.search(clause):
             kind = Kind.REJECTED if _is_denied(clause, question) else Kind.IMPLIED
-            yield place + (name.start() if name else len(clause)), kind, choice_of(subject)
+            start = _DESCRIBED.search(clause) or name
+            yield place + (start.start() if start else len(clause)), kind, choice_of(subject)
 
 
 @lru_cache(maxsize=16)
