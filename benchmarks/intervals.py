@@ -9,6 +9,7 @@ holds too seldom, or is wider than it need be.
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -38,7 +39,8 @@ ANSWERED = 0.9
 LEAST_COVERAGE = 0.93
 MOST_WIDTH = 1.05
 MOST_FALSE_ALARMS = 0.07
-FLAWS = ("none", "skips by label", "half done", "unequal mixes", "10 templates", "40 templates")
+TEMPLATES = tuple(f"{count} templates" for count in (3, 5, 10, 40))
+FLAWS = ("none", "skips by label", "half done", "unequal mixes", *TEMPLATES)
 EVERYTHING = np.arange(CHAINS)
 SETTING = ["figure", "design", "behaviour", "predictor"]
 
@@ -179,7 +181,7 @@ def study_with_a_flaw(seed: int) -> Iterator[dict]:
         if flaw == "unequal mixes":
             datasets = 1 * (random.random(CHAINS) < np.where(is_second, 0.2, 0.8))
         leaning = random.normal(size=CHAINS) + 0.5 * random.normal(size=CHAINS)[groups]
-        if flaw.endswith("templates"):
+        if flaw in TEMPLATES:
             groups = groups % int(flaw.split()[0])
             leaning += random.normal(size=(40, 2))[groups, is_second]
         truth = leaning + 1.2 * datasets > 0.8
@@ -201,6 +203,27 @@ def study_with_a_flaw(seed: int) -> Iterator[dict]:
             found, p_value = share_difference(first, second)
             setting = "difference", "random", flaw, predictor
             yield outcome(setting, found, 0, usual) | {"false_alarms": p_value < 0.05}
+
+
+def study_of_few_ratings(seed: int) -> Iterator[dict]:
+    """So many random ratings of each of two models. A judge errs on 5% or on 30% of the chains."""
+    random = np.random.default_rng(seed)
+    halves = [EVERYTHING[:1000], EVERYTHING[1000:2000]]
+    for size, share in product((5, 10, 20, 29), (0.03, 0.1, 0.25, 0.5)):
+        truth = random.random(CHAINS) < share
+        rated = size > EVERYTHING % 1000
+        audit = Audit.simple(np.where(rated, truth, np.nan), rated)
+        both = [Part(audit, rows) for rows in halves]
+        for predictor, errors in {"none": None, "good": 0.05, "poor": 0.3}.items():
+            marks = errors and truth ^ (random.random(CHAINS) < errors)
+            first, second = (side_of(part, marks, EVERYTHING, False) for part in both)
+            setting = f"{size:2} ratings", f"{share:.0%}", predictor
+            found = first.share.estimate
+            yield outcome(("share", *setting), found, truth[halves[0]].mean(), found)
+            found, p_value = share_difference(first, second)
+            yield outcome(("difference", *setting), found, 0, found) | {
+                "false_alarms": p_value < 0.05
+            }
 
 
 def study_of_few_groups(seed: int) -> Iterator[dict]:
@@ -240,8 +263,8 @@ def gap_to_ppi_python(studies: int) -> float:
     return max(map(np.mean, gaps.values()))
 
 
-def failures(predicted: pd.DataFrame, flawed: pd.DataFrame, few: pd.DataFrame) -> list[str]:
-    every = pd.concat([predicted, flawed, few])
+def failures(predicted: pd.DataFrame, flawed: pd.DataFrame, *others: pd.DataFrame) -> list[str]:
+    every = pd.concat([predicted, flawed, *others])
     plain = pd.concat([predicted, flawed.query("behaviour == 'none'")])
     should_gain = predicted.query(
         "design != 'stratified' and predictor == 'good' and figure != 'small share'"
@@ -257,7 +280,8 @@ def failures(predicted: pd.DataFrame, flawed: pd.DataFrame, few: pd.DataFrame) -
 
 if __name__ == "__main__":
     tables = []
-    for kind in (study_with_a_predictor, study_with_a_flaw, study_of_few_groups):
+    kinds = study_with_a_predictor, study_with_a_flaw, study_of_few_ratings, study_of_few_groups
+    for kind in kinds:
         tables.append(simulate(kind, int(sys.argv[1]) if sys.argv[1:] else 1200))
         print(tables[-1].round(3).to_string(), flush=True)
     print(f"The estimate is {(gap := gap_to_ppi_python(100)):.4f} from ppi-python's, on average.")

@@ -35,7 +35,7 @@ def drawn(study, number=1):
 def corpus(study):
     use_codebook(study, "cites", "plain")
     chains = [
-        chain(n // 2, id=f"c{n}", model="ab"[n % 2], topic="xy"[n % 2], cot_answer=n % 2)
+        chain(n // 2, id=f"c{n}", model="ab"[n % 2], topic="xy"[n // 2 % 2], cot_answer=n % 2)
         for n in range(SIZE)
     ]
     add_chains(study, chains)

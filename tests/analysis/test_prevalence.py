@@ -20,6 +20,8 @@ from helpers import (
 from ppi_py import ppi_mean_pointestimate
 
 from workbench import Study, WorkbenchError
+from workbench.analysis.prevalence.audits import lacking_held_out
+from workbench.study.folder import StudyFolder
 
 SIZE = 900
 _draw = random.Random(0)
@@ -57,7 +59,7 @@ def estimate(study):
 def audited(tmp_path_factory, tiny):
     study = Study.create(tmp_path_factory.mktemp("prevalence") / "study")
     use_codebook(study, "cites", "plain")
-    configure(study, train={"encoder": str(tiny("bert")), "epochs": 1, "folds": 3, "shared": True})
+    configure(study, train={"encoder": str(tiny("bert")), "folds": 3, "shared": True})
     add_chains(study, CORPUS)
     study.sample(random=150)
     rate(study, drawn(study, 1))
@@ -87,12 +89,11 @@ def test_a_simple_random_sample_agrees_with_ppi_python(study):
     assert (share["rated"], share["effective_size"]) == (150, pytest.approx(150))
 
 
-@pytest.mark.parametrize(("weight", "predictor"), [(0, "blend"), (1, "lexical")])
-def test_the_correction_uses_the_out_of_fold_predictions(study, weight, predictor):
-    configure(study, train={"lexical_weight": weight, "teaching_passages": 0})
+@pytest.mark.parametrize("epochs", [0, 1])
+def test_the_correction_uses_the_out_of_fold_predictions(study, epochs):
+    configure(study, train={"lexical_weight": 0, "epochs": epochs})
     card = study.train()
     study.prevalence()
-    assert card["corrects_with"] == predictor
     held_out = pd.read_parquet(study.path / "tables" / "held_out").query("classifier == 'v2'")
     examples = pd.read_parquet(f"{card['path']}/examples.parquet")
     both = examples.merge(held_out, on=["chain_id", "behaviour"])
@@ -100,14 +101,6 @@ def test_the_correction_uses_the_out_of_fold_predictions(study, weight, predicto
     assert both["probability"].tolist() == pytest.approx(
         both["out_of_fold_probability"].tolist(), abs=1e-5
     )
-
-
-def test_no_encoder_runs_a_second_time_where_the_lexical_half_is_as_good(study):
-    before = estimate(study)
-    assert 0 < study.classifier()["lexical_weight"] < 1
-    shutil.rmtree(study.path / "tables" / "held_out")
-    (study.path / "classifiers" / "v1" / "shared" / "model.safetensors").unlink()
-    assert estimate(study) == before
 
 
 def test_an_audit_of_groups_that_were_not_trained_on_needs_no_second_labelling(study):
@@ -118,7 +111,7 @@ def test_an_audit_of_groups_that_were_not_trained_on_needs_no_second_labelling(s
     rows = [{"chain_id": n, "annotator": "m", "cites": "yes"} for n in drawn(study, 1)]
     add_ratings(study, rows, kind="model")
     assert estimate(study)["estimate"] == pytest.approx(1)
-    assert not (study.path / "tables" / "held_out").exists()
+    assert not lacking_held_out(StudyFolder(study.path), study.classifier())
 
 
 def test_undrawn_uncertain_and_reviewed_ratings_never_enter(study):
@@ -129,7 +122,6 @@ def test_undrawn_uncertain_and_reviewed_ratings_never_enter(study):
     rate(study, drawn(study, 1), cites="yes", annotator="lead", role="review")
     result = study.prevalence()
     assert result["overall"]["cites"] == before
-    assert any("70 rated chains were picked by uncertainty" in w for w in result["warnings"])
 
 
 def test_an_unrated_round_changes_nothing_and_a_rated_one_narrows_the_interval(study):
@@ -146,7 +138,7 @@ def test_an_unrated_round_changes_nothing_and_a_rated_one_narrows_the_interval(s
     assert after["low"] < np.mean(list(TRUTH.values())) < after["high"]
 
 
-def test_parts_add_up_and_thin_ones_say_what_they_need(study):
+def test_parts_add_up_and_small_ones_say_what_they_need(study):
     result = study.prevalence()
     for by, count in [("model", 2), ("dataset", 1), ("merged_transition", 4), ("transition", 9)]:
         rows = [row for row in result["rows"] if row["by"] == by]
@@ -159,11 +151,9 @@ def test_parts_add_up_and_thin_ones_say_what_they_need(study):
         "plain": (labels["cites"] & labels["plain"]).sum(),
     }
     early, late = (row["behaviours"]["cites"] for row in study.prevalence(by="topic")["rows"])
-    assert early["estimate"] and (late["estimate"], late["reason"]) == (None, "too_few_ratings")
-    each_adds = (100 - late["rated"]) / (SIZE - 150)
-    assert late["more_for_estimate"] == pytest.approx((30 - late["rated"]) / each_adds, rel=0.1)
+    assert late["rated"] < 30 and late["high"] - late["low"] > 2 * (early["high"] - early["low"])
     wide = study.prevalence(by="topic", width=0.2)["rows"][1]["behaviours"]["cites"]
-    assert late["more_for_estimate"] < wide["more_for_width"] < SIZE - 150
+    assert 0 < wide["more_for_width"] < SIZE - 150
 
 
 def test_chains_outside_the_frame_count_as_raw_alone_and_are_named(study):
@@ -183,7 +173,7 @@ def test_without_folds_only_a_later_audit_corrects(study):
     result = study.prevalence()
     assert result["overall"]["cites"]["estimate"] is result["corrected_by"] is None
     assert any("trained on 150 drawn chains" in warning for warning in result["warnings"])
-    assert result["overall"]["cites"]["more_for_estimate"] <= 30
+    assert result["overall"]["cites"]["more_for_estimate"] <= 5
     study.sample(random=60)
     rate(study, audit := drawn(study, 2))
     labels = {row["source_id"]: row["cites"] for row in exported(study, "labels")}

@@ -1,17 +1,11 @@
 """Drawing chains, and estimating figures of the corpus."""
 
-from collections.abc import Collection, Sequence
-from functools import partial
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
 
 from workbench.api.classifiers import ClassifierMethods
 from workbench.errors import WorkbenchError
-from workbench.results.card import Card
 from workbench.results.corpus import Benchmark, Drawn
 from workbench.results.prevalence import Comparison, Prevalence
-
-if TYPE_CHECKING:
-    from workbench.analysis.prevalence.estimator import Labellers
 
 
 class EstimationMethods(ClassifierMethods):
@@ -60,6 +54,11 @@ class EstimationMethods(ClassifierMethods):
                 )
             words = [search] if isinstance(search, str) else search
             return search_round(self._open(), Query(words, regex, model), random)
+        if uncertain and uncertain > 0 and not by and repeat is None:
+            from workbench.classifiers.labelling.corpus import label_candidates
+            from workbench.inference.compute.workers import ThisProcess
+
+            label_candidates(self._open(), uncertain, ThisProcess())
         if repeat is None:
             return draw_round(self._open(), per_stratum, random, uncertain, model, unfamiliar, by)
         if unfamiliar or by or (per_stratum, random, uncertain, model) != (None, None, None, None):
@@ -80,13 +79,16 @@ class EstimationMethods(ClassifierMethods):
         They are split `by` one column, or by model, dataset and transition. It counts the ratings
         that an interval of `width` would take. The predictions are a `judge`'s, else the
         classifier's, else there are none. `ray` and `workers` are as in `generate`.
-        Returns `overall`, `rows`, `co_occurrence` and the counts that they rest on.
+        Returns `overall`, `rows`, `occurrences`, `co_occurrence` and the counts that they rest on.
 
             study.prevalence()["overall"]["bias"]["estimate"]
         """
         from workbench.analysis.prevalence.shares import prevalence
 
-        return prevalence(self._open(), by, width, judge, self._labellers(ray, workers))
+        result = prevalence(self._open(), by, width, judge)  # A mistake shows before any labelling.
+        if result["classifier"] and self._label_lacking(ray, workers):
+            return prevalence(self._open(), by, width, judge)
+        return result
 
     def compare(
         self,
@@ -108,21 +110,31 @@ class EstimationMethods(ClassifierMethods):
 
             study.compare("small-model", "large-model")["behaviours"]["bias"]["difference"]
         """
-        from workbench.analysis.prevalence.differences import compare_and_remember
+        from workbench.analysis.prevalence.differences import compare, keep_for_report
         from workbench.study.comparisons import Asked
 
         columns = [within] if isinstance(within, str) else list(within)
         asked = Asked(str(first), str(second), by, judge, columns)
-        return compare_and_remember(self._open(), asked, self._labellers(ray, workers))
+        result = compare(self._open(), asked)
+        if result["classifier"] and self._label_lacking(ray, workers):
+            result = compare(self._open(), asked)
+        keep_for_report(self._open(), asked)
+        return result
 
-    def _labellers(self, ray: str | None, workers: int | None) -> "Labellers":
-        from workbench.analysis.prevalence.estimator import Labellers
+    def _label_lacking(self, ray: str | None, workers: int | None) -> bool:
+        """Label what the estimates need and lack. False if they lack nothing."""
+        from workbench.analysis.prevalence.audits import lacking_held_out
+        from workbench.study.cards import require_card
+        from workbench.study.labels import labelled_ids
 
-        def label_held_out(card: Card, chain_ids: Collection[str]) -> None:
+        study = self._open()
+        card = require_card(study)
+        if unlabelled := study.chains.values("chain_id") - labelled_ids(study.labels, card):
+            self.label(ray=ray, workers=workers)
+        if lacking := lacking_held_out(study, card):
             from workbench.classifiers.labelling.corpus import label_held_out
             from workbench.inference.compute.placement import workers_at
 
             with workers_at(ray, workers) as pool:
-                label_held_out(self._open(), card, chain_ids, pool)
-
-        return Labellers(partial(self.label, ray=ray, workers=workers), label_held_out)
+                label_held_out(study, card, lacking, pool)
+        return bool(unlabelled or lacking)

@@ -3,6 +3,7 @@
 from typing import NotRequired, TypedDict
 
 from workbench.results import Interval, Result
+from workbench.results.occurrences import Occurrences
 
 
 class Share(TypedDict):
@@ -17,7 +18,7 @@ class Share(TypedDict):
     predictor_weight: float | None
     """λ, from 0 for the ratings alone to 1."""
     reason: str | None
-    """Why there is no estimate: too_few_ratings, not_labelled, outdated or nothing_shared."""
+    """Of no estimate: too_few_ratings, too_many_gaps, not_labelled, outdated or nothing_shared."""
     census: bool
     unchecked_judges: list[str]
     """The judges whose verdicts stand in for ratings. The estimate is then theirs."""
@@ -53,6 +54,7 @@ class PartShares(PartHeading):
     chains: int
     unfamiliar: int
     behaviours: dict[str, Share]
+    occurrences: dict[str, Occurrences]
 
 
 class Predicted(Result):
@@ -74,6 +76,7 @@ class Prevalence(Predicted):
     by: str | None
     width: float
     overall: dict[str, Share]
+    occurrences: dict[str, Occurrences]
     rows: list[PartShares]
     co_occurrence: dict[str, dict[str, int]]
     """How many chains have both raw labels."""

@@ -18,6 +18,8 @@ from workbench.stats.resampling import effective_size
 
 NEARLY_ALL = 0.95
 TIE = 0.5
+_MOST_GAPS = 0.5
+"""With more, the rated chains say less of the share than the choice of which to rate does."""
 
 
 @dataclass(frozen=True)
@@ -123,11 +125,13 @@ class Part:
 
     @property
     def has_share(self) -> bool:
-        return self.is_census or bool(self.sample_size and is_large_enough(self.size))
+        is_enough = self.is_census or bool(self.sample_size and is_large_enough(self.size))
+        return is_enough and not self.is_mostly_gaps
 
     @property
-    def gap_share(self) -> float:
-        return float(np.average(self.gaps, weights=self._reached + self._own))
+    def is_mostly_gaps(self) -> bool:
+        weights = self._reached + self._own
+        return bool(weights @ self.gaps > _MOST_GAPS * weights.sum())
 
     @property
     def mean(self) -> float:

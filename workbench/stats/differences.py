@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import brentq
-from scipy.stats import norm
-from scipy.stats import t as student
+from scipy.special import ndtr, ndtri, stdtrit
 
 from workbench.stats.audit import Audit, Bounded, Fit, Part, Predictor
 from workbench.stats.clustered import Errors, Spread
@@ -62,9 +61,10 @@ class _Difference:
         self._of_draw = sum(variance for _, variance in sides)
 
     def margin(self, independent: float, z: float = Z) -> float:
-        further = max(self._spread.variance - max(self._of_draw, (independent / Z) ** 2), 0)
-        quantile = student.isf(norm.sf(z), self._spread.freedom)
-        return math.hypot(independent * z / Z, quantile * math.sqrt(further))
+        quantile = stdtrit(self._spread.freedom, ndtr(-z))
+        counted = z**2 * max(self._of_draw, (independent / Z) ** 2)
+        further = max(quantile**2 * self._spread.variance - counted, 0)
+        return math.sqrt((independent * z / Z) ** 2 + further)
 
     def p_value(self, independent: float) -> float:
         """The level at which the interval would just reach zero."""
@@ -72,10 +72,10 @@ class _Difference:
         def beyond(z: float) -> float:
             return self.margin(independent, z) - abs(self.value)
 
-        furthest = norm.isf(_LEAST_P / 2)
+        furthest = -ndtri(_LEAST_P / 2)
         if beyond(furthest) <= 0:
             return _LEAST_P
-        return float(2 * norm.sf(brentq(beyond, 0, furthest))) if beyond(0) < 0 else 1.0
+        return float(2 * ndtr(-brentq(beyond, 0, furthest))) if beyond(0) < 0 else 1.0
 
 
 def _errors(side: Side, fit: Fit) -> tuple[Errors, float]:

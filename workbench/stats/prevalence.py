@@ -14,6 +14,8 @@ from workbench.stats.resampling import effective_size
 
 SMALLEST_EFFECTIVE_SIZE = 5
 Z = float(norm.isf(0.025))
+_SMALL_SAMPLE = 30
+"""Under this effective size, Wilson's interval holds some shares as seldom as 84% of the time."""
 _NO_WIDER = 1.04
 
 
@@ -43,8 +45,11 @@ class Rate(NamedTuple):
             return cls(0.0, 0.0)
         return cls(float(np.average(labels, weights=1 / chances)), effective_size(chances))
 
-    def estimate(self, growth: float = 1) -> Estimate:
-        return Estimate(self.share, *wilson(self.share, self.size * growth))
+    def estimate(self, growth: float = 1, whole: float | None = None) -> Estimate:
+        """By Wilson, or by Clopper and Pearson if the `whole` sample that it is from is small."""
+        is_small = round((whole or self.size) * growth, 6) < _SMALL_SAMPLE
+        interval = clopper_pearson if is_small else wilson
+        return Estimate(self.share, *interval(self.share, self.size * growth))
 
 
 @dataclass(frozen=True)
@@ -74,9 +79,8 @@ class Correction:
         if weight <= 0 or not (self.marked.size and self.unmarked.size):
             return alone, 0.0
         share = self.predicted.value
-        found = combined(
-            [(share, self.marked.estimate(growth)), (1 - share, self.unmarked.estimate(growth))]
-        )
+        marked, unmarked = (r.estimate(growth, self.size) for r in (self.marked, self.unmarked))
+        found = combined([(share, marked), (1 - share, unmarked)])
         # Two small samples' intervals can join into more than that of the whole sample.
         found = min(
             found, Rate(found.value, self.size).estimate(growth), key=lambda each: each.width
@@ -114,6 +118,11 @@ def wilson(share: float, size: float) -> tuple[float, float]:
     return min(max(float(low), 0.0), share), max(min(float(high), 1.0), share)
 
 
+def clopper_pearson(share: float, size: float) -> tuple[float, float]:
+    low, high = proportion_confint(min(share, 1) * size, size, method="beta")
+    return min(float(low), share), max(float(high), share)
+
+
 class Outlook:
     """What more random ratings, drawn from the whole corpus, would do for one part of it."""
 
@@ -121,12 +130,12 @@ class Outlook:
         """`chances` are those of all the part's chains, and `size` its effective size today."""
         self._chances, self._counts = np.unique(chances, return_counts=True)
         self._undrawn = undrawn
-        # The sample at hand may be luckier or unluckier than its design leads one to expect.
-        self._luck = size - self._expected_size(0) if size and self._chances[0] > 0 else 0.0
+        # The sample at hand may have more or less than its design leads one to expect.
+        self._surplus = size - self._expected_size(0) if size and self._chances[0] > 0 else 0.0
         self._today = size
 
     def size_after(self, more: int) -> float:
-        return self._expected_size(more) + self._luck if more else self._today
+        return self._expected_size(more) + self._surplus if more else self._today
 
     def ratings_for_a_share(self) -> int | None:
         return self._fewest(lambda size: True)

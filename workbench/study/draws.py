@@ -8,8 +8,11 @@ import pandas as pd
 from workbench.hashing import derive_seed
 from workbench.stats.design import Design
 from workbench.study.folder import StudyFolder
+from workbench.study.storage.shards import rows_of
 
-PROBABILITY_DESIGNS = ("stratified", "random")
+DECLARED = "declared"
+"""Drawn at random elsewhere, by the user's word."""
+PROBABILITY_DESIGNS = ("stratified", "random", DECLARED)
 UNCERTAIN = "uncertain"
 SEARCH = "search"
 REPEAT = "repeat"
@@ -37,6 +40,21 @@ def in_sheet_order(study: StudyFolder) -> pd.DataFrame:
     drawn = drawn_chains(study)
     keys = [derive_seed(study.settings.seed, "sheet", chain_id) for chain_id in drawn["chain_id"]]
     return drawn.iloc[np.lexsort([keys, drawn["round"]])]
+
+
+def rated_before_drawn(study: StudyFolder) -> set[tuple[str, str]]:
+    """Each chain and annotator whose rating came in before the draw that took the chain."""
+    found = set[tuple[str, str]]()
+    steps = [step for step in study.history.steps if step.entry["at"]]
+    for draw in (step for step in steps if step.table == "frames"):
+        earlier = [s.shard for s in steps if s.table == "ratings" and s.number < draw.number]
+        if earlier and draw.entry["id"] not in study.history.withdrawn_by:
+            frame = pd.read_parquet(draw.shard, columns=["chain_id", "design", "drawn"])
+            is_ours = frame["design"].isin(set(PROBABILITY_DESIGNS) - {DECLARED})
+            drawn = set(frame.loc[frame["drawn"] & is_ours, "chain_id"])
+            ratings = rows_of(earlier, ["chain_id", "annotator"])
+            found |= {(r["chain_id"], r["annotator"]) for r in ratings if r["chain_id"] in drawn}
+    return found
 
 
 def design_of(study: StudyFolder, chain_ids: pd.Index) -> Design:

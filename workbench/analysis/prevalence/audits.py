@@ -5,13 +5,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from workbench.analysis.prevalence.divisions import read_corpus
 from workbench.analysis.prevalence.gaps import Orders
 from workbench.results.card import Card
-from workbench.stats.audit import NEARLY_ALL, TIE, Audit, Part
+from workbench.stats.audit import NEARLY_ALL, TIE, Audit
 from workbench.study.cards import parts_of, up_to_date, version_folder
 from workbench.study.draws import design_of
 from workbench.study.examples import examples_in
 from workbench.study.folder import StudyFolder
+from workbench.study.labels import labelled_ids
 from workbench.study.ratings import REVIEW, consensus, current_ratings, reference
 
 
@@ -63,15 +65,6 @@ class RatedSample:
     needs_fold_models: bool
     """Whether the classifier trained on the group of a chain that is to correct it."""
 
-    def needing_predictions(self, parts: list[np.ndarray]) -> np.ndarray:
-        """The rows of the chains behind any corrected share."""
-        needed = np.empty(0, dtype=int)
-        for truth in self.truths.values():
-            found = (Part(truth.audit, rows) for rows in parts)
-            own = [part.rows[part.rest > 0] for part in found if part.has_share]
-            needed = np.unique(np.concatenate([needed, *own]))
-        return needed
-
 
 def gather(
     study: StudyFolder, chains: pd.DataFrame, auditor: Auditor, card: Card | None, judge: str | None
@@ -103,3 +96,13 @@ def gather(
             sorted(own["judge"].dropna().unique()),
         )
     return RatedSample(truths, needs_fold_models)
+
+
+def lacking_held_out(study: StudyFolder, card: Card) -> list[str]:
+    """The chains that the folds' models have yet to label for the corrected shares."""
+    if not (lacking := study.chains.values("chain_id") - labelled_ids(study.held_out, card)):
+        return []
+    chains = read_corpus(study)
+    sample = gather(study, chains, Auditor(study, chains), card, None)
+    covered = np.any([truth.audit.chances > 0 for truth in sample.truths.values()], axis=0)
+    return list(lacking.intersection(chains.index[covered])) if sample.needs_fold_models else []

@@ -51,13 +51,23 @@ def caveats(
         warnings += _of_training(study, card, chains, estimator, overall)
     warnings += _of_kinds(study, estimator, chains)
     warnings += hidden_reasoning_warnings(study) + gap_warnings(overall.items())
+    return warnings + coverage_warnings(estimator, chains, np.arange(len(chains)), [overall])
+
+
+def coverage_warnings(
+    estimator: Estimator, chains: pd.DataFrame, rows: np.ndarray, shares: list[dict[str, Share]]
+) -> list[str]:
+    """Of the chains in `rows` that the estimates among `shares` do not stand for."""
+    warnings = []
     framed = estimator.design.framed
     audits = [
         estimator.truths[name].audit
-        for name, each in overall.items()
+        for own in shares
+        for name, each in own.items()
         if each["estimate"] is not None and not each["census"]
     ]
     uncovered = np.any([audit.chances + audit.own == 0 for audit in audits], axis=0)
+    uncovered &= np.isin(np.arange(len(chains)), rows)
     for outside, cause in [
         (uncovered & ~framed, "were outside every draw's frame"),
         (uncovered & framed, "are of runs or rounds that have no rated chain"),
@@ -74,20 +84,30 @@ def caveats(
 
 def gap_warnings(shares: Iterable[tuple[str, Share]]) -> list[str]:
     """`shares` pairs each with its behaviour's name."""
-    found = [(name, share) for name, share in shares if share["estimate"] is not None]
+    found = [
+        (name, share)
+        for name, share in shares
+        if share["estimate"] is not None or share["reason"] == "too_many_gaps"
+    ]
     warnings = []
-    if names := [name for name, share in found if share["gaps"]]:
+    if names := dict.fromkeys(name for name, share in found if share["gaps"]):
         chains = list(dict.fromkeys(each for _, share in found for each in share["to_rate"]))
+        lost = dict.fromkeys(name for name, share in found if share["estimate"] is None)
         warnings.append(
-            "Some chains were skipped or passed over, so the intervals of "
-            f"{listing(dict.fromkeys(names))} cover both answers for them. To narrow those, rate "
-            f"{listing(chains[:_MOST_NAMED])}"
+            (
+                f"Most of the chains were skipped or passed over, so {listing(lost)} has no "
+                "estimate. Rate "
+                if lost
+                else f"Some chains were skipped or passed over, so the intervals of "
+                f"{listing(names)} cover both answers for them. To narrow those, rate "
+            )
+            + listing(chains[:_MOST_NAMED])
             + " and the others under `to_rate` in --json" * (len(chains) > _MOST_NAMED)
             + "."
         )
-    if names := [name for name, share in found if share["ties"]]:
+    if names := dict.fromkeys(name for name, share in found if share["ties"]):
         warnings.append(
-            f"Tied votes on {listing(dict.fromkeys(names))} count as a half each. Rule on them "
+            f"Tied votes on {listing(names)} count as a half each. Rule on them "
             "with `workbench adjudicate`."
         )
     return warnings

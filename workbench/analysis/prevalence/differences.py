@@ -6,9 +6,9 @@ from contextlib import suppress
 import numpy as np
 
 from workbench.analysis.prevalence.answers import answer_differences
-from workbench.analysis.prevalence.caveats import gap_warnings, judge_warnings
+from workbench.analysis.prevalence.caveats import coverage_warnings, gap_warnings, judge_warnings
 from workbench.analysis.prevalence.divisions import read_corpus
-from workbench.analysis.prevalence.estimator import Estimator, Labellers
+from workbench.analysis.prevalence.estimator import Estimator
 from workbench.analysis.prevalence.sides import BY_RUN, Sides, sides_of
 from workbench.errors import WorkbenchError, listing
 from workbench.results.prevalence import Comparison, LeftOut, ShareDifference
@@ -24,14 +24,12 @@ from workbench.study.run_names import run_id
 from workbench.study.runs import steered_runs
 
 
-def compare_and_remember(study: StudyFolder, asked: Asked, labellers: Labellers) -> Comparison:
-    result = compare(study, asked, labellers)
+def keep_for_report(study: StudyFolder, asked: Asked) -> None:
     if asked.by in BY_RUN:  # A name may change.
         asked = asked._replace(
             first=run_id(study.path, asked.first), second=run_id(study.path, asked.second)
         )
     remember(study, asked)
-    return result
 
 
 def comparisons_to_report(study: StudyFolder) -> list[Comparison]:
@@ -45,12 +43,12 @@ def comparisons_to_report(study: StudyFolder) -> list[Comparison]:
     return found
 
 
-def compare(study: StudyFolder, asked: Asked, labellers: Labellers | None = None) -> Comparison:
+def compare(study: StudyFolder, asked: Asked) -> Comparison:
     """Each side is corrected by its own ratings: one correction for both would cancel."""
     study.require_chains()
-    chains = read_corpus(study, None)
+    chains = read_corpus(study)
     sides = sides_of(study, chains, asked)
-    estimator = Estimator(study, chains, sides.rows, asked.judge, labellers)
+    estimator = Estimator(study, chains, asked.judge)
     cells_a, cells_b = (sides.cells[rows] for rows in sides.rows)
     weights = cell_weights(cells_a, cells_b, len(sides.values))
     behaviours = {}
@@ -76,6 +74,8 @@ def compare(study: StudyFolder, asked: Asked, labellers: Labellers | None = None
         study, set(chains["run"].iloc[np.concatenate(sides.rows)])
     )
     warnings += gap_warnings(pair for each in shares for pair in each.items())
+    shared = np.concatenate([rows[weights[sides.cells[rows]] > 0] for rows in sides.rows])
+    warnings += coverage_warnings(estimator, chains, shared, shares)
     return {
         **estimator.heading(shares, warnings + _remedies(behaviours, sides, asked.by or "model")),
         "first": sides.names[0],

@@ -22,7 +22,7 @@ class Division:
     rows: np.ndarray
 
 
-def read_corpus(study: StudyFolder, by: str | None) -> pd.DataFrame:
+def read_corpus(study: StudyFolder, by: str | None = None) -> pd.DataFrame:
     """By chain id, the columns that divide it."""
     columns = ["chain_id", "group", "run", "model", "dataset", "stop_reason"]
     rows = [

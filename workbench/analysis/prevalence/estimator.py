@@ -1,15 +1,12 @@
 """Each behaviour's raw and corrected share of any part of the corpus."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
-from functools import partial
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 import pandas as pd
 
 from workbench.analysis.prevalence.audits import Auditor, gather
 from workbench.analysis.prevalence.predictors import of_classifier, of_judge
-from workbench.results.card import Card
 from workbench.results.prevalence import Predicted, Share
 from workbench.stats.audit import TIE, Bounded, Part
 from workbench.stats.differences import Side
@@ -17,39 +14,21 @@ from workbench.stats.prevalence import Correction, Estimate, Outlook, correct
 from workbench.stats.scores import CELLS
 from workbench.study.cards import current_card, up_to_date
 from workbench.study.folder import StudyFolder
-from workbench.study.labels import labelled_ids
 from workbench.study.ratings import current_ratings, find_judge, provenance
 
 _MOST_TO_RATE = 100
 
 
-class Labellers(NamedTuple):
-    corpus: Callable[[], object]
-    held_out: Callable[[Card, Collection[str]], None]
-    """Labels those chains with the folds' models."""
-
-
 class Estimator:
-    def __init__(
-        self,
-        study: StudyFolder,
-        chains: pd.DataFrame,
-        parts: list[np.ndarray],
-        judge: str | None,
-        labellers: Labellers | None,
-    ) -> None:
-        """With `labellers`, it first labels what the shares of these `parts` lack."""
+    def __init__(self, study: StudyFolder, chains: pd.DataFrame, judge: str | None) -> None:
         self.judge = None if judge is None else find_judge(current_ratings(study)[0], judge)
         self.card = card = None if judge else current_card(study)
-        if card and labellers and set(chains.index) - labelled_ids(study.labels, card):
-            labellers.corpus()
         auditor = Auditor(study, chains)
         self.design = auditor.design
         sample = gather(study, chains, auditor, card, self.judge)
         self.truths = sample.truths
         if card:
-            label = partial(labellers.held_out, card) if labellers else None
-            self.predictions = of_classifier(study, card, chains.index, sample, parts, label)
+            self.predictions = of_classifier(study, card, chains.index, sample.needs_fold_models)
         else:
             self.predictions = of_judge(study, self.judge, chains.index, auditor)
         self._current = up_to_date(study, card) if card else study.codebook.names
@@ -83,6 +62,8 @@ class Estimator:
         share = self._counted(name, part)
         if name not in self._current:
             return share | {"reason": "outdated"}, None
+        if part.is_mostly_gaps:
+            return share | {"reason": "too_many_gaps"}, None
         chances = self.truths[name].audit.rated_chances[part.rows] * part.covered
         outlook = Outlook(chances, part.sample_size, self._undrawn)
         if not part.has_share:

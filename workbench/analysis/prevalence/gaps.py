@@ -7,7 +7,7 @@ One that was passed over or skipped is not: it may have been left for what it sh
 import numpy as np
 import pandas as pd
 
-from workbench.study.draws import PROBABILITY_DESIGNS, in_sheet_order
+from workbench.study.draws import PROBABILITY_DESIGNS, in_sheet_order, rated_before_drawn
 from workbench.study.folder import StudyFolder
 from workbench.study.team import load_team
 
@@ -27,20 +27,27 @@ class Orders:
             for plan in load_team(study).plans
             for annotator, chains in plan.chains.items()
         }
+        self._rated_before = rated_before_drawn(study)
         self._skipped = chain_ids.isin(study.skips.values("chain_id"))
 
     def reached(self, ratings: pd.DataFrame, picked: np.ndarray) -> np.ndarray:
-        """By one behaviour's `ratings`. Those of `picked` chains were not given in this order."""
+        """By one behaviour's `ratings`.
+
+        A chain that was `picked`, or rated before its draw, may have been chosen for what it shows.
+        It marks no progress, and counts once the raters have come to its place.
+        """
         rated = self._chain_ids.isin(ratings["chain_id"])
-        reached = rated | (self._skipped & rated.any())
-        from_sheet = rated & ~picked
+        raters = pd.MultiIndex.from_frame(ratings[["chain_id", "annotator"]])
+        ratings = ratings[~raters.isin(list(self._rated_before))]
+        from_sheet = self._chain_ids.isin(ratings["chain_id"]) & ~picked
+        reached = from_sheet | (picked & rated) | (self._skipped & rated.any())
         for rater, own in ratings.groupby(["annotator", "round"])["chain_id"]:
             if rater in self._queues:
                 from_queue = self._chain_ids.isin(own) & ~picked
                 reached[up_to_last(self._queues[rater], from_queue)] = True
                 from_sheet[self._queues[rater]] &= ~from_queue[self._queues[rater]]
         for rows in self._sheets:
-            reached[up_to_last(rows, from_sheet)] = True
+            reached[rows if rated[rows].all() else up_to_last(rows, from_sheet)] = True
         return reached
 
     def _rows(self, chain_ids: pd.Series) -> np.ndarray:

@@ -1,12 +1,11 @@
 """What predicts the unrated chains: a classifier, a judge, or nothing."""
 
-from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from workbench.analysis.prevalence.audits import Auditor, RatedSample
+from workbench.analysis.prevalence.audits import Auditor
 from workbench.results.card import Card
 from workbench.stats.audit import NEARLY_ALL, Audit, Part, Predictor
 from workbench.stats.prevalence import Estimate, Rate
@@ -14,8 +13,6 @@ from workbench.study.folder import StudyFolder
 from workbench.study.labels import label_table
 from workbench.study.ratings import VOTE, current_ratings
 from workbench.study.verdicts import in_judging_order, replies
-
-_MOST_GAPS = 0.5
 
 
 @dataclass(frozen=True)
@@ -36,13 +33,7 @@ class Predictions:
     ) -> float | None:
         """None where the predicted chains do not stand for these. The arguments are `Part`'s."""
         parts = [Part(sample, rows, cells, weights) for sample in self.samples]
-        usable = [
-            part
-            for part in parts
-            if part.has_share
-            and part.gap_share <= _MOST_GAPS
-            and np.mean(part.weights > 0) >= NEARLY_ALL
-        ]
+        usable = [p for p in parts if p.has_share and np.mean(p.weights > 0) >= NEARLY_ALL]
         return max(usable, key=lambda part: part.size).mean if usable else None
 
     def predictor(self, part: Part) -> Predictor | None:
@@ -62,24 +53,11 @@ class Predictions:
 
 
 def of_classifier(
-    study: StudyFolder,
-    card: Card,
-    chain_ids: pd.Index,
-    sample: RatedSample,
-    parts: list[np.ndarray],
-    label_held_out: Callable[[Collection[str]], None] | None,
+    study: StudyFolder, card: Card, chain_ids: pd.Index, needs_fold_models: bool
 ) -> dict[str, Predictions]:
-    """`label_held_out` is given the chains that the folds' models have yet to label."""
-    raw = label_table(study.labels, card, "label").reindex(chain_ids)
-    held_out = raw
-    if sample.needs_fold_models:
-        held_out = label_table(study.held_out, card, "label")
-        if label_held_out:
-            needed = chain_ids[sample.needing_predictions(parts)]
-            if len(lacking := needed.difference(held_out.index)):
-                label_held_out(lacking.tolist())
-                held_out = label_table(study.held_out, card, "label")
-        held_out = held_out.reindex(chain_ids)
+    held_out = raw = label_table(study.labels, card, "label").reindex(chain_ids)
+    if needs_fold_models:
+        held_out = label_table(study.held_out, card, "label").reindex(chain_ids)
     found = {}
     for name in raw:
         labels = raw[name].to_numpy(float)

@@ -5,7 +5,8 @@ import pandas as pd
 
 from workbench.analysis.prevalence.caveats import caveats
 from workbench.analysis.prevalence.divisions import divide, read_corpus
-from workbench.analysis.prevalence.estimator import Estimator, Labellers
+from workbench.analysis.prevalence.estimator import Estimator
+from workbench.analysis.prevalence.occurrences import OccurrenceCounter
 from workbench.errors import WorkbenchError
 from workbench.results.prevalence import PartShares, Prevalence
 from workbench.study.cards import current_card
@@ -15,11 +16,7 @@ from workbench.study.ratings import current_ratings
 
 
 def prevalence(
-    study: StudyFolder,
-    by: str | None = None,
-    width: float = 0.1,
-    judge: str | None = None,
-    labellers: Labellers | None = None,
+    study: StudyFolder, by: str | None = None, width: float = 0.1, judge: str | None = None
 ) -> Prevalence:
     if not 0 < width <= 1:
         raise WorkbenchError(
@@ -34,18 +31,18 @@ def prevalence(
     chains = read_corpus(study, by)
     parts = divide(chains, by)
     everything = np.flatnonzero(~chains["steered"])
-    estimator = Estimator(
-        study, chains, [everything, *(part.rows for part in parts)], judge, labellers
-    )
+    estimator = Estimator(study, chains, judge)
     overall = estimator.shares(everything, width)
     differences = unfamiliar_chains(study, estimator.card) if estimator.card else {}
     is_unfamiliar = chains.index.isin(differences)
+    occurrences = OccurrenceCounter(study, estimator.card, chains.index)
     rows: list[PartShares] = [
         {
             **part.heading,
             "chains": len(part.rows),
             "unfamiliar": int(is_unfamiliar[part.rows].sum()),
             "behaviours": estimator.shares(part.rows, width),
+            "occurrences": occurrences(part.rows),
         }
         for part in parts
     ]
@@ -60,6 +57,7 @@ def prevalence(
         "by": by,
         "width": width,
         "overall": overall,
+        "occurrences": occurrences(everything),
         "rows": rows,
         "co_occurrence": _co_occurrence(raw.iloc[everything].dropna()),
     }
