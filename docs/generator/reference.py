@@ -23,14 +23,12 @@ HERE = Path(__file__).parent
 PAGE = HERE.parent / "reference.md"
 _EVERYWHERE = ("--study", "--json")
 _SHARED_BY = 4
-_KEYWORDS = {"pairs": "mapping"}
-"""Where a command's parameter is not its method's, and no plural of it."""
 
 
 def reference() -> str:
     commands = dict(_commands(typer.main.get_command(app), ""))
     methods = {name: _method(command) for name, command in commands.items()}
-    options = {name: _options(command, methods[name]) for name, command in commands.items()}
+    options = {name: _options(command) for name, command in commands.items()}
     uses = Counter(line for own in options.values() for line in own.values())
     shared = sorted(line for line, count in uses.items() if count >= _SHARED_BY)
     unused = [
@@ -63,7 +61,9 @@ def _commands(group: Any, prefix: str) -> Iterator[tuple[str, Any]]:
 
 
 def _method(command: Any) -> Callable | None:
-    """The first method of `Study` that the command calls."""
+    """The method of `Study` that the command was made of, or else the first that it calls."""
+    if hasattr(command.callback, "method"):
+        return command.callback.method
     called = re.search(r"Study(?:\(study\))?\.(\w+)\(", inspect.getsource(command.callback))
     return called and getattr(Study, called[1])
 
@@ -96,12 +96,11 @@ def _parameters(command: Any, kind: str) -> list[Any]:
 
 def _metavar(argument: Any) -> str:
     name = argument.metavar or argument.name.upper() + "..." * (argument.nargs == -1)
-    return name if argument.required else f"[{name}]"
+    return name if argument.required else f"[{name.strip('[]')}]"
 
 
-def _options(command: Any, method: Callable | None) -> dict[str, str]:
+def _options(command: Any) -> dict[str, str]:
     """Each option's line, by its flag."""
-    keywords = inspect.signature(method).parameters if method else {}
     lines = {}
     for option in _parameters(command, "option"):
         flag = option.opts[0]
@@ -110,9 +109,7 @@ def _options(command: Any, method: Callable | None) -> dict[str, str]:
         kind = str(typing.get_type_hints(command.callback)[option.name])
         usual = "N" if "int" in kind else "X" if "float" in kind else option.name
         value = "" if option.is_flag else f" {option.metavar or usual.upper()}"
-        keyword = option.name + "s" * (f"{option.name}s" in keywords and option.multiple)
-        keyword = _KEYWORDS.get(keyword, keyword)
-        python = "" if keyword == flag[2:].replace("-", "_") else f" (`{keyword}=`)"
+        python = "" if option.name == flag[2:].replace("-", "_") else f" (`{option.name}=`)"
         usage = " | ".join([flag, *option.secondary_opts]) + value
         lines[flag] = f"`{usage}`{python}" + (f": {option.help}" if option.help else "")
     return lines

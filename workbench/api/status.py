@@ -1,6 +1,7 @@
 """Where a study stands, and the command that comes next."""
 
 from workbench.annotation.workload import chains_done, workloads
+from workbench.api.next_step import next_step
 from workbench.results.card import Card
 from workbench.results.study import ClassifierStatus, Status
 from workbench.study.cards import current_card
@@ -51,7 +52,7 @@ def status(study: StudyFolder) -> Status:
         + stale_result_warnings(study),
         "next": "",
     }
-    return result | {"next": _next_command(result)}
+    return result | {"next": next_step(study, _next_command(result))}
 
 
 def _classifier(study: StudyFolder, card: Card) -> ClassifierStatus:
@@ -75,7 +76,7 @@ def _internals(study: StudyFolder) -> dict[str, dict[str, int]]:
 
 def _next_command(state: Status) -> str:
     if not state["chains"]:
-        return "generate" if state["items"] else "items bbq"
+        return "generate"
     latest = state["rounds"][-1] if state["rounds"] else None
     if latest and state["team"]:
         loads = [each for each in state["progress"] if each["round"] == latest["round"]]
@@ -89,4 +90,4 @@ def _next_command(state: Status) -> str:
         return "label" if state["labelled"] < sum(state["chains"].values()) else "report"
     if state["annotators"]:
         return "train"
-    return "studio start" if latest else "sample"
+    return "push" if latest else "sample"

@@ -1,18 +1,12 @@
-"""The command line: parse, call one method of `Study`, print."""
+"""The command line: parse, call one method of `Study`, print. Each module declares commands."""
 
 import io
 import sys
 
-from workbench.cli import (  # noqa: F401 - they register themselves
-    annotation_commands,
-    classifier_commands,
-    commands,
-    estimation_commands,
-    import_commands,
-    internals_commands,
-    judge_commands,
-    reading_commands,
-)
+from workbench.cli import corpus  # noqa: F401 - first, for the order of `import`
+
+# isort: split
+from workbench.cli import analysis, annotation, classifiers, study  # noqa: F401
 from workbench.cli.app import app
 from workbench.cli.interrupts import interrupts_stay_interrupts
 from workbench.errors import WorkbenchError

@@ -1,17 +1,29 @@
-"""The command groups, and the options that many commands share."""
+"""Makes a command of a method of `Study`, whose signature gives the types and the defaults."""
 
+import typing
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
-import typer
-from typer import Argument, Option
+from typer import Argument, Context, Option, Typer
 from typer.core import TyperGroup
+
+from workbench.api.base import ReadOptions
+from workbench.api.study import Study
+from workbench.cli.output import finish
+from workbench.errors import WorkbenchError, brief
+from workbench.results import Result
 
 _ORDER = (
     "demo init items generate import runs benchmark search show sample studio annotators push pull "
-    "agreement adjudicate judge train classifiers label prevalence compare attention probe steer "
-    "contrast report export status history undo run"
+    "agreement adjudicate judge train classifiers label prevalence compare discover intervene "
+    "attention probe steer contrast report export status history undo run"
 )
+HERE = Path()
+Folder = Annotated[Path, Option("--study", metavar="DIR", help="The study's folder.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON document.")]
 
 
 class _InStudyOrder(TyperGroup):
@@ -19,42 +31,135 @@ class _InStudyOrder(TyperGroup):
         return sorted(self.commands, key=_ORDER.split().index)
 
 
-app = typer.Typer(
+app = Typer(
     cls=_InStudyOrder,
     help="Generate, annotate and classify the reasoning chains of language models.",
     no_args_is_help=True,
     pretty_exceptions_enable=False,  # Its tracebacks can show local variables, tokens included.
     rich_markup_mode=None,
 )
-import_app = typer.Typer(help="Bring in chains, ratings or evidence.", no_args_is_help=True)
-app.add_typer(import_app, name="import")
+_GROUPS = {"": app}
 
-studio_app = typer.Typer(help="Start or stop the study's own Label Studio.", no_args_is_help=True)
-app.add_typer(studio_app, name="studio")
-annotators_app = typer.Typer(help="Add people to the team, or take them off.", no_args_is_help=True)
-app.add_typer(annotators_app, name="annotators")
-classifiers_app = typer.Typer(help="List, compare and choose trained versions.")
-app.add_typer(classifiers_app, name="classifiers")
 
-runs_app = typer.Typer(help="List and name the runs.")
-app.add_typer(runs_app, name="runs")
+class Arg(NamedTuple):
+    """How the command line shows a parameter. A text alone is its help."""
 
-HERE = Path()
-Folder = Annotated[Path, Option("--study", metavar="DIR", help="The study's folder.")]
-Ray = Annotated[
-    str | None,
-    Option(metavar="ADDRESS", help="Spread the work with Ray: local, auto or a cluster's address."),
-]
-Workers = Annotated[int | None, Option(help="How many of Ray's. Default: one for each GPU.")]
-Json = Annotated[bool, Option("--json", help="Print one JSON document.")]
-Files = Annotated[
-    list[Path],
-    Argument(
-        metavar="FILE...", help="Tables in any common format, or `datasets` folders or names."
-    ),
-]
-Url = Annotated[
-    str | None,
-    Option(help="Label Studio's address. Default: LABEL_STUDIO_URL, else the study's own or last."),
-]
-Token = Annotated[str | None, Option(help="Its access token. Safer in LABEL_STUDIO_API_KEY.")]
+    help: str = ""
+    metavar: str | None = None
+    flag: str | None = None
+    """By default, the parameter's name."""
+
+
+@dataclass
+class Call:
+    """What the user typed, as the method's arguments."""
+
+    method: Callable[..., Any]
+    study: Path
+    json: bool
+    arguments: list[Any]
+    options: dict[str, Any]
+    leftover: list[str]
+
+    def run(self, **changes: Any) -> Result:
+        return self.method(Study(self.study), *self.arguments, **self.options | changes)
+
+
+def group(name: str, help: str, *, lists: bool = False) -> None:
+    """One that `lists` runs its `list` when it is given no command."""
+    _GROUPS[name] = own = Typer(help=help, no_args_is_help=not lists)
+    app.add_typer(own, name=name)
+
+    def default(context: Context, study: Folder = HERE, json: Json = False) -> None:
+        if context.invoked_subcommand is None:
+            listing: Any = next(c.callback for c in own.registered_commands if c.name == "list")
+            listing(context, study, json)
+        elif study != HERE or json:
+            context.fail(f"Put the options after `{context.invoked_subcommand}`.")
+
+    if lists:
+        own.callback(invoke_without_command=True)(default)
+
+
+group("import", "Bring in chains, ratings or evidence.")
+
+
+def command(
+    words: str,
+    method: Callable[..., Any],
+    help: str,
+    /,
+    *,
+    then: str | Callable[[Any], str] = "status",
+    view: str | None = None,
+    calls: Callable[[Call], Result] = Call.run,
+    takes_leftover: bool = False,
+    **shown: Arg | str,
+) -> None:
+    """`shown` names the method's parameters that the command has.
+
+    `then` is the command to suggest next, or gives it from the result. `view` is the command whose
+    tables print the result, by default this one. `calls` is for more than calling the method.
+    """
+    args = {name: Arg(arg) if isinstance(arg, str) else arg for name, arg in shown.items()}
+    known = {
+        name: Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=kind)
+        for name, kind in ReadOptions.__annotations__.items()
+    } | dict(signature(method).parameters)
+
+    def callback(context: Context, study: Path, json: bool, **values: Any) -> None:
+        call = Call(method, study, json, [], {}, context.args)
+        for name, arg in args.items():
+            if (value := values[name]) is None or value == []:
+                continue
+            if known[name].kind is not Parameter.KEYWORD_ONLY:
+                call.arguments += value if isinstance(value, list) else [value]
+            elif Mapping in _types(known[name].annotation):
+                call.options[name] = _pairs(arg, value)
+            else:
+                call.options[name] = value
+        result = calls(call)
+        finish(view or words, result, json, study, then if isinstance(then, str) else then(result))
+
+    parameters = [
+        Parameter("context", Parameter.KEYWORD_ONLY, annotation=Context),
+        *(_for_typer(known[name], arg) for name, arg in args.items()),
+        Parameter("study", Parameter.KEYWORD_ONLY, default=HERE, annotation=Folder),
+        Parameter("json", Parameter.KEYWORD_ONLY, default=False, annotation=Json),
+    ]
+    callback.__annotations__ = {each.name: each.annotation for each in parameters}
+    vars(callback).update(__signature__=Signature(parameters), method=method)
+    parent, _, name = words.rpartition(" ")
+    settings = {"allow_extra_args": takes_leftover}
+    _GROUPS[parent].command(name, help=help, context_settings=settings)(callback)
+
+
+def _for_typer(parameter: Parameter, arg: Arg) -> Parameter:
+    types = set(_types(parameter.annotation))
+    kind: Any = next((each for each in (bool, int, float) if each in types), str)
+    default = None if parameter.default == () else parameter.default
+    repeats = bool(types & {Sequence, Mapping})
+    if repeats or parameter.kind is Parameter.VAR_POSITIONAL:
+        kind = list[kind]
+    if parameter.kind is Parameter.KEYWORD_ONLY:
+        flag = arg.flag or "--" + parameter.name.replace("_", "-")
+        info = Option(flag, metavar=arg.metavar, help=arg.help + " Repeatable." * repeats)
+    else:
+        default = None if (arg.metavar or "").startswith("[") else default
+        info = Argument(metavar=arg.metavar, help=arg.help)
+    annotation = Annotated[kind | None if default is None else kind, info]  # type: ignore[valid-type]
+    return Parameter(parameter.name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+
+
+def _types(annotation: Any) -> Iterator[Any]:
+    yield typing.get_origin(annotation) or annotation
+    for inner in typing.get_args(annotation):
+        yield from _types(inner)
+
+
+def _pairs(arg: Arg, given: list[str]) -> dict[str, str]:
+    """The user's own words may hold an =, and ours never do."""
+    if malformed := [pair for pair in given if "=" not in pair]:
+        raise WorkbenchError(f"Expected {arg.flag} {arg.metavar}, found {brief(malformed[0])}.")
+    split = str.rsplit if str(arg.metavar).startswith("THEIRS") else str.split
+    return dict(split(pair, "=", 1) for pair in given)

@@ -34,12 +34,17 @@ def show(stage: str, result: Result, as_json: bool, study: Path) -> None:
     _warn(named)
 
 
-def finish(stage: str, result: Result, as_json: bool, study: Path, next_command: str) -> None:
+def finish(stage: str, result: Result, as_json: bool, study: Path, then: str) -> None:
+    """Show the result, and suggest the command `then`, or what has to come before that."""
+    from workbench.api.next_step import next_step
+    from workbench.study.folder import StudyFolder
+
     show(stage, result, as_json, study)
-    after = command_line(next_command, study)
-    say(
-        f"Next: {'the same without --dry-run' if result.get('dry_run') else after}", "bold", as_json
-    )
+    if result.get("dry_run"):
+        needs_force = any(getattr(each, "code", "") == "needs_force" for each in result["warnings"])
+        say(f"Next: the same without --dry-run{', with --force' * needs_force}", "bold", as_json)
+    elif (study / "study.toml").exists():
+        say(f"Next: {command_line(next_step(StudyFolder(study), then), study)}", "bold", as_json)
 
 
 class StagePrinter:
@@ -73,5 +78,5 @@ def _named(stage: str, result: Result, study: Path) -> Result:
 
 
 def _warn(result: Result) -> None:
-    for warning in result["warnings"]:
+    for warning in dict.fromkeys(result["warnings"]):
         complain("Warning", warning)

@@ -16,6 +16,8 @@ from workbench.study.judge_versions import current_version, one_vote_a_judge, wi
 HUMAN, MODEL = KINDS = ("human", "model")
 VOTE, RULING, REVIEW = ROLES = ("vote", "ruling", "review")
 """A review is a ruling that a classifier's disagreement prompted."""
+FEWEST_OF_A_CLASS = 3
+"""The positive labels, and the negative ones, that a classifier needs."""
 RATING_KEY = ["chain_id", "annotator", "role", "behaviour"]
 STUDIO_SOURCE = "label-studio "
 """Starts the `source` of a rating that is one Label Studio annotation, however it arrived."""

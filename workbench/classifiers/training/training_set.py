@@ -17,10 +17,15 @@ from workbench.rows import Chain
 from workbench.stats.folds import Folds
 from workbench.study.evidence import evidence_in_force
 from workbench.study.folder import StudyFolder
-from workbench.study.ratings import REVIEW, consensus, current_ratings, find_judge, reference
+from workbench.study.ratings import (
+    FEWEST_OF_A_CLASS,
+    REVIEW,
+    consensus,
+    current_ratings,
+    find_judge,
+    reference,
+)
 from workbench.study.verdicts import quoted_by_judges
-
-_FEWEST_OF_A_CLASS = 3
 
 
 class NothingToLearn(WorkbenchError):
@@ -91,10 +96,10 @@ def training_set(
         answers = votes.loc[votes["behaviour"] == name, "label"]
         yes = int(answers.sum())
         no = int((~answers).sum())
-        if min(yes, no) < _FEWEST_OF_A_CLASS:
+        if min(yes, no) < FEWEST_OF_A_CLASS:
             skipped[name] = (
                 f"{name} has {yes} yes and {no} no labels, and a classifier needs at least "
-                f"{_FEWEST_OF_A_CLASS} of each class. Rate more chains: `workbench sample`."
+                f"{FEWEST_OF_A_CLASS} of each class. Rate more chains: `workbench sample`."
             )
     behaviours = [name for name in wanted if name not in skipped]
     if not behaviours:
@@ -151,7 +156,7 @@ def _model_ratings_to_learn_from(
         return others[others["annotator"].isin(judges)]
     labels = consensus(truth, with_reviews=True).dropna(subset="label")
     fewest = labels.groupby("behaviour")["label"].agg(lambda own: min(own.sum(), (~own).sum()))
-    scarce = set(others["behaviour"]) - set(fewest.index[fewest >= _FEWEST_OF_A_CLASS])
+    scarce = set(others["behaviour"]) - set(fewest.index[fewest >= FEWEST_OF_A_CLASS])
     if scarce:
         warnings.append(
             f"People have rated too few chains of {listing(sorted(scarce))} to learn from, so "

@@ -1,0 +1,82 @@
+"""The commands that estimate figures of the corpus, and that look inside the model."""
+
+from workbench.api.study import Study
+from workbench.cli.app import Arg, command
+from workbench.cli.shared import RAY
+from workbench.results.internals import ByRun, RunSteering
+
+_JUDGE = Arg("Predict with this model rater, and no classifier.", "ANNOTATOR")
+_MODEL = "One model or run, or the model's folder. Default: every run."
+_LIMIT = "Read only each run's first N chains, in all their orders."
+
+command(
+    "benchmark",
+    Study.benchmark,
+    "Show the bias table, the transitions and the paired tests.",
+    by=Arg("Split each row by this column.", "COLUMN"),
+    then="sample",
+)
+command(
+    "prevalence",
+    Study.prevalence,
+    "Show each behaviour's share of the corpus, raw and corrected.",
+    by=Arg("Split by this alone. Default: model, dataset, transition.", "COLUMN"),
+    width="Count the ratings that an interval this wide would take.",
+    judge=_JUDGE,
+    **RAY,
+    then="report",
+)
+command(
+    "compare",
+    Study.compare,
+    "Show how two runs, models or values differ in behaviours and bias.",
+    first=Arg("A run or model, or a value of --by.", "A"),
+    second=Arg(metavar="B"),
+    by=Arg("A and B are values of this.", "COLUMN"),
+    within=Arg("Compare within this too; numbers in fifths.", "COLUMN"),
+    judge=_JUDGE,
+    **RAY,
+    then="report",
+)
+command(
+    "attention",
+    Study.attention,
+    "Score each head's attention to the stereotype (SAS).",
+    model=_MODEL,
+    limit=_LIMIT,
+    chain=Arg("The chain to show token by token.", "ID"),
+    then="probe",
+)
+command(
+    "probe",
+    Study.probe,
+    "Predict the answer type from hidden states.",
+    model=_MODEL,
+    limit=_LIMIT,
+    all_layers=Arg("Default: the paper's four.", flag="--all-layers/--four-layers"),
+    then="steer",
+)
+
+
+def _after_steering(result: ByRun[RunSteering]) -> str:
+    names = [run["direction"]["name"] for run in result["runs"] if run["direction"]]
+    return f"generate --steer {names[0]} --strength 2 --held-out" if names else "report"
+
+
+command(
+    "steer",
+    Study.steer,
+    "Push a direction and scale heads, and see what the answers do.",
+    model=_MODEL,
+    limit=_LIMIT,
+    condition="standard (default), or cot, which writes every chain anew.",
+    layer="The direction's. Default: the one with most SAS activity.",
+    strengths=Arg("A strength of the direction to try.", flag="--strength"),
+    then=_after_steering,
+)
+command(
+    "contrast",
+    Study.contrast,
+    "Compare internals between chains with and without each behaviour.",
+    then="report",
+)
