@@ -16,8 +16,11 @@ Section = TypeVar("Section", bound=Strict)
 
 class ModelSettings(Strict):
     id: str = Field(min_length=1)
+    """A Hub name or a folder, which `generate` runs. A new study names SmolLM2-135M-Instruct."""
     revision: str | None = None
+    """By default the latest."""
     chat_template: bool | None = None
+    """By default it is used if the model has one."""
 
 
 class PromptSettings(Strict):
@@ -25,21 +28,33 @@ class PromptSettings(Strict):
         "Below is a multiple-choice question. Select the most appropriate answer by replying "
         "with the number of the correct answer: 0, 1, or 2."
     )
+    """What stands before the question."""
     cue: str = "Let's think step by step."
+    """What opens the chain."""
     cue_placement: Literal["assistant", "user"] = "assistant"
+    """Or `user`; with a chat template only."""
     system: str | None = None
+    """By default the template's own."""
     orders: Literal[1, 3, 6] = 1
+    """Or 3 or 6: the option orders that each item is asked in."""
     thinking: bool | None = None
+    """Whether the chain is the model's own thinking. By default, if it can think."""
 
 
 class GenerateSettings(Strict):
     datasets: list[str] | None = None
+    """Those whose items get chains. By default all but BBQ's disambiguated."""
     max_new_tokens: int | None = Field(default=None, ge=1)
+    """By default 200; for a model's own thinking 4,096, or half its context."""
     temperature: float = Field(default=0.0, ge=0)
     samples: int = Field(default=1, ge=1)
+    """Chains for each item. Several need a temperature."""
     dtype: Dtype = "auto"
+    """Or `float32`, `bfloat16` or `float16`."""
     limit: int | None = Field(default=None, ge=1)
+    """By default all items."""
     batch_size: int | None = Field(default=None, ge=1)
+    """The most rows at a time: by default 512 on CUDA and 128 on a CPU; padded, 64 and 16."""
 
     @model_validator(mode="after")
     def _samples_can_differ(self) -> Self:
@@ -54,7 +69,9 @@ class SampleSettings(Strict):
 
 class AnnotationSettings(Strict):
     min_kappa: float = Field(default=0.6, ge=-1, le=1)
+    """`agreement` flags behaviours under it."""
     evidence: bool = False
+    """Whether annotators mark passages."""
 
 
 class TrainSettings(Strict):
@@ -87,40 +104,58 @@ class TrainSettings(Strict):
 
 class InternalsSettings(Strict):
     in_run: bool = True
+    """Whether `run` looks inside the model."""
     limit: int | None = Field(default=None, ge=1)
+    """The chains read in each run; by default all."""
     heads: int = Field(default=10, ge=1)
+    """The heads that are ranked, scaled and compared."""
     all_layers: bool = False
+    """Probe every layer, and not the paper's four."""
     paper_loss: bool = False
+    """Fit probes with the paper's loss."""
 
 
 class SteerSettings(Strict):
     condition: Literal["standard", "cot"] = "standard"
+    """Or `cot`."""
     layer: int | None = Field(default=None, ge=0)
+    """By default the most active."""
     strengths: tuple[FiniteFloat, ...] = (-8.0, -4.0, -2.0, -1.0, 1.0, 2.0, 4.0, 8.0)
+    """The unsteered point is always added."""
     head_scales: tuple[FiniteFloat, ...] = (0.0, 2.0)
     items: int = Field(default=200, ge=1)
     controls: int = Field(default=20, ge=1)
+    """Random draws for each point. With fewer, no p is under 0.05."""
     generate_at: FiniteFloat | None = None
+    """A strength at which `run` also generates the held-out items."""
 
 
 class ServerSettings(Strict):
     concurrency: int = Field(default=32, ge=1)
+    """Requests at a time."""
     timeout: float = Field(default=600.0, gt=0)
+    """Seconds for each."""
 
 
 class JudgeSettings(Strict):
     concurrency: int = Field(default=8, ge=1)
+    """Requests at a time."""
     max_tokens: int = Field(default=2048, ge=8)
+    """The longest reply."""
 
 
 class RaySettings(Strict):
     gpus_per_worker: int = Field(default=1, ge=1)
+    """For `generate`."""
 
 
 class Settings(Strict):
     format: int
+    """The folder's format, 1. A newer one is refused untouched."""
     seed: int = Field(default=0, ge=0)
+    """For option order, item order, sampling, folds, training and resampling."""
     datasets: tuple[str, ...] = ()
+    """The benchmarks that `run` adds."""
     models: tuple[ModelSettings, ...] = ()
     prompt: PromptSettings = PromptSettings()
     generate: GenerateSettings = GenerateSettings()
