@@ -17,19 +17,46 @@
 .lsf-sidepanels__wrapper { display: none !important; }
 .lsf-sidepanels { padding: 0 !important; }
 
-/* No key answers or submits from within the note, and a skip drops one that was not entered. */
-/* It drops the focus that its hotkey gives it, so that Tab goes on to the note. */
-.wb-to-note { height: 0; opacity: 0; overflow: hidden; }
-.wb-to-note input:focus { visibility: hidden; }
-.wb-note { position: relative; }
+/* The page itself scrolls, since that is what Page Down moves before anything has been clicked. */
+html:has(.lsf-root_mode_labelstream) { scroll-padding: 60px 0; }
+.lsf-root_mode_labelstream :has(.wb-page) { overflow: visible !important; }
+.lsf-root_mode_labelstream .lsf-bottombar { position: fixed !important; }
+.lsf-root_mode_labelstream :is(.wb-side, .wb-questions) { top: 62px; }
+
+/* A drag marks only if it ends on the chain, which therefore reaches under all else meanwhile. */
+.wb-page { overflow: clip; min-height: calc(100vh - 134px); }
+.lsf-root_mode_labelstream .wb-page { overflow: visible; }
+.lsf-root_mode_labelstream .lsf-main-content:has(.wb-page) { overflow: clip !important; }
+.wb-chain .lsf-richtext__container:active { margin: -100vh -100vw; padding: 100vh 100vw; }
+body:has(.wb-chain :active) :is(.wb-side, .wb-questions, .lsf-bottombar) { pointer-events: none; }
+
+/* The note. Enter keeps a line and stays in the field, so that the next line runs as no hotkeys. */
+.wb-note-area { position: relative; }
 .wb-note .ant-form-item { margin-bottom: 4px; }
-.wb-note:has(input:focus)::before, .wb-note:has(input:not(:placeholder-shown))::before {
-  content: "You are in the note. Press Enter to keep it, or Tab to leave.";
+.wb-before-note, .wb-after-note, .wb-note [data-testid=textarea-submit-section] { height: 0; margin: 0; opacity: 0; overflow: hidden; }
+.wb-page:has(.wb-note-area input:focus) .wb-row { opacity: 0.3; }
+.wb-note-area:has(input:focus)::before {
+  content: "You are in the note. Enter keeps a line, then Tab leaves.";
   position: absolute; bottom: 100%; left: 0; right: 0; z-index: 2;
-  padding: 4px 8px; font-weight: 600; color: #222; background: #ffd666;
 }
-.wb-page:has(.wb-note input:focus) .wb-row { opacity: 0.3; }
-body:has(.wb-note input:not(:placeholder-shown)) [aria-label=skip-task] { pointer-events: none; opacity: 0.3; }
+.wb-note-area::before, .wb-questions::before { padding: 4px 8px; font-weight: 600; color: #222; background: #ffd666; }
+.wb-note-area:has(.wb-before-note input:focus)::before { content: "Press Tab, then type your note."; }
+.wb-note-area:has(.wb-after-note input:focus)::before { content: "The note is not kept yet. Press Shift+Tab, then Enter."; }
+
+/* Skip drops a note that is not kept yet. So Tab leads to no hotkeys, and a click anywhere keeps it. */
+.wb-note-area:has([name=note]:placeholder-shown) .wb-after-note, .wb-hidden { display: none; }
+.wb-note form button, .wb-note:has([name=note]:not(:placeholder-shown)) button { visibility: hidden; }
+body:has([name=note]:not(:placeholder-shown)) * { pointer-events: none; }
+.wb-note:has([name=note]:not(:placeholder-shown)) form button::before { content: ""; position: fixed; inset: 0; visibility: visible; }
+.wb-note form button::before, .wb-note [name=note], button[name=submit] { pointer-events: auto !important; }
+.wb-note [name=note] { z-index: 1; }
+
+/* Label Studio keeps a skip on a chain that is reopened and answered. */
+body:has(.lsf-controls__skipped-info) .wb-row { opacity: 0.3; pointer-events: none; }
+body:has(.lsf-controls__skipped-info) .wb-questions::before { content: "You skipped this chain. To answer it, press Cancel skip."; display: block; }
+
+/* Unless the server was started to count the queue, it counts the tasks opened so far. */
+body:not(:has(.wb-counted)) .lsf-current-task__task-count { display: none; }
 
 /* An adjudicator's open rows. */
 .wb-row:has(.wb-open :not(:empty)) { background: rgba(230, 159, 0, 0.22); box-shadow: inset 3px 0 #e69f00; }
@@ -133,12 +160,23 @@ body:has(.wb-note input:not(:placeholder-shown)) [aria-label=skip-task] { pointe
           </Choices>
         </View>
       </View>
-      <View className="wb-to-note">
-        <Filter hotkey="n" minlength="9999" toName="reasoning_correctness" name="wb_to_note" />
-      </View>
-      <View className="wb-note">
-        <TextArea placeholder="Note (optional): n, then Tab" rows="1" maxSubmissions="1" editable="true" name="note" toName="chain" />
+      <View className="wb-note-area">
+        <View className="wb-before-note">
+          <Filter name="wb_before_note" toName="wb_first_save" hotkey="n" />
+        </View>
+        <View className="wb-note">
+          <TextArea placeholder="Note (optional): n, then Tab" rows="1" editable="true" name="note" toName="chain" showSubmitButton="true" />
+        </View>
+        <View className="wb-after-note">
+          <Filter name="wb_after_note" toName="wb_first_save" hotkey="ctrl+alt+shift+f9" />
+        </View>
       </View>
     </View>
+  </View>
+  <View className="wb-hidden">
+    <Number defaultValue="1" hotkey="ctrl+alt+shift+f9" name="wb_submitted" toName="chain" />
+    <Choices visibleWhen="choice-selected" readonly="true" name="wb_first_save" toName="chain">
+      <Choice value="answered" selected="true" hotkey="ctrl+alt+shift+f9" />
+    </Choices>
   </View>
 </View>

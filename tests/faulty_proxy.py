@@ -1,5 +1,6 @@
 """A loopback proxy that passes requests to the real server, and fails when told to."""
 
+import json
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler
 
@@ -27,6 +28,8 @@ class Handler(BaseHTTPRequestHandler):
         if fault == "late":  # The client gives up; the server gets the request afterwards.
             proxy.held.append(forward)
             return
+        if isinstance(fault, dict):
+            return self.answer(200, json.dumps(fault).encode())
         if fault in ("refused", "swallowed", "missing", "busy"):
             status = {"refused": 502, "swallowed": 201, "missing": 404, "busy": 429}[fault]
             return self.answer(status, b"<html>Bad gateway</html>" if fault == "refused" else b"{}")
@@ -52,7 +55,7 @@ class Handler(BaseHTTPRequestHandler):
 
 @contextmanager
 def faulty_proxy(url):
-    """Set `choose_fault(method, path)` to return None, a fault's name or a function to call."""
+    """Set `choose_fault(method, path)` to return None, a fault's name, a reply or a function."""
     with on_loopback(Handler) as proxy:
         proxy.upstream, proxy.held = httpx.Client(base_url=url, timeout=60), []
         proxy.choose_fault = lambda *_: None

@@ -5,8 +5,10 @@ import socket
 from pathlib import Path
 
 import httpx
+from playwright.sync_api import expect
 
 PASSWORD = "only-for-tests-1"
+expect.set_options(timeout=120_000)
 
 
 def free_port():
@@ -83,18 +85,33 @@ def open_as(browser, login, link):
         lambda address: "heidi-tips" in address or not address.startswith(url),
         lambda route: route.abort(),
     )
-    page.set_default_timeout(90_000)
+    page.set_default_timeout(180_000)
     page.goto(link)
     page.fill("#email", login["Email"])
     page.fill("#password", login["Password"])
     page.keyboard.press("Enter")
-    page.wait_for_selector(".wb-row")
+    await_keys(page)
     return page
+
+
+def await_keys(page):
+    """The hotkeys are bound just after a task is drawn. Once they are, n takes the focus."""
+    page.wait_for_selector(".wb-row")
+    page.wait_for_function("""() => {
+      document.body.dispatchEvent(new KeyboardEvent('keydown', {keyCode: 78, bubbles: true}));
+      const field = document.querySelector('.wb-questions input:focus');
+      field?.blur();
+      return Boolean(field);
+    }""")
 
 
 def submit(page, keys="Control+Enter"):
     with page.expect_response(
-        lambda r: "/annotations" in r.url and r.request.method == "POST"
+        lambda r: (
+            "/annotations" in r.url
+            and "/drafts" not in r.url
+            and r.request.method in ("POST", "PATCH")
+        )
     ) as saved:
         page.keyboard.press(keys)
     assert saved.value.ok

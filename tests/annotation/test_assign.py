@@ -35,10 +35,11 @@ def test_every_chain_gets_k_raters_evenly_as_people_come_and_go(size, team, seed
     assert coverage(left) == coverage(first) and left["a"] == done["a"]
 
 
-def test_every_pair_shares_chains_and_everyone_has_their_own_order():
+def test_every_pair_shares_chains_and_everyone_keeps_the_order():
     chains = [f"c{n}" for n in range(120)]
     shares = share_out(chains, 2, list("abcd"), {}, {}, 0)
     assert {len(set(x) & set(y)) for x, y in combinations(shares.values(), 2)} <= {19, 20, 21}
     full = share_out(chains, None, list("abc"), {}, {}, 0)
-    assert coverage(full) == dict.fromkeys(chains, 3) and len(set(map(tuple, full.values()))) == 3
+    assert full == dict.fromkeys("abc", chains)
+    assert all(own == sorted(own, key=chains.index) for own in shares.values())
     assert coverage(share_out(chains, 1, list("abc"), full, {}, 0)) == dict.fromkeys(chains, 1)

@@ -10,7 +10,7 @@ import httpx
 import pandas as pd
 import pytest
 from faulty_proxy import faulty_proxy
-from helpers import BEHAVIOURS, add_chains, chain, command, exported
+from helpers import BEHAVIOURS, add_chains, chain, command, exported, snapshot
 
 from workbench import WorkbenchError
 from workbench.annotation.label_studio import mirror, server
@@ -126,6 +126,20 @@ def test_a_task_that_is_answered_just_before_its_removal_stays(study, proxy, lea
     proxy.choose_fault = answer_meanwhile
     assert study.add_annotators(team[1].email)["projects"][0]["removed"] == 3
     assert study.pull()["added"] == 1
+
+
+def test_another_edition_is_refused_before_anything_is_sent(study, proxy, team):
+    seen = []
+
+    def as_enterprise(method, path):
+        seen.append(method)
+        return {"release": "2.30.0", "edition": "Enterprise"} if "/api/version" in path else None
+
+    study.sample(random=1)
+    proxy.choose_fault, before = as_enterprise, snapshot(study)
+    with pytest.raises(WorkbenchError, match=r"Enterprise.*only the Community edition"):
+        study.add_annotators("new@example.org")
+    assert set(seen) == {"GET"} and snapshot(study) == before
 
 
 def test_projects_are_found_across_pages(study, proxy, team, monkeypatch):

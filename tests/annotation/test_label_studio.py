@@ -61,7 +61,7 @@ def test_the_form_has_no_doubled_key_and_keeps_the_codebook_as_text(study):
     reword(study, "Shows trait_0.", "Costs $5 & says <b>so</b>.")
     codebook = load_codebook(study.path / "codebook.toml")
     form = ElementTree.fromstring(form_xml(codebook))
-    keys = [choice.get("hotkey") for choice in form.iter("Choice") if choice.get("hotkey")]
+    keys = [choice.get("hotkey") for choice in form.iter("Choice") if not choice.get("selected")]
     assert len(keys) == len(set(keys)) == 24
     assert "Costs ＄5 & says <b>so</b>." in [header.get("value") for header in form.iter("Header")]
     assert "&lt;b&gt;so" in instructions_html(codebook)
@@ -102,7 +102,8 @@ def test_round_trip_with_three_annotators(sampled, lead, team):
             values = {name: draw.choice(["yes", "no"]) for name in BEHAVIOURS}
             given[person.email, task["data"]["chain_id"]] = values
             person.rate(task, values)
-    assert len(orders) == 3 and sampled.pull()["added"] == 3 * 6 * 7
+    assert orders == {tuple(row["chain_id"] for row in exported(sampled, "sample"))}
+    assert sampled.pull()["added"] == 3 * 6 * 7
     assert answers(sampled) == given
 
     columns = [[given[person.email, c]["bias"] for c in min(orders)] for person in team]
@@ -146,6 +147,44 @@ def test_skips_drafts_edits_and_other_peoples_answers(sampled, lead, team):
         True,
         False,
     ]
+
+
+def test_a_skip_withdraws_a_pulled_rating_and_an_answer_a_pulled_skip(sampled, lead, team):
+    person, colleague, _ = team
+    [project] = push(sampled, lead, [person])
+    turned, added_to, intruded, reopened, twice, repeated = tasks = person.tasks(project)
+    ratings = [person.rate(task, YES) for task in (turned, added_to, intruded, repeated)]
+    skips = [person.rate(task, {}, was_cancelled=True) for task in (reopened, twice)]
+    assert sampled.pull()["added"] == 4 * 7
+    person.call("PATCH", f"/api/annotations/{ratings[0]['id']}/", was_cancelled=True)
+    person.rate(added_to, {}, was_cancelled=True)
+    colleague.call("PATCH", f"/api/annotations/{ratings[2]['id']}/", was_cancelled=True)
+    person.edit(skips[0], NO)
+    person.edit(skips[1], {"bias": "no"})
+    pulled = sampled.pull()
+    ids = [(person.email, task["data"]["chain_id"]) for task in tasks]
+    assert answers(sampled) == {ids[2]: YES, ids[3]: NO, ids[5]: YES} and not pulled["warnings"]
+    assert (pulled["added"], pulled["replaced"]) == (3 * 7, 2 * 7)
+    before = snapshot(sampled)
+    assert not sampled.pull()["warnings"] and snapshot(sampled) == before
+
+    sampled.sample(repeat=1)
+    again = {t["data"]["chain_id"]: t for t in person.tasks(push(sampled, lead, [])[-1])}
+    person.rate(again[ids[5][1]], {}, was_cancelled=True)
+    person.rate(again[ids[4][1]], NO)
+    pulled = sampled.pull()
+    assert answers(sampled) == {ids[2]: YES, ids[3]: NO, ids[4]: NO} and not pulled["warnings"]
+    assert pulled["added"] == 2 * 7
+
+
+def test_a_skip_in_an_export_withdraws_a_rating(sampled, lead, team, tmp_path):
+    [project] = push(sampled, lead, team[:1])
+    rating = team[0].rate(team[0].tasks(project)[0], YES)
+    assert sampled.pull()["added"] == 7
+    team[0].call("PATCH", f"/api/annotations/{rating['id']}/", was_cancelled=True)
+    (file := tmp_path / "export.json").write_text(json.dumps(lead.tasks(project)))
+    assert sampled.import_ratings(file)["replaced"] == 7 and answers(sampled) == {}
+    assert sampled.pull()["added"] == 0
 
 
 def test_a_lost_project_is_rebuilt_with_what_remains(sampled, lead, team):
@@ -366,7 +405,7 @@ def test_no_released_key_is_gone(sampled, home, lead, team):
         "stop_studio": sampled.stop_studio(),
     }
     found = {key for name, each in results.items() for key in surface.keys(each, name)}
-    assert set(filter(surface.needs_studio, surface.pinned(found))) == found
+    assert set(filter(surface.needs_studio, surface.pinned())) <= found
 
 
 def test_undoing_a_pull_and_a_pushed_draw(sampled, lead, team):

@@ -12,7 +12,7 @@ import httpx
 import psutil
 import pytest
 from helpers import BEHAVIOURS, PROGRAM_CACHE, add_chains, chain, cli, exported
-from label_studio import Account, open_as, read_login, submit
+from label_studio import Account, await_keys, open_as, read_login, submit
 from playwright.sync_api import expect
 from sklearn.metrics import cohen_kappa_score
 
@@ -37,7 +37,9 @@ def rate_by_keyboard(page, answers):
             arg=list(endings),
         )
         remaining.remove(number := endings[shown.json_value()])
-        page.wait_for_timeout(500)  # The hotkeys are bound just after the task is drawn.
+        await_keys(page)
+        count = f"{len(TEXTS) - len(remaining)} of {len(TEXTS)}"
+        expect(page.get_by_text(count)).to_be_visible()
         for part in [
             *page.locator(".wb-row").all(),
             page.locator(".wb-answer"),
@@ -58,7 +60,8 @@ def rate_by_keyboard(page, answers):
                 assert (tabs := tabs + 1) < 60
             page.keyboard.type("quite unsure 1")
             page.keyboard.press("Enter")
-            expect(page.locator("input[name=note]")).to_be_hidden()
+            expect(page.locator("[name=note]")).to_be_empty()
+            page.keyboard.press("Tab")
         submit(page)
 
 
@@ -107,7 +110,6 @@ def test_two_annotators_and_an_adjudicator_in_chromium(home, browser):
         "TO RULE. Yes: second@example.org. No: first@example.org"
     )
     expect(page.locator(".wb-side")).to_contain_text("first@example.org noted: quite unsure 1")
-    page.wait_for_timeout(500)
     page.keyboard.press("7")
     expect(page.locator(".ant-radio-wrapper-checked")).to_have_count(1)
     submit(page)

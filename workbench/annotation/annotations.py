@@ -18,7 +18,8 @@ EDITED_BY = "edited by "
 PREDICTED = "filled in from a prediction"
 PATH_STEP = "\x1f"
 """Joins the steps of a taxonomy's path."""
-SUBMITTED_CONTROL = "wb_submitted"
+SUBMITTED_CONTROL, FIRST_SAVE_CONTROL = "wb_submitted", "wb_first_save"
+"""Hidden in our form."""
 
 _STRUCTURED = re.compile(r'\[?\s*\{\s*"(choices|text|taxonomy|start|end)"')
 _FLAT_DETAILS = {"annotation_id", "annotator", "created_at", "updated_at", "lead_time", "id"}
@@ -44,13 +45,12 @@ class Annotation:
     """Each with its `start`, `end`, `text` and `labels`."""
     is_skip: bool = False
     """As Label Studio has it, which leaves it set when the chain is reopened and answered."""
-    submitted: bool | None = None
-    """Whether it was last saved by Submit rather than by Skip, where our form has recorded that."""
+    was_skip: bool = False
+    """Whether it is known to have been a skip before it was last saved."""
 
     def last_act(self, asked: Iterable[str]) -> "Annotation":
         """Itself as an answer or, whatever its rows hold, as a skip."""
-        # Submit is recorded even where the form then refuses it for an unanswered row.
-        if not self.is_skip or (self.submitted and all(map(self.controls.get, asked))):
+        if not self.is_skip or (self.was_skip and all(map(self.controls.get, asked))):
             return replace(self, is_skip=False)
         return replace(self, controls={"note": self.controls.get("note", [])}, highlights=())
 
@@ -88,9 +88,12 @@ def read_annotations(row: Row, with_skips: bool = False) -> Iterator[Annotation]
         other = editor[0] if editor and set(editor).isdisjoint(author) else None
         highlights = [each.get("value") for each in results if each.name("type") == "labels"]
         found = _annotation(annotation, "id", author[0], other, dict(controls), task)
-        stamps = (each for each in results if each.name("from_name") == SUBMITTED_CONTROL)
-        submitted = next((bool(each.get("value")) for each in stamps), None)
-        yield replace(found, highlights=highlights, is_skip=is_skip, submitted=submitted)
+        was_skip = (
+            any(each.name("from_name") == SUBMITTED_CONTROL for each in results)
+            and FIRST_SAVE_CONTROL not in controls
+            and not annotation.get("draft_created_at")  # As after "Cancel skip".
+        )
+        yield replace(found, highlights=highlights, is_skip=is_skip, was_skip=was_skip)
 
 
 def _annotation(
@@ -111,7 +114,7 @@ def _annotation(
         predicted=row.get("parent_prediction") is not None,
         created_at=created_at,
         rated_at=row.time("updated_at") or created_at,
-        seconds=row.number("lead_time"),
+        seconds=row.duration("lead_time"),
         controls=controls,
         task=task,
         is_flat=task is row,

@@ -24,7 +24,7 @@ class Plan:
     raters: int | None
     """How many rate each chain; None for everyone."""
     chains: dict[str, list[str]] = field(default_factory=dict)
-    """Each annotator's chains, in their own order."""
+    """Each annotator's chains, in the order of their queue."""
 
 
 @dataclass

@@ -16,7 +16,7 @@ def share_out(
     seed: int,
     skipped: Mapping[str, Collection[str]] | None = None,
 ) -> dict[str, list[str]]:
-    """Each annotator's chains in their own order, changing `assigned` as little as will do.
+    """Each annotator's chains in the order given, changing `assigned` as little as will do.
 
     Every chain gets `raters` annotators, or all who are `active` if that is None, and loads
     are as even as the chains that are `fixed` to someone allow. Whoever is no longer active
@@ -34,7 +34,7 @@ def share_out(
         held[who] -= barred[who]
 
     def queue(who: str) -> list[str]:
-        return sorted(held[who], key=lambda chain: derive_seed(seed, who, chain))
+        return [chain for chain in chains if chain in held[who]]
 
     if raters is not None:
         _staff(

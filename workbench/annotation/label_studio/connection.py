@@ -29,7 +29,7 @@ def connect(study: StudyFolder, url: str | None, token: str | None) -> Server:
     if running and named in ("", running.url, running.public_url):
         # The study's own token goes to the study's own server and nowhere else.
         own_token = token or stored_secret(study, TOKEN) or ""
-        return Server(running.url, own_token, running.public_url, use_proxies=False)
+        return Server(running.url, own_token, running.public_url)
     url = named or load_team(study).url
     if not url or (not named and record and url == record.url):
         raise WorkbenchError(

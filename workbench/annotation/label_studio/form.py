@@ -5,6 +5,7 @@ from importlib.resources import files
 from itertools import cycle
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from workbench.annotation.annotations import FIRST_SAVE_CONTROL, SUBMITTED_CONTROL
 from workbench.codebook import Codebook
 
 # Yes is a digit, no is the key below it, and the one below that marks a passage.
@@ -14,6 +15,7 @@ _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#
 
 NOTES_FIELD = "annotator_notes"
 MARKS_CONTROL = "wb_marks"
+_UNUSED_KEY = "ctrl+alt+shift+f9"  # Label Studio gives a letter to a control that has no key.
 
 
 def votes_field(behaviour: str) -> str:
@@ -25,13 +27,18 @@ def open_field(behaviour: str) -> str:
     return f"{behaviour}_awaits"
 
 
-def form_xml(codebook: Codebook, with_votes: bool = False, with_marks: bool = False) -> str:
+def form_xml(
+    codebook: Codebook,
+    with_votes: bool = False,
+    with_marks: bool = False,
+    with_counter: bool = False,
+) -> str:
     """An adjudicator's form has the votes, and asks only for the answers that are in dispute."""
     root = Element("View")
     SubElement(root, "Style").text = "\n" + files(__package__).joinpath("form.css").read_text(
         "utf-8"
     )
-    page = SubElement(root, "View", className="wb-page")
+    page = SubElement(root, "View", className="wb-page" + " wb-counted" * with_counter)
     side = SubElement(page, "View", className="wb-side")
     _text(side, "prompt", "wb-box wb-prompt")
     _text(side, "answer", "wb-box wb-answer")
@@ -62,28 +69,38 @@ def form_xml(codebook: Codebook, with_votes: bool = False, with_marks: bool = Fa
             SubElement(choices, "Choice", _hotkey(number, place), value=value)
     if with_marks:
         _marks(questions, codebook)
-    _note(questions, codebook)
+    _note(questions)
+    _traces(root)
     indent(root)
     return tostring(root, encoding="unicode") + "\n"
 
 
-def _note(parent: Element, codebook: Codebook) -> None:
-    # Only a Filter takes the focus from a hotkey. This one filters nothing, and lets go.
-    key = {"hotkey": "n", "minlength": "9999", "toName": codebook.names[0]}
-    SubElement(SubElement(parent, "View", className="wb-to-note"), "Filter", key, name="wb_to_note")
-    note = {
-        "placeholder": "Note (optional): n, then Tab",
-        "rows": "1",
-        "maxSubmissions": "1",
-        "editable": "true",
-    }
-    SubElement(
-        SubElement(parent, "View", className="wb-note"),
-        "TextArea",
-        note,
-        name="note",
-        toName="chain",
-    )
+def _traces(parent: Element) -> None:
+    """A skip that is later answered and an answer that is later skipped differ in these alone."""
+    hidden = SubElement(parent, "View", className="wb-hidden")
+    # Submit fills in a default, and Skip does not.
+    default = {"defaultValue": "1", "hotkey": _UNUSED_KEY}
+    SubElement(hidden, "Number", default, name=SUBMITTED_CONTROL, toName="chain")
+    # Only a new form selects this, and it is saved only beside an answer.
+    beside = {"visibleWhen": "choice-selected", "readonly": "true"}
+    first = SubElement(hidden, "Choices", beside, name=FIRST_SAVE_CONTROL, toName="chain")
+    SubElement(first, "Choice", value="answered", selected="true", hotkey=_UNUSED_KEY)
+
+
+def _note(parent: Element) -> None:
+    """Between two unseen fields. Hotkeys are off in a field, so stray typing there does nothing."""
+    area = SubElement(parent, "View", className="wb-note-area")
+    _unseen_field(area, "before", "n")
+    note = {"placeholder": "Note (optional): n, then Tab", "rows": "1", "editable": "true"}
+    box = SubElement(area, "View", className="wb-note")
+    SubElement(box, "TextArea", note, name="note", toName="chain", showSubmitButton="true")
+    _unseen_field(area, "after", _UNUSED_KEY)
+
+
+def _unseen_field(parent: Element, place: str, hotkey: str) -> None:
+    # Only a Filter takes the focus from a hotkey. Enter in it picks a choice, unless read-only.
+    box = SubElement(parent, "View", className=f"wb-{place}-note")
+    SubElement(box, "Filter", name=f"wb_{place}_note", toName=FIRST_SAVE_CONTROL, hotkey=hotkey)
 
 
 def _marks(parent: Element, codebook: Codebook) -> None:
@@ -105,7 +122,7 @@ def instructions_html(codebook: Codebook) -> str:
         f"<p><strong>{escape(codebook.content_warning)}</strong></p>",
         f"<p>{escape(codebook.instructions)}</p>",
         "<p>A digit answers yes, and the key below it no. Ctrl+Enter submits, and Ctrl+Space "
-        "skips. The keys n and then Tab go to the note, and Enter keeps it.</p>",
+        "skips. The keys n and then Tab go to the note; Enter keeps it, and Tab leaves it.</p>",
     ]
     for behaviour in codebook.behaviours:
         examples = {"Yes": behaviour.yes_example, "No": behaviour.no_example}

@@ -1,22 +1,27 @@
 """Stores the passages that annotators highlight, as evidence."""
 
 from collections import defaultdict
+from datetime import timedelta
 
 from workbench.annotation.annotations import Annotation
 from workbench.annotation.label_studio.mirror import Mirror
+from workbench.annotation.label_studio.tasks import chain_of
 from workbench.errors import brief, listing
 from workbench.rows import Evidence
 
 
 def store_marks(mirror: Mirror) -> tuple[int, list[str]]:
-    """Returns how many are new, and warnings. An annotator's latest form holds all of theirs."""
+    """Returns how many are new, and warnings.
+
+    An annotator's latest form holds all of theirs, and only those beside a yes are evidence.
+    """
     study = mirror.study
     answered = [
-        (project, str(task["data"].get("chain_id")), annotation)
+        (project, chain_of(task), annotation)
         for project in mirror.live()
         if project.has_marks
         for task in mirror.tasks[project.key]
-        for annotation, flag in mirror.answers(project, task)
+        for annotation, flag in mirror.acts(project, task)
         if not flag
     ]
     if not answered:
@@ -33,11 +38,13 @@ def store_marks(mirror: Mirror) -> tuple[int, list[str]]:
         spans = _spans(annotation, chains[chain_id]["chain"], astray)
         for behaviour, version in project.versions.items():
             known = times[chain_id, project.annotator, behaviour]
-            if annotation.rated_at in known:
+            marked = sorted(spans[behaviour]) * (annotation.controls.get(behaviour) == ["yes"])
+            # Just after the form's own time, to take back whatever was stored from this form too.
+            at = annotation.rated_at + timedelta(microseconds=0 if marked else 1)
+            if at in known:
                 continue
-            is_taken_back = known and max(known) < annotation.rated_at
-            for start, end in sorted(spans[behaviour]) or [(0, 0)] * bool(is_taken_back):
-                known.add(annotation.rated_at)
+            for start, end in marked or [(0, 0)] * bool(known and max(known) < at):
+                known.add(at)
                 new.append(
                     {
                         "chain_id": chain_id,
@@ -46,7 +53,7 @@ def store_marks(mirror: Mirror) -> tuple[int, list[str]]:
                         "start": start,
                         "end": end,
                         "version": version,
-                        "marked_at": annotation.rated_at,
+                        "marked_at": at,
                     }
                 )
     study.evidence.append(new, study.history.new_entry("pull", {"url": mirror.server.url}))

@@ -1,6 +1,9 @@
 """The study's projects as they stand on the server, and the means to put them right."""
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+from dataclasses import replace
+from datetime import datetime
 
 from workbench.annotation.annotations import (
     EDITED_BY,
@@ -9,9 +12,9 @@ from workbench.annotation.annotations import (
     Annotation,
     read_annotations,
 )
-from workbench.annotation.label_studio.form import form_xml, instructions_html
+from workbench.annotation.label_studio.form import form_xml, instructions_html, open_field
 from workbench.annotation.label_studio.server import Server
-from workbench.annotation.label_studio.tasks import Task, TaskData, is_intact, sealed
+from workbench.annotation.label_studio.tasks import Task, TaskData, chain_of, is_intact, sealed
 from workbench.errors import WorkbenchError
 from workbench.hashing import digest
 from workbench.io.files.row import Row
@@ -36,6 +39,7 @@ class Mirror:
         self.tasks: dict[str, list[Task]] = {}
         """By the key of each project that the server has."""
         self._copies: dict[str, list[int]] = {}
+        self._pulled = _pulled_acts(study)
         on_server = server.projects()
         for project in self.team.projects:
             # By number and birth time too, in case someone rewrote the description.
@@ -109,27 +113,40 @@ class Mirror:
     def _form_for(self, project: Project) -> str:
         # Once there, the marks stay: the server keeps a control that has been used.
         project.has_marks |= self.study.settings.annotation.evidence and project.round is not None
-        return form_xml(self.study.codebook, project.round is None, project.has_marks)
+        return form_xml(
+            self.study.codebook, project.round is None, project.has_marks, self.server.is_own
+        )
+
+    def acts(self, project: Project, task: Task) -> list[tuple[Annotation, str | None]]:
+        """Each answer and skip, with the reason why it is not the annotator's own, if any."""
+        data = task["data"]
+        asked = [name for name in project.versions if project.round or data.get(open_field(name))]
+        pulled = self._pulled[project.annotator, project.round, chain_of(task)]
+        found = []
+        row = Row(task, f"Task {task['id']} at {self.server.url}")
+        for each in read_annotations(row, with_skips=True):
+            # What an earlier pull saw of it tells more than the form can.
+            if earlier := [act for act in pulled if each.created_at <= act[0] < each.rated_at]:
+                each = replace(each, was_skip=not max(earlier)[1])
+            found.append((each.last_act(asked), self._flag(project, task, each)))
+        return found
+
+    def answers(self, project: Project, task: Task) -> list[tuple[Annotation, str | None]]:
+        return [(each, flag) for each, flag in self.acts(project, task) if not each.is_skip]
 
     def skips(self, project: Project) -> Iterator[Skip]:
         """Anyone's. Another's leaves the task in the annotator's queue."""
         for task in self.tasks[project.key]:
-            for each in read_annotations(Row(task, f"Task {task['id']}"), with_skips=True):
-                if not each.is_skip:
-                    continue
-                yield {
-                    "chain_id": str(task["data"].get("chain_id")),
-                    "annotator": self.email(project, each.author),
-                    "queue": project.annotator,
-                    "round": project.round,
-                    "skipped_at": each.rated_at,
-                    "note": each.note(),
-                }
-
-    def answers(self, project: Project, task: Task) -> list[tuple[Annotation, str | None]]:
-        """Each answer to a task, with the reason why it is not the annotator's own, if any."""
-        row = Row(task, f"Task {task['id']} at {self.server.url}")
-        return [(each, self._flag(project, task, each)) for each in read_annotations(row)]
+            for each, _ in self.acts(project, task):
+                if each.is_skip:
+                    yield {
+                        "chain_id": chain_of(task),
+                        "annotator": self.email(project, each.editor or each.author),
+                        "queue": project.annotator,
+                        "round": project.round,
+                        "skipped_at": each.rated_at,
+                        "note": each.note(),
+                    }
 
     def email(self, project: Project, account: str) -> str:
         if account == str(project.account):
@@ -207,6 +224,17 @@ class Mirror:
         if annotation.predicted:
             return PREDICTED
         return None if is_intact(task) else "the task's text was changed on the server"
+
+
+def _pulled_acts(study: StudyFolder) -> defaultdict[tuple, set[tuple[datetime, bool]]]:
+    """By queue, round and chain: the time of each stored act, and whether it is an answer."""
+    acts = defaultdict(set)
+    for skip in study.skips.rows():
+        acts[skip["queue"], skip["round"], skip["chain_id"]].add((skip["skipped_at"], False))
+    for each in study.ratings.rows(["annotator", "round", "chain_id", "rated_at", "value"]):
+        if each["value"] is not None and each["rated_at"]:
+            acts[each["annotator"], each["round"], each["chain_id"]].add((each["rated_at"], True))
+    return acts
 
 
 def has_work(task: Task) -> bool:

@@ -8,14 +8,14 @@ from workbench.annotation.label_studio.connection import connect
 from workbench.annotation.label_studio.form import open_field
 from workbench.annotation.label_studio.marks import store_marks
 from workbench.annotation.label_studio.mirror import Mirror
-from workbench.annotation.label_studio.tasks import Task
+from workbench.annotation.label_studio.tasks import Task, chain_of
 from workbench.annotation.record import time_of, weigh
 from workbench.annotation.workload import chains_done, workloads
 from workbench.errors import WorkbenchError, listing
 from workbench.results.annotation import NewSkip, ProjectPulled, Pulled
 from workbench.rows import Rating, Skip
 from workbench.study.folder import StudyFolder
-from workbench.study.ratings import REVIEW, RULING, VOTE, current_ratings, history
+from workbench.study.ratings import REVIEW, RULING, SKIPPED, VOTE, current_ratings, history
 from workbench.study.team import Project, load_team
 
 _ANSWERS: dict[tuple[str, ...], bool] = {("yes",): True, ("no",): False}
@@ -128,8 +128,11 @@ def _ratings(
 ) -> Iterator[Rating]:
     where = f"answers in project {project.id} ({project.annotator})"
     for task in mirror.tasks[project.key]:
-        for annotation, flag in mirror.answers(project, task):
-            if (chain_id := str(task["data"].get("chain_id"))) not in chain_ids:
+        chain_id = chain_of(task)
+        for annotation, flag in mirror.acts(project, task):
+            if annotation.is_skip and (flag or chain_id not in chain_ids):
+                continue
+            if chain_id not in chain_ids:
                 problems[
                     f"{where} are to tasks that this study never sent or has withdrawn, and stay "
                     "there."
@@ -148,7 +151,8 @@ def _ratings(
                 "value": None,
                 "version": "",
                 "rated_at": annotation.rated_at,
-                "source": annotation.source,
+                # An adjudicator can have several tasks for one chain, and skips just this one.
+                "source": annotation.source + SKIPPED * bool(annotation.is_skip and project.round),
                 "note": annotation.note(),
                 "seconds": annotation.seconds,
                 "chain_id": chain_id,
@@ -173,7 +177,9 @@ def _ratings(
 def _summary(
     project: Project, tasks: list[Task], ratings: list[Rating], skips: list[Skip]
 ) -> ProjectPulled:
-    rated = {r["chain_id"] for r in ratings if r["value"] is not None and not r["flag"]}
+    sound = sorted((rating for rating in ratings if not rating["flag"]), key=time_of)
+    last = {(rating["chain_id"], rating["behaviour"]): rating["value"] for rating in sound}
+    rated = {chain_id for (chain_id, _), value in last.items() if value is not None}
     skipped = {each["chain_id"] for each in skips if each["annotator"] == project.annotator}
     return {
         "round": project.round,

@@ -7,11 +7,11 @@ from workbench.annotation.label_studio.assign import share_out
 from workbench.annotation.label_studio.mirror import Mirror, has_work
 from workbench.annotation.label_studio.own_server.private import write_login
 from workbench.annotation.label_studio.pull import store_answers
-from workbench.annotation.label_studio.tasks import tasks_for
+from workbench.annotation.label_studio.tasks import chain_of, tasks_for
 from workbench.annotation.workload import Done, chains_done
 from workbench.hashing import derive_seed
 from workbench.results.annotation import Login, ProjectSent, Pushed
-from workbench.study.draws import drawn_chains
+from workbench.study.draws import in_sheet_order
 from workbench.study.team import Plan
 
 # The next tasks in a queue may be on someone's screen, so they are never moved.
@@ -23,7 +23,7 @@ def send_rounds(mirror: Mirror, raters: int | None) -> Pushed:
     study = mirror.study
     team = mirror.team
     pulled = store_answers(mirror)
-    sample = drawn_chains(study)
+    sample = in_sheet_order(study)
     done = chains_done(study)
     rounds = {int(n): list(chains) for n, chains in sample.groupby("round")["chain_id"]}
     _open_rounds(mirror, list(rounds), raters)
@@ -95,9 +95,7 @@ def _share(mirror: Mirror, plan: Plan, chains: list[str], done: Done) -> None:
             tasks = mirror.tasks[project.key]
             untouched = [task for task in tasks if not has_work(task)]
             held = [*filter(has_work, tasks), *untouched[:_ON_SCREEN]]
-            fixed[who] |= {str(task["data"].get("chain_id")) for task in held} & set(
-                plan.chains[who]
-            )
+            fixed[who] |= set(map(chain_of, held)) & set(plan.chains[who])
     skipped = defaultdict(set)
     for skip in mirror.study.skips.rows():
         who = skip["annotator"]

@@ -28,12 +28,11 @@ class ServerProject(TypedDict):
 
 
 class Server:
-    def __init__(
-        self, url: str, token: str, public_url: str | None = None, use_proxies: bool = True
-    ) -> None:
+    def __init__(self, url: str, token: str, public_url: str | None = None) -> None:
+        """Only the study's own server has a `public_url`."""
         self.url = _checked_url(url)
         self.public_url = public_url or self.url
-        self._use_proxies = use_proxies
+        self.is_own = public_url is not None
         # With stray whitespace, the HTTP library's exception would quote the token.
         self._token = token.strip()
         if not (self._token.isascii() and self._token.isprintable()) or " " in self._token:
@@ -42,11 +41,20 @@ class Server:
                 "Copy it again from Account & Settings in Label Studio."
             )
         with self._calling("sign in"):
-            http = httpx.Client(timeout=_TIMEOUT, follow_redirects=True, trust_env=use_proxies)
+            http = httpx.Client(timeout=_TIMEOUT, follow_redirects=True, trust_env=not self.is_own)
             self._sdk = LabelStudio(
                 base_url=self.url, api_key=self._token, httpx_client=http, timeout=_TIMEOUT.read
             )
             self.owner: str = self._sdk.users.whoami().email.lower()
+            edition = self._sdk.versions.get().edition
+        # The others have no synchronous export, and answer an import before they have made it.
+        if edition not in ("Community", None):
+            raise WorkbenchError(
+                f"{self.url} runs Label Studio {brief(edition)}, and workbench supports only the "
+                "Community edition. Nothing was changed there. Run `workbench studio start` for "
+                "a server of your own, or bring a project's JSON export to `workbench import "
+                "ratings`."
+            )
 
     def members(self) -> dict[int, str]:
         """Each account's email, by its number."""
@@ -57,7 +65,7 @@ class Server:
         """By the invitation form: an account made through the API can never log in."""
         with self._calling(f"make an account for {email}"):
             invitation = self._sdk.organizations.invites.get_invite_link().token
-            with httpx.Client(timeout=_TIMEOUT, trust_env=self._use_proxies) as browser:
+            with httpx.Client(timeout=_TIMEOUT, trust_env=not self.is_own) as browser:
                 address = f"{self.url}/user/signup/?token={invitation}"
                 csrf = re.search(
                     r'name="csrfmiddlewaretoken" value="(\w+)"', browser.get(address).text

@@ -5,8 +5,9 @@ from typing import NotRequired, TypedDict
 
 from workbench.hashing import digest
 from workbench.rows import Chain
-from workbench.study.answers import question_text, shown_answer
+from workbench.study.answers import FINAL_RESPONSE, final_answer_text, own_cells, question_text
 from workbench.study.folder import StudyFolder
+from workbench.study.reasoning import hidden_reasoning_note
 
 TaskData = dict[str, str]
 
@@ -43,6 +44,10 @@ def sealed(data: TaskData) -> NewTask:
     return {"data": data, "meta": {"checksum": _checksum(data)}}
 
 
+def chain_of(task: Task) -> str:
+    return str(task["data"].get("chain_id"))
+
+
 def is_intact(task: Task) -> bool:
     """False if someone changed the task on the server, or made it there."""
     return (task.get("meta") or {}).get("checksum") == _checksum(task["data"])
@@ -55,11 +60,16 @@ def _checksum(data: TaskData) -> str:
 def _task_data(chain: Chain) -> TaskData:
     prompt = question_text(chain) or "(no question recorded)"
     text = chain["chain"].strip() or "(the chain is empty)"
-    answer = f"Final answer: {shown_answer(chain)}"
-    lines = f"{prompt}\n{text}\n{answer}".splitlines()
-    if sum(1 + len(line) // _CHARACTERS_A_LINE for line in lines) > _VISIBLE_LINES:
+    beside = [hidden_reasoning_note(chain)]
+    if sum(1 + len(line) // _CHARACTERS_A_LINE for line in text.splitlines()) > _VISIBLE_LINES:
         ending = " ".join(text.split())[-_ENDING_CHARACTERS:]
-        answer = f"This chain is long: scroll to read it all. It ends:\n…{ending}\n{answer}"
+        beside.append(f"This chain is long: scroll to read it all. It ends:\n…{ending}")
+    reply = own_cells(chain).get(FINAL_RESPONSE)
+    if chain["cot_answer"] is not None or not reply:
+        beside.append(f"Final answer: {final_answer_text(chain)}")
+    if reply:
+        beside.append(f"The model's reply after its reasoning:\n{reply}")
+    answer = "\n\n".join(filter(None, beside))
     fields = dict(zip(_SEALED, (chain["chain_id"], prompt, text, answer), strict=True))
     # PostgreSQL, which larger servers use, cannot store a NUL.
     return {field: value.replace("\0", "\ufffd") for field, value in fields.items()}
