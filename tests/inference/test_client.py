@@ -97,6 +97,16 @@ def test_a_request_that_timed_out_is_not_sent_again(connect):
 
 
 @BOTH
+def test_nor_is_one_that_a_gateway_gave_up_on(connect):
+    with (
+        chat_server(lambda body: (504, {}, {})) as server,
+        pytest.raises(WorkbenchError, match="504"),
+    ):
+        ask(connect, server.url)
+    assert len(server.bodies) == 1
+
+
+@BOTH
 def test_an_error_inside_a_200_is_an_error(connect):
     with (
         chat_server(lambda body: {"error": {"message": "No provider."}}) as server,

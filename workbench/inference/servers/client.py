@@ -16,6 +16,8 @@ CROWDED = "Context size has been exceeded"
 """llama.cpp's slots share one context, and have filled it between them."""
 LOGPROBS_NAMED = re.compile(r"log[ _-]?prob", re.IGNORECASE)
 _RETRIES = 8
+_GATEWAY_TIMEOUTS = (504, 524)
+"""The server behind the gateway goes on with the request, and bills it."""
 _AGAIN = "and run the command again. What is finished is kept."
 
 
@@ -146,7 +148,8 @@ class _Connection(httpx2.Client):
             raise _unreachable(self._shown, error) from None
         self._has_answered = True
         said = response.text if response.is_server_error else ""
-        if CROWDED in said or LOGPROBS_NAMED.search(said):  # The caller has a remedy for these.
+        has_remedy = CROWDED in said or LOGPROBS_NAMED.search(said)
+        if has_remedy or response.status_code in _GATEWAY_TIMEOUTS:
             response.headers["x-should-retry"] = "false"
         return response
 
