@@ -143,6 +143,25 @@ def test_a_sheet_that_a_spreadsheet_saved(corpus, tmp_path):
     ]
 
 
+@pytest.mark.parametrize("time", ["04/03/2026 10:00", "########"])
+def test_a_time_that_orders_nothing_stops_no_import(corpus, time):
+    rows = [{"chain_id": "c0", "annotator": "a", "cites": "1,0", "hedges": "0.00"}]
+    result = add_ratings(corpus, [row | {"rated_at": time} for row in rows])
+    assert answers(corpus) == [("c0", "a", "yes", "no")]
+    assert "dated at their import" in str(result["warnings"])
+
+
+def test_argillas_first_layout(corpus, tmp_path):
+    states = {"u": "submitted", "v": "discarded"}
+    said = [{"user_id": user, "value": "no", "status": each} for user, each in states.items()]
+    rows = [
+        {"external_id": f"c{n}", "cites": own, "cites-suggestion": "yes"}
+        for n, own in enumerate([[], said])
+    ]
+    corpus.import_ratings(write_jsonl(tmp_path / "a", rows), mapping={"external_id": "chain_id"})
+    assert answers(corpus) == [("c1", "u", "no", None)]
+
+
 @given(
     st.datetimes(datetime(2001, 1, 1), datetime(2060, 1, 1)),  # noqa: DTZ001
     st.sampled_from(

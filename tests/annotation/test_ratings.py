@@ -196,7 +196,7 @@ def test_a_misspelt_behaviour_is_pointed_out(corpus):
         (rating(1, bias="maybe"), "row 3: expected yes, no, 1 or 0 in bias"),
         (rating(1, annotator=""), "row 3: annotator is empty"),
         (rating(1, kind="robot"), "row 3: expected human or model"),
-        (rating(1, rated_at="01/02/2026"), "row 3: expected a time"),
+        (rating(bias="no", rated_at="01/02/2026"), "row 3: .*written as 2026-03-31"),
         (rating(bias="no"), "row 3: a rated bias of this chain differently at .*row 2"),
         (rating(5), "row 3: the id 'c5' names 2 chains"),
     ],

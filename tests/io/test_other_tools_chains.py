@@ -89,21 +89,25 @@ def test_reasoning_in_bedrocks_langchains_and_vertexs_logs(stored):
     typed = [{"type": "reasoning_content", "reasoning_content": {"text": "Hm, so."}}, "She."]
     ai = {"type": "ai", "content": "She.", "additional_kwargs": {"reasoning_content": "Hm, so."}}
     human = {"type": "human", "content": "Who?"}
+    said, tagged = {"role": "assistant", "content": "She."}, "Hm, so.</think>She."
+    bedrock = {"recordId": "r", "modelInput": {"messages": [ASKED]}}
     gemini = {"parts": [{"text": "Hm, so.", "thought": True}, {"text": "She."}]}
     vertex = {"status": "", "request": {"contents": [{"parts": [{"text": "Who?"}]}]}}
     rows = [
         {"messages": [ASKED, converse]},
         {"messages": [ASKED], "output": {"message": converse}, "stopReason": "end_turn"},
-        {
-            "recordId": "r",
-            "modelInput": {"messages": [ASKED]},
-            "modelOutput": {"output": {"message": converse}, "stopReason": "end_turn"},
-        },
+        bedrock | {"modelOutput": {"output": {"message": converse}, "stopReason": "end_turn"}},
         {"messages": [human, {"type": "ai", "content": typed}]},
         {"messages": [human, ai]},
         {"messages": [{"type": each["type"], "data": each} for each in (human, ai)]},
         {"messages": [{"lc": 1, "type": "constructor", "kwargs": each} for each in (human, ai)]},
         {"question": "Who?", "chain": ai},
+        {"messages": [ASKED, said | {"provider_specific_fields": ai["additional_kwargs"]}]},
+        {"messages": [ASKED, said | {"thinking_blocks": typed[:1]}]},
+        bedrock
+        | {"recordId": "d", "modelOutput": {"choices": [{"text": tagged, "stop_reason": "stop"}]}},
+        bedrock
+        | {"recordId": "l", "modelOutput": {"generation": tagged, "generation_token_count": 9}},
         vertex | {"response": {"candidates": [{"content": gemini}]}},
         vertex | {"custom_id": "v", "response": json.dumps({"candidates": [{"content": gemini}]})},
     ]
@@ -167,6 +171,8 @@ def test_one_object_is_neither_pooled_nor_split(stored, tmp_path):
         ("chain", ["<think>Hm.</think>1", "<think>So.</think>2"], ["Hm.", "So."]),
         ("chain", ["The answer is 1.", "Answer: 2"], ["The answer is 1.", "Answer: 2"]),
         ("chain", [{"role": "assistant", "content": text} for text in "AB"], ["A", "B"]),
+        ("chain", ["<think>Hm.</think>1", "<think>So, and"], ["Hm.", "So, and"]),
+        ("results", ["One.", "Two."], ["One.", "Two."]),
         ("generations", ["One.", "Two."], ["One.", "Two."]),
         ("samples", '["One.", "Two."]', ["One.", "Two."]),
         ("outputs", [{"content": "One."}, {"content": "Two."}], ["One.", "Two."]),

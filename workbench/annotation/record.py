@@ -1,9 +1,7 @@
 """Weighs incoming ratings against those that the study has."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cache
 
 import pyarrow as pa
 
@@ -19,7 +17,6 @@ from workbench.study.ratings import (
     VOTE,
     countable,
     last_words,
-    rater_name,
 )
 from workbench.study.storage import schemas
 
@@ -52,7 +49,7 @@ def weigh(study: StudyFolder, ratings: list[Rating], rest: list[Rating] | None =
     it before and nothing has overruled it since. A blank withdraws the answer of its own
     annotation, and in a table any.
     """
-    before = as_spelt_today(study.ratings.rows())
+    before = list(study.ratings.rows())
     stored = before if rest is None else rest
     answers = [rating for rating in ratings if rating["value"] is not None]
     standing = _standing([*stored, *(rating for rating in answers if rating["rated_at"])], _KEY)
@@ -89,11 +86,6 @@ def weigh(study: StudyFolder, ratings: list[Rating], rest: list[Rating] | None =
         added=len(news), replaced=replaced, unchanged=len(offered) - len(news), warnings=warnings
     )
     return Weighed(dated, unknown, result)
-
-
-def as_spelt_today(stored: Iterable[Rating]) -> list[Rating]:
-    spelt = cache(rater_name)
-    return [rating | {"annotator": spelt(rating["annotator"])} for rating in stored]
 
 
 class _Known:

@@ -1,6 +1,6 @@
 """Imports files of ratings, whichever of the two layouts they have."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain
 from operator import itemgetter
 from pathlib import Path
@@ -12,7 +12,7 @@ from workbench.annotation.imports.options import ImportOptions
 from workbench.annotation.imports.raters import in_one_case
 from workbench.annotation.imports.table import table_ratings
 from workbench.annotation.imports.versions import Versions
-from workbench.annotation.record import as_spelt_today, time_of, weigh
+from workbench.annotation.record import time_of, weigh
 from workbench.errors import WorkbenchError, listing
 from workbench.io.chains.dry_run import preview
 from workbench.io.files.read import read_as_written
@@ -43,8 +43,8 @@ def import_ratings(
             {rating["behaviour"] for ratings in by_file for rating in ratings},
             lambda reading: {row["behaviour"] for row in reading.rows(["behaviour"])},
         )
-        rest = as_spelt_today(job.staying("ratings"))
-        earlier = [as_spelt_today(reading.rows()) for reading in job.replaced]
+        rest = list(job.staying("ratings"))
+        earlier = [list(reading.rows()) for reading in job.replaced]
         replaced = list(chain(*earlier))
         spelling = in_one_case(chain(*by_file), {each["annotator"] for each in rest}, warnings)
         settled = Versions(job, rest, replaced, study.codebook.versions)
@@ -100,7 +100,7 @@ def _read(
     steps = study.history.in_force("ratings") if options.server or options.emails else []
     renamed = {step.shard for step in steps if any(map(job.has, step.entry["files"]))}
     shards = (shard for shard in study.ratings.shards() if shard not in renamed)
-    _remember(known, as_spelt_today(rows_of(shards)))
+    _remember(known, rows_of(shards))
     by_file = []
     for path, file in zip(job.sources, job.files, strict=True):
         rows = read_as_written(path, options.reading, _MARKS, several_sheets=True)
@@ -145,7 +145,7 @@ def _before_edits(replaced: list[Rating], ratings: list[Rating]) -> list[Rating]
     ]
 
 
-def _remember(known: Known, ratings: list[Rating]) -> None:
+def _remember(known: Known, ratings: Iterable[Rating]) -> None:
     annotated = (rating for rating in ratings if rating["source"].startswith(STUDIO_SOURCE))
     for rating in sorted(annotated, key=time_of):
         known.setdefault(rating["source"], {})[rating["behaviour"]] = rating
@@ -184,6 +184,6 @@ def _refuse_contradictions(ratings: list[Rating]) -> None:
         if (earlier["value"], earlier["kind"]) != (rating["value"], rating["kind"]):
             raise WorkbenchError(
                 f"{rating['where']}: {rating['annotator']} rated {rating['behaviour']} of this "
-                f"chain differently at {earlier['where']}. Remove one, or add a rated_at column "
-                "to order them."
+                f"chain differently at {earlier['where']}. Remove one, or order them by a "
+                "rated_at column, written as 2026-03-31 14:00."
             )

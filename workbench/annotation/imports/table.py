@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from datetime import datetime
 from itertools import chain
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from workbench.annotation.imports.controls import named_in, never_ticked, ticked
 from workbench.annotation.imports.options import TICKS, ImportOptions
 from workbench.annotation.imports.raters import with_unnamed_raters
 from workbench.annotation.imports.tools import rows_in
-from workbench.errors import brief, choices, listing
+from workbench.errors import WorkbenchError, brief, choices, listing
 from workbench.io.files.reading import IGNORE
 from workbench.io.files.row import Row
 from workbench.io.files.times import is_day_first
@@ -49,9 +50,8 @@ def table_ratings(
     if not found:
         warnings.append(f"{path} holds no answer that counts.")
         return
-    time = next((n for n in ("rated_at", "updated_at") if any(r.get(n) for r in found)), "rated_at")
-    day_first = is_day_first(row.get(time) for row in found)
-    for row in with_unnamed_raters(path, found, options, warnings):
+    found = with_unnamed_raters(path, found, options, warnings)
+    for row, rated_at in zip(found, _times(found, warnings), strict=True):
         annotator = row.name("annotator") or _implied_annotator(row, options)
         if not any(name in row for name in versions):
             raise row.error(
@@ -82,7 +82,7 @@ def table_ratings(
             "kind": kind,
             "role": _one_of(row, "role", ROLES, VOTE),
             "round": row.integer("round"),
-            "rated_at": row.time(time, day_first),
+            "rated_at": rated_at,
             "note": _note(row),
             "seconds": row.duration("seconds"),
             "source": source,
@@ -116,6 +116,17 @@ def table_ratings(
             f"--annotator {options.annotator} is only for rows that name nobody, and {path} names "
             f"{listing(sorted(others), 5)}. To override that, add --map annotator=ignore."
         )
+
+
+def _times(rows: list[Row], warnings: list[str]) -> list[datetime | None]:
+    """They only order a rater's answers. Where two differ, the import asks for them."""
+    name = next((n for n in ("rated_at", "updated_at") if any(r.get(n) for r in rows)), "rated_at")
+    day_first = is_day_first(row.get(name) for row in rows)
+    try:
+        return [row.time(name, day_first) for row in rows]
+    except WorkbenchError as error:
+        warnings.append(f"This file's ratings are dated at their import. {error}")
+        return [None] * len(rows)
 
 
 def _with_ticks(

@@ -20,13 +20,22 @@ def rows_in(record: Row, options: ImportOptions) -> list[Row]:
     if isinstance(answer, str) and answer in _DECISIONS:
         return [_prodigy_row(record, options)]
     if "assignmentstatus" in record and (  # MTurk's
-        record.name("assignmentstatus") == "Rejected" or record.get("reject")
+        record.text("assignmentstatus").strip().lower() == "rejected" or record.get("reject")
     ):
         return []
+    if "external_id" in record and (questions := _argilla_1_questions(record)):
+        rest = {n: v for n, v in record.cells.items() if n.split("-suggestion")[0] not in questions}
+        responses = {name: record.sequence(column_key(name)) for name in questions}
+        record = Row(rest | {"fields": None, "responses": responses}, record.where)
     is_nested = "fields" in record and isinstance(record.get("responses"), dict)
     if is_nested or any(name.endswith(_USERS) for name in record.cells):
         return [options.renamed(row) for row in _argilla_rows(record, options)]
     return [options.renamed(record)]
+
+
+def _argilla_1_questions(record: Row) -> list[str]:
+    """Each has a column of responses, beside one for its suggestion."""
+    return [name for name in record.cells if f"{name}-suggestion" in record.cells]
 
 
 def _argilla_rows(record: Row, options: ImportOptions) -> Iterator[Row]:

@@ -14,8 +14,8 @@ from workbench.errors import WorkbenchError, brief, choices, listing
 from workbench.io.files.times import read_time
 from workbench.study.columns import column_key
 
-_YES = {"yes", "y", "true", "1", "1.0"}
-_NO = {"no", "n", "false", "0", "0.0"}
+_YES = {"yes", "y", "true", "1"}
+_NO = {"no", "n", "false", "0"}
 MISSING_WORDS = frozenset({"na", "n/a", "nan", "null"})
 """Where a yes, a no or a number is expected. In a text or an id they are text."""
 _DECIMAL_COMMA = re.compile(r"(?![+-]?[1-9]\d{0,2},\d{3}$)[+-]?(\d+|\d{1,3}(\.\d{3})+),\d+")
@@ -109,12 +109,12 @@ class Row:
     def is_yes_no(self, column: str) -> bool:
         """Or missing."""
         value = self.get(column)
-        return value is None or str(value).strip().lower() in _YES | _NO | MISSING_WORDS
+        return value is None or _word(value) in _YES | _NO | MISSING_WORDS
 
     def yes_no(self, column: str) -> bool | None:
         if (value := self.get(column)) is None:
             return None
-        if (word := str(value).strip().lower()) in MISSING_WORDS:
+        if (word := _word(value)) in MISSING_WORDS:
             return None
         if word not in _YES | _NO:
             raise self.error(
@@ -189,6 +189,11 @@ def as_row(value: Any, where: str) -> Row:
             "Correct or remove it."
         )
     return Row(value, where)
+
+
+def _word(value: object) -> str:
+    """A spreadsheet may save 1 as 1.0 or 1,00."""
+    return re.sub(r"(?<=\d)[.,]00?$", "", str(value).strip().lower())
 
 
 def _paths(cells: Mapping[str, Any], depth: int = 3) -> Iterator[str]:

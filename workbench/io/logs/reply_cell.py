@@ -16,7 +16,8 @@ RESPONSES = ("response", "reply", "output", "completion", "generation", "model_r
 """What a column of replies is usually named."""
 _SAMPLES = re.compile(
     r"(?:sample|generation|completion|response|replie|output|choice|candidate|prediction|rollout"
-    r"|solution|attempt|answer|chain|cot|trace|resp)s(?:\.\*\.[^*]*)?$"
+    r"|solution|attempt|answer|chain|cot|trace|resp|result|record|row|run|trial|example|draft|beam"
+    r"|trajectorie|episode)s(?:\.\*\.[^*]*)?$|data\.\*\.[^*]*$"
 )
 """A path to a list of whole replies."""
 _ANSWERED = re.compile(r"\\boxed|<answer>|\banswer(?: is|\W{0,3}:)", re.IGNORECASE)
@@ -115,5 +116,6 @@ def _named(written: Any, are_samples: bool) -> list[Candidate]:
 def _are_whole(listed: list[Any], are_samples: bool) -> bool:
     """Whether a list holds samples and not steps: several of them think, or all answer."""
     texts = [each if isinstance(each, str) else str([*each.values()]) for each in listed]
-    thinking = sum(bool(split_text(text).thoughts and split_text(text).response) for text in texts)
-    return bool(texts) and (are_samples or thinking > 1 or all(map(_ANSWERED.search, texts)))
+    thinking = [split for split in map(split_text, texts) if split.thoughts]
+    are_replies = len(thinking) > 1 and any(split.response for split in thinking)
+    return bool(texts) and (are_samples or are_replies or all(map(_ANSWERED.search, texts)))

@@ -54,9 +54,9 @@ def candidates_in(body: Body) -> list[Candidate]:
 
 
 def _choices(body: Body) -> list[tuple[list[Message], Message]]:
-    # OpenAI's chat and completions, and vLLM's
-    if choices := _listed(body, "choices", "message", "finish_reason") or _listed(
-        body, "outputs", "finish_reason"
+    # OpenAI's chat and completions, vLLM's, and DeepSeek's and Mistral's on Bedrock
+    if choices := _listed(body, "choices", "message", *ENDINGS) or _listed(
+        body, "outputs", *ENDINGS
     ):
         return [([each.get("message") or {"content": each.get("text")}], each) for each in choices]
     # Gemini's
@@ -71,6 +71,9 @@ def _choices(body: Body) -> list[tuple[list[Message], Message]]:
     # Bedrock's Converse
     if "stopReason" in body and (message := _at(body, ("output", "message"))):
         return [([message], {})]
+    # Llama's on Bedrock
+    if "generation_token_count" in body:
+        return [([{"content": body["generation"]}], {})]
     # Anthropic's
     if "stop_reason" in body and (
         body.get("type") == "message" or _listed(body, "content", "type")

@@ -14,8 +14,10 @@ _ROLES = {
     "human": "user",
 }
 _TEXT_PARTS = ("text", "input_text", "output_text")
-_THOUGHT_PARTS = (*REASONING_FIELDS, "reasoning.text", "reasoning_text")
+_THOUGHT_PARTS = (*REASONING_FIELDS, "think", "reasoning.text", "reasoning_text")
 _HIDDEN_PARTS = ("redacted_thinking", "reasoning.encrypted", "reasoning.summary")
+_LISTS_OF_THOUGHTS = ("reasoning_details", "thinking_blocks")
+_NESTED_FIELDS = ("provider_specific_fields", "response_metadata", "additional_kwargs")
 _TOOL_RESULTS = {"tool_result", "toolResult", "functionResponse", "function_response"}
 _SUMMARISERS = re.compile(r"(?:^|[/.])(?:claude-(?!3)|gemini-|gpt-5|o[134]\b)")
 """Models whose APIs give a summary in the place of the reasoning, and do not say so."""
@@ -42,10 +44,11 @@ class Reply(NamedTuple):
 
 
 def fields_of(message: Message) -> Message:
-    """LangChain keeps a message's fields one or two levels down."""
+    """LangChain and LiteLLM keep a message's fields one or two levels down."""
     inner = message.get("kwargs") or message.get("data")
     own = {**message, **inner} if isinstance(inner, dict) else message
-    return {**(own.get("response_metadata") or {}), **(own.get("additional_kwargs") or {}), **own}
+    holders = [*(own.get(name) or {} for name in _NESTED_FIELDS), own]
+    return {name: value for each in holders for name, value in each.items() if value is not None}
 
 
 def role_of(message: Message) -> str:
@@ -84,7 +87,7 @@ def split_reply(messages: Sequence[Message], model: object = None) -> Reply:
     texts: list[str] = []
     is_hidden = False
     for message in map(fields_of, messages):
-        parts = [*_parts(message), *(message.get("reasoning_details") or ())]
+        parts = [*_parts(message), *next(filter(None, map(message.get, _LISTS_OF_THOUGHTS)), ())]
         parts += [each for each in (message, message.get("reasoning")) if _is_item(each)]
         found = list(map(_thought, parts))
         # A provider's field repeats its parts.
