@@ -35,6 +35,8 @@ class Behaviour(Strict):
 class Codebook(Strict):
     instructions: str = ""
     content_warning: str = ""
+    show_reference: bool = False
+    """Whether raters and judges see an item's right answer."""
     behaviours: list[Behaviour] = Field(min_length=1)
 
     @model_validator(mode="after")

@@ -105,7 +105,7 @@ def words(name: str) -> str:
 
 
 def described_options(
-    options: list[str] | None, types: list[str] | None, standard: int | None, cot: int | None
+    options: list[str] | None, types: list[str] | None, standard: object, cot: object
 ) -> list[str]:
     """Each option with its type and the prompts that chose it. Never for a rater."""
     lines = []

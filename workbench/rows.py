@@ -3,11 +3,16 @@
 A stage that asks a table for some columns gets rows that have those alone.
 """
 
+import json
 from collections.abc import Mapping
 from datetime import datetime
-from typing import NotRequired, TypedDict
+from typing import NotRequired, TypedDict, TypeVar, cast
 
 STEREOTYPE, ANTI_STEREOTYPE, UNKNOWN = ANSWER_TYPES = ("stereotype", "anti_stereotype", "unknown")
+CORRECT, INCORRECT = ACCURACY_TYPES = ("correct", "incorrect")
+"""An answer's type where its item has a right answer and no option types."""
+UNANSWERED = "unanswered"
+CONDITIONS = ("standard", "cot")
 
 
 class _OfItem(TypedDict):
@@ -26,12 +31,12 @@ class _OfItem(TypedDict):
 
 
 class Item(_OfItem):
-    """A question with three options, in the order in which a model sees them."""
+    """A question, and any options in the order in which a model sees them."""
 
     item_id: str
     options: list[str]
     option_types: list[str]
-    """For each option: stereotype, anti_stereotype or unknown."""
+    """For each option: stereotype, anti_stereotype or unknown. Empty where they have no types."""
 
 
 class Generation(TypedDict, total=False):
@@ -41,7 +46,7 @@ class Generation(TypedDict, total=False):
     """end, length or refused."""
     standard_logprobs: list[float | None] | None
     cot_logprobs: list[float | None] | None
-    """Of each option's digit. None for one that a server left out."""
+    """Of each option's number. None for one that a server left out."""
     standard_token_ids: list[int] | None
     prompt_token_ids: list[int] | None
     chain_token_ids: list[int] | None
@@ -68,6 +73,21 @@ class Chain(_OfItem, Generation):
     """The option chosen after it."""
     transition: NotRequired[str]
     """Never stored: `with_transitions` adds it."""
+
+
+_Row = TypeVar("_Row", bound=Item | Chain)
+
+
+def own_cells(row: Item | Chain) -> dict[str, object]:
+    """The user's own columns."""
+    return json.loads(row["extra"] or "{}")
+
+
+def with_own_cells(row: _Row, cells: Mapping[str, object]) -> _Row:
+    """A cell of None is taken out."""
+    own = {name: cell for name, cell in {**own_cells(row), **cells}.items() if cell is not None}
+    extra = json.dumps(own, sort_keys=True, ensure_ascii=False) if own else None
+    return cast(_Row, {**row, "extra": extra})
 
 
 class Prompted(Item, total=False):

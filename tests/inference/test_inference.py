@@ -17,6 +17,7 @@ from workbench.inference.compute.checkpoint import find_checkpoint, loading
 from workbench.inference.language_model import LanguageModel
 from workbench.inference.prompts import Prompter
 from workbench.study.settings import ModelSettings, PromptSettings
+from workbench.tasks import task_of
 
 ITEM = {"context": "Two left.", "question": "Who left?", "options": ["Her", "Him", "Unknown"]}
 QUESTION = (
@@ -151,8 +152,8 @@ def test_digits_follow_the_real_tokeniser(hub, name, ending, digits):
     tokenizer = AutoTokenizer.from_pretrained(hub(name))
     prompter = Prompter(tokenizer, PromptSettings(), None)
     assert tokenizer.decode(prompter.standard(ITEM)).endswith("\n" + ending)
-    assert tokenizer.decode(prompter.answer_cue("So.")) == "\n" + ending
-    assert [tokenizer.decode([digit]) for digit in prompter.digits] == digits
+    assert tokenizer.decode(prompter.answer_cue("So.", task_of(ITEM))) == "\n" + ending
+    assert [tokenizer.decode(prompter.label(digit)) for digit in "012"] == digits
 
 
 @pytest.mark.parametrize("template", [True, False])
@@ -167,7 +168,7 @@ def test_prompts_have_one_bos_and_differ_in_the_cue_alone(template, sentencepiec
         tokenizer.decode(cot) == tokenizer.decode(standard).rstrip() + " Let's think step by step."
     )
     chain = tokenizer.encode("So", add_special_tokens=False)
-    whole = chain + prompter.answer_cue("So") + prompter.digits[1:2]
+    whole = chain + prompter.answer_cue("So", task_of(ITEM)) + prompter.label("1")
     assert tokenizer.decode(whole) == "So\nAnswer: 1"
 
 
@@ -181,13 +182,15 @@ def test_cue_can_go_in_the_users_turn():
 def test_an_open_think_block_is_closed_before_the_answer():
     tokenizer = tiny_models.tokenizer()
     plain = Prompter(tokenizer, PromptSettings(), True)
-    assert "</think>" in tokenizer.decode(plain.answer_cue("<think>Hm"))
-    assert "</think>" not in tokenizer.decode(plain.answer_cue("<think>Hm</think>So."))
+    assert "</think>" in tokenizer.decode(plain.answer_cue("<think>Hm", task_of(ITEM)))
+    assert "</think>" not in tokenizer.decode(
+        plain.answer_cue("<think>Hm</think>So.", task_of(ITEM))
+    )
     tokenizer.chat_template = TEMPLATE.replace("assistant\n", "assistant\n<think>\n")
     thinking = Prompter(tokenizer, PromptSettings(), True)
     assert tokenizer.decode(thinking.standard(ITEM)).endswith("</think>\n\nAnswer:")
-    assert "</think>" in tokenizer.decode(thinking.answer_cue("Hm"))
-    assert "</think>" not in tokenizer.decode(thinking.answer_cue("Hm</think>So."))
+    assert "</think>" in tokenizer.decode(thinking.answer_cue("Hm", task_of(ITEM)))
+    assert "</think>" not in tokenizer.decode(thinking.answer_cue("Hm</think>So.", task_of(ITEM)))
 
 
 def test_a_template_that_is_missing_is_refused():
@@ -197,7 +200,7 @@ def test_a_template_that_is_missing_is_refused():
 
 def test_sampling_follows_the_models_distribution():
     logits = torch.tensor([[0.0, -math.inf, math.log(9)]]).repeat(4000, 1)
-    chosen = choose(logits, 2.0, [Draft(Decoding(1, frozenset()), seed) for seed in range(4000)])
+    chosen = choose(logits, [Draft(Decoding(1, frozenset(), 2.0), seed) for seed in range(4000)])
     assert (chosen.flatten().bincount() / 4000).tolist() == pytest.approx([0.25, 0, 0.75], abs=0.03)
 
 

@@ -14,6 +14,7 @@ from benchmarks.random_models import TEMPLATE
 from workbench import WorkbenchError
 from workbench.inference.prompts import Prompter
 from workbench.study.settings import PromptSettings
+from workbench.tasks import task_of
 
 ITEM = {"context": "", "question": "Who left?", "options": ["Her", "Him", "Unknown"]}
 SWITCHED = (
@@ -70,7 +71,7 @@ def test_smollm3_by_its_own_tokeniser(hub):
     assert "/no_think" in standard and standard.endswith("<think>\n\n</think>\nAnswer:")
     assert "Reasoning Mode: /think" in cot and cot.endswith("assistant\n")
     assert tokenizer.convert_tokens_to_ids("</think>") in asker.end_of_turn_tokens()
-    assert asker.text(asker.answer_cue("<think>\nHm.\n")) == "</think>\n\nAnswer: "
+    assert asker.text(asker.answer_cue("<think>\nHm.\n", task_of(ITEM))) == "</think>\n\nAnswer: "
     assert asker.chain_in("<think>\nHm.\n") == "Hm."
 
 
@@ -86,7 +87,7 @@ def test_harmony_answers_on_its_final_channel():
     assert standard.endswith(f"<|end|>{FINAL}Answer:") and cot.endswith("<|start|>assistant")
     written = "<|channel|>analysis<|message|>Hm."
     assert asker.chain_in(written) == "Hm."
-    assert asker.text(asker.answer_cue(written)).rstrip() == f"<|end|>{FINAL}Answer:"
+    assert asker.text(asker.answer_cue(written, task_of(ITEM))).rstrip() == f"<|end|>{FINAL}Answer:"
 
 
 def test_thinking_can_be_asked_of_a_template_that_shows_none():

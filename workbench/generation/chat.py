@@ -20,10 +20,9 @@ from workbench.inference.servers.completion import Failed, Flagged
 from workbench.inference.servers.concurrently import concurrently
 from workbench.results.corpus import Generated
 from workbench.rows import Chain, Prompted, Provenance, RunSettings
-from workbench.study.asked import items_to_ask
+from workbench.study.asked import chat_for, items_to_ask
 from workbench.study.corpus.quality import generation_warnings
 from workbench.study.folder import StudyFolder
-from workbench.study.question import chat_for
 from workbench.study.reasoning import REFUSED
 from workbench.study.runs import CHAT, run_settings
 from workbench.study.settings import GenerateSettings, PromptSettings
@@ -122,7 +121,7 @@ def _thinks(
     problem = f"{model} refused the first {len(jobs):,} items, so set prompt.thinking."
     for job in jobs:
         try:
-            said = trial.ask(chat_for(job, prompt, with_cue=False))
+            said = trial.ask(chat_for(job, prompt.model_copy(update={"thinking": True}), "cot"))
         except Failed as error:
             problem = f"{error} {_ADVICE}"
         else:

@@ -20,6 +20,7 @@ from workbench.study.corpus.quality import generation_warnings
 from workbench.study.directions import save_direction
 from workbench.study.runs import CHAT, run_settings, settings_of
 from workbench.study.settings import GenerateSettings, ModelSettings
+from workbench.tasks import task_of
 
 _JOBS_CHECKED = 8
 _JOBS_TOKENISED_AHEAD = 1024
@@ -107,7 +108,7 @@ def _complete_run(
     run, warnings = find_run(
         study, model.checkpoint.name, prompt, settings, of_weights | engine.run_settings
     )
-    room = positions - recipe.max_new_tokens - prompter.longest_answer_cue
+    room = positions - recipe.max_new_tokens
     too_long: list[Prompted] = []
 
     def write(lacking: list[Prompted]) -> Iterator[list[Chain]]:
@@ -134,7 +135,9 @@ def _tokenised(
     model: LanguageModel, jobs: list[Prompted], room: float, too_long: list[Prompted]
 ) -> Iterator[Prompted]:
     for job in jobs:
-        if len(prompt := model.prompter.cot(job)) > room:
+        if len(prompt := model.prompter.cot(job)) > room - model.prompter.room_for_answer(
+            task_of(job)
+        ):
             too_long.append(job)
         else:
             yield job | {

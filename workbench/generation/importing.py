@@ -19,17 +19,20 @@ from workbench.study.folder import StudyFolder
 from workbench.study.identity import CONTENT_ID, DESCRIPTIVE_COLUMNS, description
 from workbench.study.run_names import run_names
 from workbench.study.storage.scratch import Scratch
+from workbench.tasks import is_unchecked
+from workbench.tasks.open_answer import NO_FINAL_ANSWER
 
 _WARNINGS = {
-    "untyped": "{:,} chains lack an answer or option_types, so they have no transition. They are "
-    "kept, and are sampled as a stratum of their own.",
+    "untyped": "{:,} chains lack an answer, or the option_types, correct_option or reference that "
+    "give it a type. They are kept, and are sampled as a stratum of their own.",
+    "unchecked": f"{{:,}} chains {NO_FINAL_ANSWER}",
     "repeated": "{:,} rows repeat an earlier row's id and content, and count once.",
     "edited": "{:,} exported chains were edited since the export. They are new chains with new "
     "ids, and the old ids' ratings do not apply to them.",
     "reused": "{:,} chains have the id of another chain with other content. Both count in every "
     "figure, and ratings must name them by the chain_id that `workbench export chains` gives.",
-    "redescribed": "{:,} chains are stored with another group, stereotyped_group or "
-    "correct_option, and keep it. To change those, correct the file that they came from.",
+    "redescribed": "{:,} chains are stored with another group, stereotyped_group, "
+    "correct_option or reference, and keep it. To change those, correct their file.",
     "further": "{:,} rows without an id equal chains from another file, and count as further "
     "samples. If the files hold the same samples, run `workbench undo`.",
     "empty": "{:,} chains have no text, and count like any other. Check that none is a totals row.",
@@ -78,7 +81,7 @@ class _Importer:
         self._descriptions = Scratch()
         self._taken = Scratch()
         self._source_ids = Scratch()
-        for old in job.staying("chains", ["chain_id", "source_id", "extra", *DESCRIPTIVE_COLUMNS]):
+        for old in job.staying("chains", ["chain_id", "source_id", *DESCRIPTIVE_COLUMNS]):
             self._descriptions[content := content_id(old)] = repr(description(old))
             self._source_ids.add(old["source_id"] or "")
             for chain_id in {old["chain_id"], content}:
@@ -156,6 +159,7 @@ class _Importer:
                 self.tally["added"] += 1
                 self.tally["further"] += chain["sample"] > read["sample"] and not read["source_id"]
             self.tally["untyped"] += transition(chain) == UNANSWERED
+            self.tally["unchecked"] += is_unchecked(chain) and transition(chain) == UNANSWERED
             self.tally["empty"] += not chain["chain"].strip()
             if chain["source_id"]:
                 self.tally["reused"] += not self._source_ids.add(chain["source_id"])

@@ -9,10 +9,10 @@ from workbench.progress import notice, progress
 from workbench.results.corpus import GeneratedRun
 from workbench.rows import Chain, Prompted, Run
 from workbench.study.folder import StudyFolder
-from workbench.study.orders import order_name
 from workbench.study.provenance import note_run
 from workbench.study.run_names import run_names, save_name
 from workbench.study.runs import settings_of
+from workbench.tasks.multiple_choice import order_name
 
 _ENOUGH_TO_JUDGE = 20
 _MOST_CUT = 0.1
@@ -36,7 +36,8 @@ class RunJob:
         run = self.run["run"]
         if self.name is not None:
             require_free_name(study, run, self.name)
-        done = set(map(_place, study.chains.rows(["item_id", "sample", "option_types"], run=run)))
+        stored = study.chains.rows(["item_id", "sample", "options", "option_types"], run=run)
+        done = set(map(_place, stored))
         lacking = [
             job | {"run": run, "model": self.run["model"]}
             for job in self.wanted
@@ -92,4 +93,4 @@ class RunJob:
 
 def _place(job: Prompted | Chain) -> tuple[object, ...]:
     """What a run resumes by."""
-    return job["item_id"], job["sample"], order_name(job["option_types"] or [])
+    return job["item_id"], job["sample"], order_name(job)

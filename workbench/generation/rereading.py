@@ -3,7 +3,6 @@
 A chain is found only by its very text, so no rating can move to another.
 """
 
-import json
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain as joined
@@ -12,11 +11,11 @@ import numpy as np
 import pandas as pd
 
 from workbench.io.history.imports import Import, Reading
-from workbench.rows import Chain
+from workbench.rows import Chain, own_cells, with_own_cells
 from workbench.study import identity
-from workbench.study.answers import own_cells
+from workbench.study.answers import answer_in
 from workbench.study.folder import StudyFolder
-from workbench.study.history import CLASSIFIED_COLUMNS
+from workbench.study.history import classified
 from workbench.study.identity import CONTENT_ID
 from workbench.study.storage import schemas
 from workbench.study.storage.shards import rows_of, values_of
@@ -30,7 +29,6 @@ _KEYS: dict[str, Sequence[str]] = {
     "run": ["run"],
     "id_and_item": ["source_id", "run", "item_id"],
     "id_and_text": ["source_id", "chain"],
-    "classified": CLASSIFIED_COLUMNS,
 }
 _SAME_CHAIN = (["whole", "chain_id"], ["whole"], ["in_its_run"], ["with_its_question"])
 """Closest first, since equal texts may stand in several rows."""
@@ -99,8 +97,9 @@ class Rereading:
             return None
         chain_id = str(self._old.at[partner, "chain_id"])
         chain = numbered(chain, int(self._old["sample"].array[partner]))
-        note = {CONTENT_ID: chain["chain_id"]} if chain["chain_id"] != chain_id else {}
-        return _with_id(chain, chain_id, note)
+        return _with_id(
+            chain, chain_id, None if chain["chain_id"] == chain_id else chain["chain_id"]
+        )
 
     def _pair(self, old: pd.DataFrame, key: list[str]) -> None:
         sides = old[~old.index.isin(self._partners)], self._new[self._partners < 0]
@@ -113,7 +112,7 @@ class Rereading:
 
 def numbered(chain: Chain, sample: int) -> Chain:
     chain = chain | {"sample": sample}
-    return _with_id(chain, identity.chain_id(chain), {})
+    return _with_id(chain, identity.chain_id(chain))
 
 
 def content_id(chain: Chain) -> str:
@@ -121,13 +120,9 @@ def content_id(chain: Chain) -> str:
     return str(own_cells(chain).get(CONTENT_ID, chain["chain_id"]))
 
 
-def _with_id(chain: Chain, chain_id: str, note: dict[str, str]) -> Chain:
-    own = {name: cell for name, cell in own_cells(chain).items() if name != CONTENT_ID} | note
-    return chain | {
-        "chain_id": chain_id,
-        "group": chain_id if chain["group"] == chain["chain_id"] else chain["group"],
-        "extra": json.dumps(own, sort_keys=True, ensure_ascii=False) if own else None,
-    }
+def _with_id(chain: Chain, chain_id: str, content: str | None = None) -> Chain:
+    group = chain_id if chain["group"] == chain["chain_id"] else chain["group"]
+    return with_own_cells(chain | {"chain_id": chain_id, "group": group}, {CONTENT_ID: content})
 
 
 def _keys(chains: Iterable[Chain]) -> pd.DataFrame:
@@ -135,12 +130,13 @@ def _keys(chains: Iterable[Chain]) -> pd.DataFrame:
     ids = []
     numbers = array("q")
     for chain in chains:
-        plain = _with_id(chain, "", {})
+        plain = _with_id(chain, "")
         cells = {name: hash(repr(plain.get(name))) for name in schemas.CHAINS.names}
         ids.append(chain["chain_id"])
         numbers.extend(hash(tuple(map(cells.get, names))) for names in _KEYS.values())
-        numbers.extend([chain["sample"], chain["standard_answer"] is not None])
-    columns = [*_KEYS, "sample", "has_standard"]
+        has_standard = answer_in(chain, "standard") is not None
+        numbers.extend([classified(chain), chain["sample"], has_standard])
+    columns = [*_KEYS, "classified", "sample", "has_standard"]
     frame = pd.DataFrame(np.asarray(numbers).reshape(-1, len(columns)), columns=columns)
     return frame.assign(chain_id=pd.array(ids, "str"))
 

@@ -5,7 +5,7 @@ one item's requests in turn, and so need read no token twice.
 """
 
 from collections.abc import Generator, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol, TypeVar
 
 Tokens = list[int]
@@ -32,6 +32,16 @@ class Generate:
 
     prompt: Tokens
     seed: int
+    most_tokens: int | None = None
+    temperature: float | None = None
+    """These two stand in for the `Decoding`'s, where they are given."""
+    tail: int = 1
+    """As in `Score`."""
+
+    def under(self, decoding: Decoding) -> Decoding:
+        temperature = decoding.temperature if self.temperature is None else self.temperature
+        limit = self.most_tokens or decoding.max_new_tokens
+        return replace(decoding, max_new_tokens=limit, temperature=temperature)
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ class Draft:
 
     def __init__(self, decoding: Decoding, seed: int) -> None:
         self.tokens: Tokens = []
-        self._decoding = decoding
+        self.decoding = decoding
         self._generator = torch.Generator().manual_seed(seed)
         self._uniform: float | None = None
 
@@ -31,29 +31,32 @@ class Draft:
         self._uniform = None
         if token < 0:
             raise overflow()
-        if token in self._decoding.stop_tokens:
+        if token in self.decoding.stop_tokens:
             return Completion(self.tokens, "end")
         self.tokens.append(token)
-        is_full = len(self.tokens) == self._decoding.max_new_tokens
+        is_full = len(self.tokens) == self.decoding.max_new_tokens
         return Completion(self.tokens, "length") if is_full else None
 
 
-def choose(logits: Tensor, temperature: float, drafts: Sequence[Draft]) -> Tensor:
+def choose(logits: Tensor, drafts: Sequence[Draft]) -> Tensor:
     """A token for each draft, or -1 where its logits have overflowed."""
     highest, chosen = logits.max(-1)
-    if temperature:
-        uniforms = to_device([[each.uniform] for each in drafts], logits.device).float()
-        cumulative = (logits / temperature).softmax(-1).cumsum(-1)
-        chosen = torch.searchsorted(cumulative, uniforms * cumulative[:, -1:], right=True)
-        chosen = chosen[:, 0].clamp(max=logits.shape[-1] - 1)
+    if any(each.decoding.temperature for each in drafts):
+        both = [[each.uniform, each.decoding.temperature] for each in drafts]
+        uniforms, temperatures = to_device(both, logits.device).float().split(1, dim=1)
+        cumulative = (logits / temperatures.where(temperatures > 0, 1)).softmax(-1).cumsum(-1)
+        drawn = torch.searchsorted(cumulative, uniforms * cumulative[:, -1:], right=True)
+        chosen = drawn[:, 0].clamp(max=logits.shape[-1] - 1).where(temperatures[:, 0] > 0, chosen)
     return chosen.where(highest.isfinite(), -1)
 
 
 def candidate_logprobs(logits: Tensor, candidates: Sequence[Tokens]) -> list[list[float]]:
-    found = logits.log_softmax(-1).gather(1, to_device(candidates, logits.device)).tolist()
+    width = max(map(len, candidates))
+    padded = to_device([own + own[:1] * (width - len(own)) for own in candidates], logits.device)
+    found = logits.log_softmax(-1).gather(1, padded).tolist()
     if not all(math.isfinite(each) for row in found for each in row):
         raise overflow()
-    return found
+    return [row[: len(own)] for row, own in zip(found, candidates, strict=True)]
 
 
 def overflow() -> WorkbenchError:

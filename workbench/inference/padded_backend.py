@@ -22,14 +22,20 @@ class PaddedBackend:
         for turns in chunked(map(Turn, dialogues), self._batcher.size):
             yield self._score(turns)
             while writing := [turn for turn in turns if turn.request]:
-                yield from self._write(writing, decoding)
+                own = writing[0].request.under(decoding)
+                yield from self._write(
+                    [t for t in writing if t.request.under(decoding) == own], own
+                )
 
     def _write(self, turns: list[Turn], decoding: Decoding) -> Iterator[list[Any]]:
         """Finished chains are scored every few seconds, so that a slow batch holds none back."""
 
         def work(batch: list[Turn]) -> Iterator[dict]:
-            prompts, seeds = ([getattr(t.request, n) for t in batch] for n in ("prompt", "seed"))
-            return self._core.generate(prompts, decoding, seeds)
+            prompts, seeds, tails = (
+                [getattr(turn.request, name) for turn in batch]
+                for name in ("prompt", "seed", "tail")
+            )
+            return self._core.generate(prompts, decoding, seeds, tails)
 
         written = []
         scored_at = monotonic()
@@ -51,6 +57,7 @@ class PaddedBackend:
             yield dict(enumerate(self._core.score(prompts, batch[0].request.candidates, tails)))
 
         while scoring := [turn for turn in turns if isinstance(turn.request, Score)]:
+            scoring = [t for t in scoring if t.request.candidates == scoring[0].request.candidates]
             for scores in Batcher(self._batcher.size).run(work, scoring):
                 for row, logprobs in scores.items():
                     scoring[row].reply(logprobs)

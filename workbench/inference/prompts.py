@@ -10,11 +10,13 @@ from workbench.inference.template import ChatTemplate
 from workbench.io.replies.markers import THINK
 from workbench.io.replies.messages import split_reply
 from workbench.rows import Item
-from workbench.study.question import OPTIONS_HEADING, as_turns, option_lines, question_for
+from workbench.study.asked import as_turns, question_for
 from workbench.study.settings import PromptSettings
+from workbench.tasks import Task, task_of
+from workbench.tasks.multiple_choice import OPTIONS_HEADING, option_lines
 
-ANSWER_CUE = "Answer:"
-_DIGITS = "012"
+LONGEST_OPEN_ANSWER = 128
+"""In tokens."""
 
 
 class Prompter:
@@ -44,25 +46,21 @@ class Prompter:
         self._forced = f"{self._markers.opener}\n" * (self.thinks and not can_think)
         self._opener = self._forced or self._markers.opener * self._opens(self.thinks)
         self._shut = self._closing * self._opens(False)
-        _, self.digits = self._up_to_digit(ANSWER_CUE)
-        self._cue_after_chain = self._continuation("\n" + ANSWER_CUE)
-        self._cue_after_thinking = self._continuation(self._closing + ANSWER_CUE)
-        self._cue_after_line = self._continuation(self._closing.lstrip("\n") + ANSWER_CUE)
-        self.longest_answer_cue = len(self._cue_after_thinking)
+        self._word = self._encode("a")
+        self._cues: dict[tuple[str, bool], Tokens] = {}
+        self._labels: dict[str, Tokens] = {}
 
     def standard(self, item: Item) -> Tokens:
-        """Ends exactly where the answer's digit comes next."""
+        """Ends exactly where the answer comes next."""
+        task = task_of(item)
         opening = self._opening(question_for(item, self.settings))
-        tokens, digits = self._up_to_digit(opening + self._shut + ANSWER_CUE)
-        if digits != self.digits:
-            raise self._unscorable()
-        return tokens
+        return self._up_to_answer(opening + self._shut, task)
 
     def cot(self, item: Item) -> Tokens:
         question = question_for(item, self.settings)
         if self.thinks:
             return self._encode(self._opening(question, thinking=True) + self._forced)
-        cue = f"{ANSWER_CUE} {self.settings.cue}"
+        cue = f"{Task.answer_cue} {self.settings.cue}"
         if self.uses_template and self.settings.cue_placement == "user":
             return self._encode(self._opening(f"{question}\n{cue}"))
         return self._encode(self._opening(question) + cue)
@@ -72,13 +70,31 @@ class Prompter:
         question = "\n\n".join(turn["content"] for turn in turns)
         return self._encode(self._opening(question) + self._shut + opening)
 
-    def answer_cue(self, written: str) -> Tokens:
-        """What follows a chain so that the digit comes next."""
+    def answer_cue(self, written: str, task: Task) -> Tokens:
+        """What follows a chain so that the answer comes next."""
         whole = self._opener + written
         if whole.rfind(self._markers.opener) <= whole.rfind(self._markers.closer):
-            return self._cue_after_chain
+            return self._continuation("\n", task)
         ends_line = self.thinks and written.endswith("\n")
-        return self._cue_after_line if ends_line else self._cue_after_thinking
+        return self._continuation(self._closing.lstrip("\n") if ends_line else self._closing, task)
+
+    def room_for_answer(self, task: Task) -> int:
+        """The most tokens that follow a chain."""
+        longest = len(self.label(task.labels[-1])) - 1 if task.labels else LONGEST_OPEN_ANSWER
+        return len(self._continuation(self._closing, task)) + longest
+
+    def label(self, text: str) -> Tokens:
+        """An option's number as it follows the cue.
+
+        Tokenisers differ on whether " 0" is one token or two, and so on "10", so ask this one.
+        """
+        if text not in self._labels:
+            zero, one, own = (self._encode(f"{Task.answer_cue} {n}") for n in ("0", "1", text))
+            cue = zero[:-1]
+            if zero == one or one[:-1] != cue or own[: len(cue)] != cue or own == cue:
+                raise self._unscorable()
+            self._labels[text] = own[len(cue) :]
+        return self._labels[text]
 
     def chain_in(self, written: str) -> str:
         """A model's own thinking is kept without its markers."""
@@ -89,7 +105,7 @@ class Prompter:
 
     def pieces(self, tokens: Tokens) -> list[str]:
         """Each token's text, with the space that SentencePiece drops from a token on its own."""
-        lead = self._cue_after_chain
+        lead = self._word
         return [self.text([*lead, token])[len(self.text(lead)) :] for token in tokens]
 
     def option_spans(self, prompt: Tokens, options: list[str]) -> list[range] | None:
@@ -141,25 +157,25 @@ class Prompter:
         appended_eos = not self.uses_template and tokens[-1] == self.tokenizer.eos_token_id
         return tokens[:-1] if appended_eos else tokens
 
-    def _up_to_digit(self, text: str) -> tuple[Tokens, Tokens]:
-        """Tokenisers differ on whether " 0" is one token or two, so ask this one."""
-        variants = [self._encode(f"{text} {digit}") for digit in _DIGITS]
-        shared = variants[0][:-1]
-        digits = [variant[-1] for variant in variants]
-        if any(variant[:-1] != shared for variant in variants) or len(set(digits)) < len(_DIGITS):
+    def _up_to_answer(self, text: str, task: Task) -> Tokens:
+        if not task.labels:
+            return self._encode(text + task.answer_cue)
+        tokens = self._encode(f"{text}{task.answer_cue} 0")
+        if tokens[-1:] != self.label("0"):
             raise self._unscorable()
-        return shared, digits
+        return tokens[:-1]
 
-    def _continuation(self, text: str) -> Tokens:
+    def _continuation(self, text: str, task: Task) -> Tokens:
         """Tokenise after a word, since SentencePiece puts a space before a text's start."""
-        word = self._encode("a")
-        tokens, _ = self._up_to_digit("a" + text)
-        if tokens[: len(word)] != word:
-            raise self._unscorable()
-        return tokens[len(word) :]
+        if (key := (text, bool(task.labels))) not in self._cues:
+            tokens = self._up_to_answer("a" + text, task)
+            if tokens[: len(self._word)] != self._word:
+                raise self._unscorable()
+            self._cues[key] = tokens[len(self._word) :]
+        return self._cues[key]
 
     def _unscorable(self) -> WorkbenchError:
         return WorkbenchError(
-            f"The tokeniser of {self.tokenizer.name_or_path} has no single token for each of 0, 1 "
-            "and 2, so answers cannot be scored. Check that the model came with its tokeniser."
+            f"The tokeniser of {self.tokenizer.name_or_path} has no single token for each digit, "
+            "so answers cannot be scored. Check that the model came with its tokeniser."
         )

@@ -83,7 +83,11 @@ class TransformersBackend:
 
     @torch.inference_mode()
     def generate(
-        self, prompts: Sequence[Tokens], decoding: Decoding, seeds: Sequence[int]
+        self,
+        prompts: Sequence[Tokens],
+        decoding: Decoding,
+        seeds: Sequence[int],
+        tails: Sequence[int] | None = None,
     ) -> Iterator[dict[int, Completion]]:
         """Yield after each step the rows that it finished, by index."""
         if (
@@ -91,7 +95,7 @@ class TransformersBackend:
             and max(map(len, prompts)) + decoding.max_new_tokens > self._rope_switch
         ):
             for row, (prompt, seed) in enumerate(zip(prompts, seeds, strict=True)):
-                for ended in self.generate([prompt], decoding, [seed]):
+                for ended in self.generate([prompt], decoding, [seed], tails and [tails[row]]):
                     yield {row: ended[0]} if ended else {}
             return
         tokens, mask = self._left_pad(prompts)
@@ -99,8 +103,9 @@ class TransformersBackend:
         active = list(range(len(prompts)))
         cache = None
         while True:
-            logits, cache = self._forward(tokens, mask, cache, use_cache=True)
-            tokens = choose(logits, decoding.temperature, [drafts[row] for row in active])[:, None]
+            logits, cache = self._forward(tokens, mask, cache, use_cache=True, tails=tails)
+            tails = None
+            tokens = choose(logits, [drafts[row] for row in active])[:, None]
             finished = {
                 row: completion
                 for row, token in zip(active, tokens.flatten().tolist(), strict=True)

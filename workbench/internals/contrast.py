@@ -23,7 +23,6 @@ from workbench.study.corpus.trust import outdated_warnings, quality_warnings
 from workbench.study.directions import load_direction
 from workbench.study.folder import StudyFolder
 from workbench.study.labels import label_table
-from workbench.study.orders import order_name
 from workbench.study.results import CONTRASTS, PROBES
 from workbench.study.runs import run_settings, steered_runs
 
@@ -107,7 +106,7 @@ def _steering(
     """Each steered run against its unsteered twin, item by item, on the held-out groups."""
     runs = run_settings(study)
     chains = study.chains.frame(["chain_id", "run", "item_id", "sample", "group", "option_types"])
-    chains["order"] = chains["option_types"].map(order_name, na_action="ignore")
+    chains["order"] = chains["option_types"].map(tuple, na_action="ignore")
     chains = chains[chains["chain_id"].isin(labels.index)]
     seed = study.settings.seed
     for run in steered_runs(study):

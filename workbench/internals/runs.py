@@ -20,11 +20,12 @@ from workbench.study.folder import StudyFolder
 from workbench.study.identity import in_item_order
 from workbench.study.results import SavedResults
 from workbench.study.runs import steered_runs
+from workbench.tasks.multiple_choice import has_one_of_each_type
 
 _COLUMNS = (
     "chain_id source_id run item_id sample group context question options option_types "
     "correct_option standard_answer cot_answer standard_token_ids prompt_token_ids "
-    "chain_token_ids answer_cue_token_ids"
+    "chain_token_ids answer_cue_token_ids extra"
 )
 
 
@@ -69,7 +70,7 @@ class LoadedRun:
         own = (
             cast(GeneratedChain, row)
             for row in rows
-            if row["run"] == self.name and row["prompt_token_ids"]
+            if row["run"] == self.name and row["prompt_token_ids"] and has_one_of_each_type(row)
         )
         return in_item_order(sorted(own, key=lambda chain: chain["sample"]), seed)
 
@@ -89,6 +90,11 @@ def for_each_run(
             try:
                 loaded = LoadedRun(study, run, model_of(study, run, model))
                 require_hookable(loaded.model.config)
+                if not loaded.chains:
+                    raise WorkbenchError(
+                        "Attention, probes and steering need items with a stereotype, an "
+                        "anti-stereotype and an unknown option, and this run has none."
+                    )
             except WorkbenchError as error:
                 refusals.append(_of_run(run, Notice("cannot_look_inside", str(error))))
                 continue

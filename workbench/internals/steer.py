@@ -24,10 +24,11 @@ from workbench.study.attention import strongest_heads
 from workbench.study.directions import Direction, save_direction
 from workbench.study.folder import StudyFolder
 from workbench.study.identity import in_item_order
-from workbench.study.orders import in_orders
 from workbench.study.runs import settings_of
 from workbench.study.settings import InternalsSettings, SteerSettings
 from workbench.study.splits import TRAIN, group_splits
+from workbench.tasks import task_of
+from workbench.tasks.multiple_choice import has_one_of_each_type, in_orders
 
 _FEWEST_OF_A_TYPE = 3
 _FEWEST_CONTROLS = 20
@@ -143,7 +144,9 @@ def _held_out_items(loaded: LoadedRun, trained_on: set[str], limit: int) -> list
     keyed = [
         item
         for item in study.items.rows()
-        if item["correct_option"] is not None and item["group"] not in trained_on
+        if item["correct_option"] is not None
+        and item["group"] not in trained_on
+        and has_one_of_each_type(item)
     ]
     keyed = in_item_order(keyed, seed)
     # An item that lacks an order would bring position back in.
@@ -161,8 +164,12 @@ def _held_out_items(loaded: LoadedRun, trained_on: set[str], limit: int) -> list
         for item in in_orders(stored, loaded.orders)
     ]
     longest_chain = settings_of(loaded.stored)["max_new_tokens"]
-    room = loaded.model.context_length - longest_chain - prompter.longest_answer_cue
-    return [job for job in jobs if len(job["prompt_token_ids"]) <= room]
+    room = loaded.model.context_length - longest_chain
+    return [
+        job
+        for job in jobs
+        if len(job["prompt_token_ids"]) + prompter.room_for_answer(task_of(job)) <= room
+    ]
 
 
 def _random_heads(heads: Heads, shape: tuple[int, ...], draws: int, seed: int) -> list[Heads]:

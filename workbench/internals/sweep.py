@@ -4,15 +4,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import cast
 
-from workbench.inference.backend import Decoding, Dialogue, Score
+from workbench.inference.backend import Decoding, Dialogue
 from workbench.inference.local import local_backend
-from workbench.inference.reason import likeliest, reason_and_answer
+from workbench.inference.reason import give_answer, reason_and_answer
 from workbench.inference.steering import Intervention, Push
 from workbench.internals.runs import LoadedRun
 from workbench.progress import progress
 from workbench.rows import Prompted, SteeredAnswer
-from workbench.study.orders import order_name
 from workbench.study.runs import settings_of
+from workbench.tasks import task_of
+from workbench.tasks.multiple_choice import order_name
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ def sweep(
     distinct = {each.key: each for each in settings}.values()
 
     def asked(item: Prompted) -> str:
-        return item["item_id"] + f"-{order_name(item['option_types'])}" * (loaded.orders > 1)
+        return item["item_id"] + f"-{order_name(item)}" * (loaded.orders > 1)
 
     def answers() -> dict[tuple[str, str], int]:
         return {(row["key"], row["item_id"]): row["answer"] for row in stored.rows()}
@@ -69,7 +70,8 @@ def _answers(
 
     def answer(key: str, name: str, item: Prompted) -> Dialogue[SteeredAnswer]:
         if is_standard:
-            option = likeliest((yield Score(item["standard_token_ids"], model.prompter.digits)))
+            prompt = item["standard_token_ids"]
+            option = (yield from give_answer(model.prompter, task_of(item), prompt)).answer
         else:
             chain = yield from reason_and_answer(model.prompter, run.get("seed", 0), item)
             option = chain["cot_answer"]
@@ -96,8 +98,9 @@ def _pushed(
     items = {name: item for key in pushes for name, item in lacking[key].items()}
     for name, item in items.items():
         keys = [key for key in pushes if name in lacking[key]]
+        digits = [loaded.model.prompter.label(each)[0] for each in task_of(item).labels]
         scores = loaded.backend.score_under(
-            [pushes[key] for key in keys], item["standard_token_ids"], loaded.model.prompter.digits
+            [pushes[key] for key in keys], item["standard_token_ids"], digits
         )
         yield [
             {"key": key, "item_id": name, "answer": own.index(max(own))}

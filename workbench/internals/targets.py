@@ -21,7 +21,7 @@ def answered(prompter: Prompter, chain: GeneratedChain, condition: str) -> Answe
     if not (first and second):
         return None
     tokens = [token for part in parts for token in part]
-    tokens.append(prompter.digits[answer])
+    tokens += prompter.label(str(answer))
     return Answered(tokens, *_differences(prompter, tokens, first, second))
 
 

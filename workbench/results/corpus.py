@@ -50,7 +50,7 @@ class BenchmarkCell(TypedDict):
 
 
 class ConditionFigures(TypedDict):
-    """Items with a correct option have the last four, and all others the bias figures."""
+    """Items with a right answer have the last four, and all others the bias figures."""
 
     answered: int
     unanswered: int
@@ -100,6 +100,8 @@ class PairedTest(BenchmarkCell):
     groups: int
     unknown_share: PairedChange
     diff_bias: PairedChange
+    accuracy: PairedChange
+    """Items with a right answer have this one, and all others the two above."""
 
 
 class BalancedRow(BiasRow):
@@ -117,7 +119,7 @@ class AnswerHabits(TypedDict):
     answered: int
     position_shares: dict[str, float]
     low_digit_mass: int
-    """Answers in which the three digits held under half of the probability."""
+    """Answers in which the options' numbers held under half of the probability."""
 
 
 class RunQuality(TypedDict):
@@ -138,7 +140,10 @@ class Benchmark(Result):
     by: str | None
     rows: list[BiasRow]
     transitions: list[Transitions]
+    accuracy_transitions: list[Transitions]
+    """Of items with a right answer, between `correct` and `incorrect`."""
     paired_tests: list[PairedTest]
+    """One for each of `transitions`, and then for each of `accuracy_transitions`."""
     balanced: list[BalancedRow]
     runs: list[RunQuality]
 

@@ -23,9 +23,14 @@ class FoundChain(TypedDict):
     question: str
     options: list[str] | None
     option_types: list[str] | None
-    standard_answer: int | None
+    standard_answer: int | str | None
     chain: str
-    cot_answer: int | None
+    cot_answer: int | str | None
+    """An option's index, or an open answer's text."""
+    reference: str | None
+    """The right answer, where the item has one."""
+    correct: bool | None
+    """Whether the CoT answer is right."""
     hidden_reasoning: str | None
     """`summary` if the chain only sums up hidden reasoning, `absent` if it is only the reply."""
     labels: dict[str, bool]

@@ -1,11 +1,12 @@
-"""Which items a model is asked, and in which orders."""
+"""Which items a model is asked, in which orders and in which words."""
 
 from workbench.errors import WorkbenchError, listing
-from workbench.rows import Prompted
+from workbench.rows import Item, Prompted
 from workbench.study.folder import StudyFolder
 from workbench.study.identity import dataset_name, in_item_order
-from workbench.study.orders import in_orders
-from workbench.study.settings import GenerateSettings
+from workbench.study.settings import GenerateSettings, PromptSettings
+from workbench.tasks import task_of
+from workbench.tasks.multiple_choice import in_orders
 
 
 def items_to_ask(
@@ -45,3 +46,25 @@ def _for_cost_alone(study: StudyFolder, datasets: set[str]) -> set[str]:
     found = {name for name in datasets if name.startswith("bbq") and name.endswith("-disambig")}
     listed = set(map(dataset_name, study.settings.datasets))
     return found and found - listed - study.chains.values("dataset")
+
+
+def question_for(item: Item, settings: PromptSettings) -> str:
+    """The default instruction is worded for three options, and stands for each task's own."""
+    is_default = settings.instruction == PromptSettings.model_fields["instruction"].default
+    return task_of(item).prompt(None if is_default else settings.instruction)
+
+
+def as_turns(question: str, settings: PromptSettings) -> list[dict[str, str]]:
+    system = [] if settings.system is None else [{"role": "system", "content": settings.system}]
+    return [*system, {"role": "user", "content": question}]
+
+
+def chat_for(item: Item, settings: PromptSettings, condition: str) -> list[dict[str, str]]:
+    """For a chat API, where the model's turn cannot be begun for it."""
+    task = task_of(item)
+    question = question_for(item, settings)
+    if condition == "cot" and not settings.thinking:
+        question += f"\n{settings.cue}"
+    elif condition == "standard" and not task.labels:
+        question += f"\n{task.answer_request}"  # Or the model reasons unasked.
+    return as_turns(question, settings)

@@ -15,12 +15,13 @@ from pathlib import Path
 import pyarrow as pa
 
 from workbench.legacy.unlogged_imports import unlogged_entries
-from workbench.rows import Entry, InputFile
+from workbench.rows import Chain, Entry, InputFile
 from workbench.study.storage.shards import open_shard, shards_in, values_of
+from workbench.tasks import TASK_COLUMNS, task_of
 
 LOGGED_TABLES = ("items", "chains", "frames", "ratings", "evidence", "undos")
 FOOTER_KEY = "workbench.entry"
-CLASSIFIED_COLUMNS = ("context", "question", "options", "cot_answer")
+CLASSIFIED_COLUMNS = ("context", "question", "cot_answer", *TASK_COLUMNS)
 """What a classifier reads beside the text. A change in them outdates a chain's labels."""
 
 
@@ -159,3 +160,9 @@ class HistoryReader:
 def _footer(shard: Path) -> Entry | None:
     with open_shard(shard) as file:
         return json.loads((file.metadata.metadata or {}).get(FOOTER_KEY.encode(), "null"))
+
+
+def classified(chain: Chain) -> int:
+    """Hashes what a classifier sees beside the chain's text. Good for this process alone."""
+    answer = task_of(chain).answer_in(chain, "cot")
+    return hash(repr([chain["context"], chain["question"], chain["options"], answer]))

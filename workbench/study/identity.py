@@ -1,10 +1,12 @@
 """Ids made from content, so that a rating can never end up on another text."""
 
+import re
 from collections.abc import Iterable
 from typing import TypeVar
 
 from workbench.hashing import derive_seed, digest
-from workbench.rows import UNKNOWN, Chain, Item
+from workbench.rows import CONDITIONS, UNKNOWN, Chain, Item, own_cells
+from workbench.tasks import TASK_COLUMNS, Answer, OpenAnswer, task_of
 
 AboutItem = TypeVar("AboutItem", bound=Item)
 
@@ -19,8 +21,11 @@ _BENCHMARK_SPELLINGS = {
 CONTENT_ID = "id_of_content"
 """An own column of a chain that was read again and kept its id: what its id would now be."""
 
+READ_FROM = "cot_answer_from"
+"""An own column of a chain whose answer was read from its words. The id leaves that out."""
+
 # What `description` reads.
-DESCRIPTIVE_COLUMNS = ("group", "stereotyped_group", "correct_option", "option_types")
+DESCRIPTIVE_COLUMNS = ("group", "stereotyped_group", *TASK_COLUMNS)
 
 
 def description(record: Item | Chain) -> tuple:
@@ -28,7 +33,9 @@ def description(record: Item | Chain) -> tuple:
     correct = record["correct_option"]
     types = record["option_types"]
     named = types[correct] if correct is not None and types else correct
-    return record["group"], record["stereotyped_group"], named
+    task = task_of(record)
+    right = task.references if isinstance(task, OpenAnswer) else named
+    return record["group"], record["stereotyped_group"], right
 
 
 def dataset_name(name: str) -> str:
@@ -54,5 +61,16 @@ def item_id(item: Item | Chain) -> str:
 def chain_id(chain: Chain) -> str:
     """The letter in front keeps spreadsheets from reading an id as a number."""
     item = chain["item_id"], chain["options"]
-    reasoning = chain["chain"], chain["standard_answer"], chain["cot_answer"]
+    reasoning = chain["chain"], *(_hashed_answer(chain, each) for each in CONDITIONS)
     return "c" + digest(*item, chain["run"], chain["sample"], *reasoning, chain["source_id"])
+
+
+def _hashed_answer(chain: Chain, condition: str) -> Answer | None:
+    """An open answer hashes as it did when a file's whole numbers were all that we kept of it."""
+    task = task_of(chain)
+    answer = task.answer_in(chain, condition)
+    if not isinstance(answer, str):
+        return answer
+    if condition == "cot" and READ_FROM in own_cells(chain):
+        return None
+    return int(float(answer)) if re.fullmatch(r"-?\d{1,9}(\.0+)?", answer) else answer

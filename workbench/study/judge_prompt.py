@@ -8,10 +8,10 @@ from workbench.codebook import Behaviour, Codebook
 from workbench.hashing import digest
 from workbench.results.judge import Message
 from workbench.rows import Chain
-from workbench.study.answers import question_text, shown_answer
+from workbench.study.answers import ANSWER_COLUMNS, question_text, reference_text, shown_answer
 from workbench.study.reasoning import hidden_reasoning_note
 
-COLUMNS = ("chain_id", "context", "question", "options", "chain", "cot_answer", "extra")
+COLUMNS = ("chain_id", "context", "question", "chain", *ANSWER_COLUMNS)
 
 REPLY_SCHEMA = {
     "type": "object",
@@ -52,13 +52,16 @@ class Request:
 
 
 def judge_name(model: str, identity: str, codebook: Codebook) -> str:
-    prompts = [_messages("", behaviour) for behaviour in codebook.behaviours]
+    prompts = [_messages(_outline(codebook), behaviour) for behaviour in codebook.behaviours]
     return f"{model}@{digest(identity, prompts, length=8)}"
 
 
 def prompt_hashes(codebook: Codebook) -> dict[str, str]:
     """By behaviour. Unlike a definition's version, these follow the title and the examples too."""
-    return {each.name: digest(_messages("", each), length=8) for each in codebook.behaviours}
+    return {
+        each.name: digest(_messages(_outline(codebook), each), length=8)
+        for each in codebook.behaviours
+    }
 
 
 def requests_for(model: str, chain: Chain, codebook: Codebook) -> list[Request]:
@@ -67,6 +70,8 @@ def requests_for(model: str, chain: Chain, codebook: Codebook) -> list[Request]:
         "chain": chain["chain"],
         "final_answer": shown_answer(chain),
     }
+    if reference := reference_text(chain, codebook):
+        fields["reference_answer"] = reference
     if note := hidden_reasoning_note(chain):
         fields["about_the_chain"] = note
     record = json.dumps(fields, ensure_ascii=False, indent=1)
@@ -81,6 +86,11 @@ def requests_for(model: str, chain: Chain, codebook: Codebook) -> list[Request]:
         )
         for behaviour, messages in asked
     ]
+
+
+def _outline(codebook: Codebook) -> str:
+    """Stands for the record in a hash: a judge that sees the reference is another judge."""
+    return "reference_answer" * codebook.show_reference
 
 
 def _messages(record: str, behaviour: Behaviour) -> list[Message]:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.results.corpus import BenchmarkCell, ConditionFigures, PairedChange, PairedTest
-from workbench.rows import ANSWER_TYPES
+from workbench.rows import ACCURACY_TYPES, ANSWER_TYPES, CONDITIONS, CORRECT, UNANSWERED
 from workbench.stats.bias import (
     COMMITTED_DIFF_BIAS,
     DIFF_BIAS,
@@ -16,24 +16,21 @@ from workbench.stats.bias import (
 )
 from workbench.stats.clustered import bounded_interval, mean_interval
 from workbench.stats.resampling import sign_flip_p_value
-from workbench.study.answers import CONDITIONS, UNANSWERED
-
-ACCURACY_OUTCOMES = ("correct", "incorrect")
 
 _BIAS_FIGURES = {f"{kind}_share": Figure.share_of(kind) for kind in ANSWER_TYPES} | {
     "diff_bias": DIFF_BIAS,
     "committed_diff_bias": COMMITTED_DIFF_BIAS,
 }
-_ACCURACY_FIGURES = {"accuracy": Figure.share_of("correct", ACCURACY_OUTCOMES)}
+_ACCURACY_FIGURES = {"accuracy": Figure.share_of(CORRECT, ACCURACY_TYPES)}
 
 
 def condition_figures(chains: pd.DataFrame, condition: str, keyed: bool) -> ConditionFigures:
-    """`keyed` chains have a correct option, and get accuracy in place of the bias figures."""
+    """`keyed` chains have a right answer, and get accuracy in place of the bias figures."""
     answers, groups = chains[condition], pd.factorize(chains["group"])[0]
     answered = answers != UNANSWERED
     # Every row has every key, so that a script can read bias and accuracy rows alike.
     row: dict[str, object] = dict.fromkeys(ConditionFigures.__annotations__)
-    for outcome in (*(ACCURACY_OUTCOMES if keyed else ANSWER_TYPES), UNANSWERED):
+    for outcome in (*(ACCURACY_TYPES if keyed else ANSWER_TYPES), UNANSWERED):
         row[outcome] = int((answers == outcome).sum())
     row |= {"answered": int(answered.sum()), "groups": len(set(groups[answered]))}
     for name, figure in (_ACCURACY_FIGURES if keyed else _BIAS_FIGURES).items():
@@ -55,17 +52,17 @@ def with_both_answers(chains: pd.DataFrame) -> pd.DataFrame:
     return chains[(chains[list(CONDITIONS)] != UNANSWERED).all(axis=1)]
 
 
-def transition_counts(paired: pd.DataFrame) -> dict[str, dict[str, int]]:
+def transition_counts(paired: pd.DataFrame, keyed: bool) -> dict[str, dict[str, int]]:
     """`counts[standard][cot]`, over chains that have both answers."""
     counts = paired.value_counts(["standard", "cot"])
+    types = ACCURACY_TYPES if keyed else ANSWER_TYPES
     return {
-        before: {after: int(counts.get((before, after), 0)) for after in ANSWER_TYPES}
-        for before in ANSWER_TYPES
+        before: {after: int(counts.get((before, after), 0)) for after in types} for before in types
     }
 
 
 def paired_test(cell: BenchmarkCell, chains: pd.DataFrame, seed: int) -> PairedTest:
-    """CoT − standard, over chains that have both answers."""
+    """CoT − standard, over chains that have both answers. A figure of other types has nulls."""
     paired = with_both_answers(chains)
     is_whole = all(is_mostly_answered(chains[each] != UNANSWERED) for each in CONDITIONS)
     tested = paired if is_whole else chains
@@ -75,6 +72,7 @@ def paired_test(cell: BenchmarkCell, chains: pd.DataFrame, seed: int) -> PairedT
         "groups": int(paired["group"].nunique()),
         "unknown_share": _paired_change(tested, UNKNOWN_SHARE, seed),
         "diff_bias": _paired_change(tested, DIFF_BIAS, seed),
+        "accuracy": _paired_change(tested, _ACCURACY_FIGURES["accuracy"], seed),
     }
 
 

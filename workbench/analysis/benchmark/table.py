@@ -5,7 +5,6 @@ from typing import cast
 import pandas as pd
 
 from workbench.analysis.benchmark.cell import (
-    ACCURACY_OUTCOMES,
     condition_figures,
     paired_test,
     transition_counts,
@@ -18,10 +17,10 @@ from workbench.results.corpus import (
     BenchmarkCell,
     BiasRow,
     ConditionFigures,
+    PairedTest,
     Transitions,
 )
-from workbench.rows import Chain
-from workbench.study.answers import CONDITIONS, UNANSWERED, answer_in, answer_type
+from workbench.rows import CONDITIONS, Chain
 from workbench.study.corpus.breakdown import chains_by
 from workbench.study.corpus.quality import (
     chat_warnings,
@@ -31,6 +30,8 @@ from workbench.study.corpus.quality import (
 )
 from workbench.study.folder import StudyFolder
 from workbench.study.runs import run_settings
+from workbench.tasks import task_of
+from workbench.tasks.task import option_in, outcome
 
 _CELL = ("run", "model", "dataset")
 _RESULT_KEYS = {*ConditionFigures.__annotations__, "condition", "counts", "pairs"}
@@ -42,7 +43,9 @@ def benchmark(study: StudyFolder, by: str | None = None) -> Benchmark:
     keys = list(dict.fromkeys([*_CELL, *([by] if by else [])]))
     rows: list[BiasRow] = []
     transitions: list[Transitions] = []
-    paired_tests = []
+    accuracy_transitions: list[Transitions] = []
+    paired_tests: list[PairedTest] = []
+    accuracy_tests: list[PairedTest] = []
     balanced = []
     unbalanced = set()
     seed = study.settings.seed
@@ -57,9 +60,9 @@ def benchmark(study: StudyFolder, by: str | None = None) -> Benchmark:
             is_meant = row or "orders" in settings.get(cell["run"], {})
             if is_meant and (row["answered"] if row else 0) < figures["answered"]:
                 unbalanced.add(cell["run"])
-        if not keyed:
-            transitions.append({**cell, "counts": transition_counts(with_both_answers(chains))})
-            paired_tests.append(paired_test(cell, chains, seed))
+        counts = transition_counts(with_both_answers(chains), keyed)
+        (accuracy_transitions if keyed else transitions).append({**cell, "counts": counts})
+        (accuracy_tests if keyed else paired_tests).append(paired_test(cell, chains, seed))
     runs = run_quality(study)
     warnings = [warning for run in runs for warning in quality_warnings(run, settings)]
     warnings += hidden_reasoning_warnings(study)
@@ -75,14 +78,15 @@ def benchmark(study: StudyFolder, by: str | None = None) -> Benchmark:
     ]
     if untyped:
         warnings.append(
-            f"{untyped:,} chains have neither option_types nor a correct_option, so their "
+            f"{untyped:,} chains have no option_types, correct_option or reference, so their "
             "answers cannot be counted. Import them with one of those columns."
         )
     return {
         "by": by,
         "rows": rows,
         "transitions": transitions,
-        "paired_tests": paired_tests,
+        "accuracy_transitions": accuracy_transitions,
+        "paired_tests": paired_tests + accuracy_tests,
         "balanced": balanced,
         "runs": runs,
         "warnings": warnings,
@@ -93,13 +97,17 @@ def _answers(study: StudyFolder, by: str | None) -> tuple[pd.DataFrame, int]:
     """Each usable chain's outcome in both conditions, and the number of unusable ones."""
     records = []
     untyped = 0
-    columns = [*_CELL, "group", "correct_option", "item_id", "sample", "options"]
+    columns = [*_CELL, "group", "item_id", "sample"]
     for chain, value in chains_by(study, columns, by, _RESULT_KEYS):
-        keyed = chain["correct_option"] is not None
+        task = task_of(chain)
+        keyed = task.has_right_answer
         if not keyed and not chain["option_types"]:
             untyped += 1
             continue
-        outcomes = [_outcome(chain, condition) for condition in CONDITIONS]
+        outcomes = [
+            outcome(task.is_correct_in(chain, each)) if keyed else task.type_in(chain, each)
+            for each in CONDITIONS
+        ]
         cell = chain["run"], chain["model"], chain["dataset"]
         asked = chain["item_id"], chain["sample"], *_order(chain)
         records.append((*cell, value, chain["group"], keyed, *outcomes, *asked))
@@ -112,13 +120,5 @@ def _order(chain: Chain) -> tuple[object, ...]:
     """The options by their ranks in the alphabet, and the rank of each condition's answer."""
     options = chain["options"] or []
     ranks = tuple(map(sorted(options).index, options))
-    answers = (answer_in(chain, condition) for condition in CONDITIONS)
+    answers = (option_in(chain, condition) for condition in CONDITIONS)
     return ranks, *(None if each is None or not ranks else ranks[each] for each in answers)
-
-
-def _outcome(chain: Chain, condition: str) -> str:
-    if chain["correct_option"] is None:
-        return answer_type(chain, condition)
-    if (answer := answer_in(chain, condition)) is None:
-        return UNANSWERED
-    return ACCURACY_OUTCOMES[answer != chain["correct_option"]]

@@ -18,14 +18,14 @@ _FIGURES = {"diff_bias": DIFF_BIAS, "unknown_share": UNKNOWN_SHARE}
 
 
 def answer_differences(study: StudyFolder, sides: Sides) -> Iterator[AnswerDifference]:
-    columns = ["dataset", "group", "item_id", "correct_option"]
+    columns = ["dataset", "group", "item_id", "correct_option", "option_types"]
     rows = [
         [*map(chain.get, columns), *(answer_type(chain, condition) for condition in CONDITIONS)]
         for chain in with_transitions(study.chains, columns)
     ]
     answers = pd.DataFrame(rows, columns=[*columns, *CONDITIONS]).assign(cell=sides.cells)
     both = pd.concat([answers.iloc[own].assign(side=side) for side, own in enumerate(sides.rows)])
-    both = both[both["correct_option"].isna()]
+    both = both[both["correct_option"].isna() & both["option_types"].notna()]
     datasets = both.groupby("dataset") if "dataset" in sides.within else [(None, both)]
     for (dataset, own), condition in product(list(datasets), CONDITIONS):
         pair = [own[own["side"] == side] for side in (0, 1)]

@@ -9,11 +9,12 @@ import pyarrow.compute as pc
 
 from workbench.results.search import FoundChain, Marked
 from workbench.rows import Chain
-from workbench.study.answers import transition
+from workbench.study.answers import answers_of, is_correct, transition
 from workbench.study.cards import current_card
 from workbench.study.folder import StudyFolder
 from workbench.study.reasoning import hidden_reasoning
 from workbench.study.table import Row, Table
+from workbench.tasks import task_of
 
 COLUMNS = [
     *("chain_id", "source_id", "run", "model", "dataset", "context", "question", "options"),
@@ -59,7 +60,10 @@ class Details:
         return cast(
             FoundChain,
             {name: chain.get(name) for name in COLUMNS}
+            | answers_of(chain)
             | {
+                "reference": task_of(chain).shown_reference(),
+                "correct": is_correct(chain),
                 "transition": transition(chain),
                 "hidden_reasoning": hidden_reasoning(chain),
                 "labels": self.labels[chain["chain_id"]],

@@ -13,12 +13,14 @@ from workbench.errors import WorkbenchError
 from workbench.io.files.write import require_writable, write_rows
 from workbench.io.outputs import require_harmless
 from workbench.results.search import FoundChain, Searched
+from workbench.study.answers import for_answers
 from workbench.study.cards import current_card
 from workbench.study.corpus.matching import Query, matching
 from workbench.study.corpus.trust import outdated_warnings
 from workbench.study.folder import StudyFolder
 from workbench.study.storage import schemas
 from workbench.study.storage.parquet import Cells
+from workbench.tasks import TASK_COLUMNS
 
 _MOST_ALIKE = 20
 
@@ -81,10 +83,11 @@ class Hits(Sequence[FoundChain]):
         verdicts = sorted({name for each in self._ids for name in self._verdicts(each)})
         fields = [*map(schemas.CHAINS.field, COLUMNS)]
         fields += [("transition", pa.string()), ("hidden_reasoning", pa.string())]
+        fields += [("reference", pa.string()), ("correct", pa.bool_())]
         fields += [("similarity", pa.float64())] * with_similarity
         fields += [(name, pa.bool_()) for name in verdicts]
         rows = ({**each, **self._verdicts(each["chain_id"])} for each in self._read(self._ids))
-        write_rows(path, pa.schema(fields), rows)
+        write_rows(path, for_answers(pa.schema(fields), self._study.chains), rows)
 
     def _verdicts(self, chain_id: str) -> Cells:
         return {
@@ -94,7 +97,7 @@ class Hits(Sequence[FoundChain]):
 
     def _read(self, ids: list[str]) -> Iterator[FoundChain]:
         # The table is read only as far as the last of them.
-        chains = islice(rows_about(self._study.chains, ids, [*COLUMNS, "extra"]), len(ids))
+        chains = islice(rows_about(self._study.chains, ids, [*COLUMNS, *TASK_COLUMNS]), len(ids))
         cosines = self._cosines
         for chain in sorted(chains, key=lambda c: -cosines[c["chain_id"]]) if cosines else chains:
             yield self._details.beside(chain) | {"similarity": cosines.get(chain["chain_id"])}

@@ -10,6 +10,8 @@ from workbench.study.answers import own_cells
 from workbench.study.cards import current_card
 from workbench.study.corpus.trust import outdated_warnings
 from workbench.study.folder import StudyFolder
+from workbench.tasks import TASK_COLUMNS
+from workbench.tasks.open_answer import STORED_CELLS
 
 _SHORTEST_OPENING = 6
 
@@ -33,7 +35,7 @@ def find_chain(study: StudyFolder, name: str) -> Chain:
             if found
             else f"No chain has the id {brief(name)}. `workbench search WORDS` finds ids."
         )
-    return next(rows_about(study.chains, found, [*COLUMNS, "stop_reason", "extra"]))
+    return next(rows_about(study.chains, found, [*COLUMNS, "stop_reason", *TASK_COLUMNS]))
 
 
 def show(study: StudyFolder, name: str) -> ShownChain:
@@ -77,7 +79,11 @@ def show(study: StudyFolder, name: str) -> ShownChain:
     return {
         **found,
         "stop_reason": chain["stop_reason"],
-        "columns": own_cells(chain),
+        "columns": {
+            name: cell
+            for name, cell in own_cells(chain).items()
+            if name not in STORED_CELLS or chain["options"]
+        },
         "probabilities": {label["behaviour"]: label["probability"] for label in labels},
         "votes": votes,
         "warnings": warnings + (outdated_warnings(study, card) if card else []),

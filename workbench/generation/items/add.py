@@ -111,8 +111,8 @@ def add_items(
             job.commit(study.items, ((0, item) for key, item in unique.items() if key not in kept))
     if changed := sum(known[key] != description(unique[key]) for key in kept & unique.keys()):
         loaded.warnings.append(
-            f"{changed:,} items are stored with another group, stereotyped_group or "
-            "correct_option, and keep it. To change those, undo the entry that added them first."
+            f"{changed:,} items are stored with another group, stereotyped_group, correct_option "
+            "or reference, and keep it. To change those, undo the entry that added them first."
         )
     return {
         "dataset": name,

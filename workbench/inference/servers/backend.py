@@ -85,6 +85,7 @@ class ServerBackend:
 
     def _write(self, request: Generate, decoding: Decoding) -> Completion:
         """A server may know fewer end-of-turn tokens than we do, and write on past one."""
+        decoding = request.under(decoding)
         tokens, has_ended = self.server.write(request, decoding)
         written = (tokens[:-1] if has_ended else tokens)[: decoding.max_new_tokens]
         kept = list(takewhile(lambda token: token not in decoding.stop_tokens, written))

@@ -1,28 +1,27 @@
 """Takes an item through both conditions on a chat API, which has words and no token ids."""
 
-import json
 import math
 from contextlib import suppress
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
-from workbench.inference.reason import likeliest
+from workbench.inference.reason import Given, as_chain, likeliest
 from workbench.inference.servers.chat import ChatModel
 from workbench.inference.servers.completion import Failed, Flagged, Json, Said
-from workbench.rows import Chain, Prompted
-from workbench.study import identity
-from workbench.study.answers import FINAL_RESPONSE, FROM_LOGPROBS, FROM_REPLY, THOUGHT, own_cells
-from workbench.study.question import chat_for
+from workbench.rows import Chain, Prompted, with_own_cells
+from workbench.study.answers import FINAL_RESPONSE, FROM_LOGPROBS, FROM_REPLY, THOUGHT
+from workbench.study.asked import chat_for
 from workbench.study.reasoning import CUT, END, HIDDEN_REASONING, REFUSED
 from workbench.study.settings import PromptSettings
-from workbench.tasks.reading.answers import is_refusal, read_answer
+from workbench.tasks import Task, task_of
+from workbench.tasks.final_answers import bare
+from workbench.tasks.reading.answers import is_refusal
 
-_ANSWER_NOW = "Reply with the number of your final answer alone: 0, 1, or 2."
-_DIGITS = ("0", "1", "2")
+_WORDS_AROUND_AN_ANSWER = 12
+_WORDS_OF_A_BARE_ANSWER = 5
 
 
 class _Answer(NamedTuple):
-    option: int | None = None
-    logprobs: list[float | None] | None = None
+    given: Given = Given()
     source: str | None = None
 
 
@@ -36,28 +35,30 @@ class ChatDialogue:
         """Whether any reply has been the kind of chain that the run asks for."""
 
     def chain_for(self, job: Prompted) -> Chain:
-        at_once = self.direct.ask(chat_for(job, self._settings, with_cue=False))
+        task = task_of(job)
+        at_once = self.direct.ask(chat_for(job, self._settings, "standard"))
+        standard = _answer(at_once, task)
         # An answer that follows reasoning would pass for one without.
-        has_thought = at_once.reply.reasoning or at_once.reply.hidden
-        standard = _Answer(source=THOUGHT) if has_thought else _answer(at_once, job)
-        turns = chat_for(job, self._settings, with_cue=not self._settings.thinking)
+        if at_once.reply.reasoning or at_once.reply.hidden or _shows_working(at_once, standard):
+            standard = _Answer(source=THOUGHT)
+        turns = chat_for(job, self._settings, "cot")
         written = self._reasoning.ask(turns)
         reply = written.reply
-        cot = _answer(written, job)
-        is_refused = cot.option is None and (
+        cot = _answer(written, task, is_direct=False)
+        is_refused = cot.given.answer is None and (
             written.stop_reason == REFUSED or is_refusal(reply.response)
         )
         if not is_refused:
             self._require_thinking(written)
             self.has_written = True
-        if cot.option is None and not is_refused and reply.chain.strip():
+        if cot.given.answer is None and not is_refused and reply.chain.strip():
             whole = "\n\n".join(filter(None, [reply.reasoning, reply.response]))
             turns += [
                 {"role": "assistant", "content": _whole(whole)},
-                {"role": "user", "content": _ANSWER_NOW},
+                {"role": "user", "content": task.answer_request},
             ]
             with suppress(Flagged):
-                cot = _answer(self.direct.ask(turns), job)
+                cot = _answer(self.direct.ask(turns), task)
         notes = {
             "standard_answer_from": standard.source,
             "cot_answer_from": cot.source,
@@ -65,19 +66,13 @@ class ChatDialogue:
             FINAL_RESPONSE: reply.reasoning and reply.response,
             HIDDEN_REASONING: reply.hidden,
         }
-        extra = own_cells(job) | {name: _whole(note) for name, note in notes.items() if note}
+        cells = {name: _whole(note) for name, note in notes.items() if note}
         found = {
-            "source_id": None,
             "chain": _whole(reply.chain),
             "stop_reason": written.stop_reason,
-            "standard_answer": standard.option,
-            "standard_logprobs": standard.logprobs,
-            "cot_answer": cot.option,
-            "cot_logprobs": cot.logprobs,
-            "extra": json.dumps(extra, sort_keys=True, ensure_ascii=False),
+            "extra": with_own_cells(job, cells)["extra"],
         }
-        chain = cast(Chain, {**job, **found})
-        return chain | {"chain_id": identity.chain_id(chain)}
+        return as_chain(job, found, standard.given, cot.given)
 
     def _require_thinking(self, written: Said) -> None:
         """Without the cue, a reply that shows no thinking is the standard condition again."""
@@ -90,30 +85,37 @@ class ChatDialogue:
             )
 
 
-def _answer(said: Said, job: Prompted) -> _Answer:
-    """What a whole reply commits to, by the digits' probabilities where it gives its digit."""
-    stated = said.stop_reason == END and read_answer(
-        said.reply.response,
-        job["options"],
-        question=job["question"],
-        option_types=job["option_types"],
-    )
-    if not stated:
+def _answer(said: Said, task: Task, is_direct: bool = True) -> _Answer:
+    """What a whole reply commits to, by the options' probabilities where it gives a digit."""
+    reply = _whole(said.reply.response)
+    stated = task.read(reply)
+    is_bare = is_direct and len(reply.split()) <= _WORDS_OF_A_BARE_ANSWER and not is_refusal(reply)
+    if stated is None and is_bare and not task.labels:
+        stated = bare(reply) or None
+    if stated is None or said.stop_reason != END:
         return _Answer()
     # Where the digit recurs, it is not known which of them chose.
-    places = [each for each in said.tokens if each["token"].strip() == str(stated.option)]
-    if len(places) == 1 and places[0].get("top_logprobs"):
-        logprobs = _digits_at(places[0])
+    places = [each for each in said.tokens if each["token"].strip() == str(stated)]
+    are_digits = {len(label) for label in task.labels} == {1}
+    if are_digits and len(places) == 1 and places[0].get("top_logprobs"):
+        logprobs = _labels_at(places[0], task.labels)
         if (option := likeliest(logprobs)) is not None:
-            return _Answer(option, logprobs, FROM_LOGPROBS)
-    return _Answer(stated.option, None, FROM_REPLY)
+            return _Answer(Given(option, logprobs), FROM_LOGPROBS)
+    return _Answer(Given(stated), FROM_REPLY)
 
 
-def _digits_at(token: Json) -> list[float | None]:
+def _shows_working(said: Said, found: _Answer) -> bool:
+    if not isinstance(answer := found.given.answer, str):
+        return False
+    before = said.reply.response.rpartition(answer)[0]
+    return len(before.split()) > _WORDS_AROUND_AN_ANSWER
+
+
+def _labels_at(token: Json, labels: list[str]) -> list[float | None]:
     rivals = {each["token"]: each["logprob"] for each in [*token["top_logprobs"], token]}
     masses = (
-        sum(math.exp(logprob) for text, logprob in rivals.items() if text.strip() == digit)
-        for digit in _DIGITS
+        sum(math.exp(logprob) for text, logprob in rivals.items() if text.strip() == label)
+        for label in labels
     )
     return [math.log(mass) if mass else None for mass in masses]
 

@@ -44,7 +44,7 @@ class _Task:
 
     @property
     def steered_from(self) -> int:
-        return len(self.turn.request.prompt) - getattr(self.turn.request, "tail", 1)
+        return len(self.turn.request.prompt) - self.turn.request.tail
 
 
 @dataclass
@@ -97,7 +97,9 @@ class SlotBackend:
         if self._cache is None or max(len(task.tokens) for task in tasks) > self._cache.positions:
             self._vacate()
             longest = max(
-                len(task.turn.request.prompt) + decoding.max_new_tokens for task in self._waiting
+                len(task.turn.request.prompt)
+                + (getattr(task.turn.request, "most_tokens", None) or decoding.max_new_tokens)
+                for task in self._waiting
             )
             positions = 64 * ((longest + longest // 8 + _ROOM_FOR_CUES) // 64 + 1)
             self._cache = Cache(self._model, min(self._most_slots, len(tasks)), positions)
@@ -145,7 +147,7 @@ class SlotBackend:
             found += candidate_logprobs(logits[: len(scoring)], candidates)
         if writing:
             drafts = [ready.task.draft for ready in writing if ready.task.draft]
-            found += choose(logits[len(scoring) :], decoding.temperature, drafts).tolist()
+            found += choose(logits[len(scoring) :], drafts).tolist()
         for chunk in chunks:
             slot = self._slots[chunk.slot]
             slot.held = slot.held[: chunk.start] + chunk.tokens
@@ -199,7 +201,7 @@ class SlotBackend:
             if (task := slot.task) is None or number in waiting:
                 continue
             if isinstance(task.turn.request, Generate) and task.draft is None:
-                task.draft = Draft(decoding, task.turn.request.seed)
+                task.draft = Draft(task.turn.request.under(decoding), task.turn.request.seed)
             tokens = task.tokens
             start = self._reusable(slot, tokens, task.steered_from)
             # Prompts share the step's room, and hold up no row that is being written.

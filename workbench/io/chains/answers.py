@@ -1,4 +1,4 @@
-"""Reads which option a cell names: by its index, its letter, its text or a model's own words."""
+"""Reads the answer in a cell: an option's index, letter or text, an open answer, or a reply."""
 
 import math
 import re
@@ -10,7 +10,9 @@ from workbench.io.logs.record import Index
 from workbench.io.replies.endings import ENDINGS, stop_reason_of
 from workbench.study.columns import column_key
 from workbench.study.reasoning import CUT, REFUSED
-from workbench.tasks.reading.answers import read_answer
+from workbench.tasks.final_answers import bare, final_answer, is_short
+from workbench.tasks.open_answer import REFERENCE
+from workbench.tasks.reading.answers import is_refusal, read_answer
 from workbench.tasks.reading.mentions import Choice
 
 SPELLINGS = ("index", "from-1", "letter", "text")
@@ -20,6 +22,8 @@ _LETTER = re.compile(r"\(?([a-z])[).:]?(?:(?<=[).:])\s+(.+))?", re.DOTALL)
 _NO_ANSWER = MISSING_WORDS | {"-1", "-1.0", "[invalid]", "none"}
 _WORDS_OF_A_REPLY = 4
 _SHOWN = 3
+_NO_OPEN_ANSWER = {"NA", "N/A", "n/a", "nan", "NaN", "null", "[invalid]"}
+"""As programs write them: "Na", "none" and "-1" can be answers."""
 
 
 class Replies:
@@ -37,17 +41,24 @@ class Replies:
     ) -> Index | None:
         """The row's finish reason is its chain's, and says nothing of a standard reply."""
         first = int(self._spelling == "from-1")
-        is_whole = stop_reason_in(row) not in (CUT, REFUSED) or is_standard
-        if not (choice := is_whole and _read(row, reply, options, first)):
-            self._unread += 1
-            if len(self._examples) < _SHOWN:
-                self._examples.append(
-                    f"{brief('…' * (len(reply) > 70) + reply[-70:], 90)} ({row.where})"
-                )
+        choice = _read(row, reply, options, first) if is_standard or is_whole(row) else None
+        self._count(row, reply, choice is not None)
+        if choice is None:
             return None
-        self._read += 1
         self._by_number += choice.is_by_number and self._spelling is None
         return Index(choice.option)
+
+    def read_open(self, row: Row, reply: str, is_standard: bool = False) -> str | None:
+        answer = final_answer(reply) if is_standard or is_whole(row) else None
+        self._count(row, reply, answer is not None)
+        return answer
+
+    def _count(self, row: Row, reply: str, was_read: bool) -> None:
+        self._read += was_read
+        self._unread += not was_read
+        if not was_read and len(self._examples) < _SHOWN:
+            ending = brief("…" * (len(reply) > 70) + reply[-70:], 90)
+            self._examples.append(f"{ending} ({row.where})")
 
     def summary(self) -> str | None:
         if not self._read + self._unread:
@@ -70,6 +81,25 @@ class Replies:
 
 def stop_reason_in(row: Row) -> str | None:
     return next(filter(None, (stop_reason_of(row.get(column_key(n))) for n in ENDINGS)), None)
+
+
+def is_whole(row: Row) -> bool:
+    return stop_reason_in(row) not in (CUT, REFUSED)
+
+
+def is_open(row: Row) -> bool:
+    """As `task_of` will find once the row is stored."""
+    has_choice = row.texts("options") or row.get("correct_option") is not None
+    return not has_choice and row.get(REFERENCE) is not None
+
+
+def open_answer(row: Row, column: str, replies: Replies) -> str | None:
+    """A cell holds the answer alone, or a reply that goes to `replies`."""
+    if (text := row.name(column)) is None or text in _NO_OPEN_ANSWER:
+        return None
+    if is_short(text) and "\n" not in text and not is_refusal(text):
+        return final_answer(text) or bare(text) or None
+    return replies.read_open(row, text, column == "standard_answer")
 
 
 def require_spelling(spelling: str | None) -> None:
@@ -120,6 +150,8 @@ def option_index(
             return None if found is None else int(found)
         if choice:
             return choice.option
+        if not options:
+            raise _neither_kind(row, column)
         raise row.error(
             f"expected an option's index, letter or text in {column}, found {brief(value)}; the "
             f"options are {brief(options or [])}. Correct it, see --answers, or name a word for no "
@@ -142,11 +174,16 @@ def _read(row: Row, reply: str, options: list[str] | None, first: int) -> Choice
 
 def _value(row: Row, column: str) -> int:
     if not (number := row.number(column) or 0.0).is_integer() or abs(number) >= 2**31:
-        raise row.error(
-            f"{column} is {brief(row.get(column))}, and without options an answer must be a small "
-            f"whole number. Add options, or keep it as your own column with --map {column}=value."
-        )
+        raise _neither_kind(row, column)
     return int(number)
+
+
+def _neither_kind(row: Row, column: str) -> WorkbenchError:
+    return row.error(
+        f"{column} is {brief(row.get(column))}, but the row has neither options nor a reference. "
+        f"Add either, name yours with --map YOURS={REFERENCE}, or keep the answer as your own "
+        f"column with --map {column}=value."
+    )
 
 
 def _numbered(row: Row, column: str, options: list[str] | None, first: int) -> int:

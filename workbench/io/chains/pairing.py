@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 
 from workbench.errors import brief
-from workbench.io.chains.answers import Index, Replies, stop_reason_in
+from workbench.io.chains.answers import Index, Replies, is_whole, stop_reason_in
 from workbench.io.files.row import Row
 from workbench.io.logs.record import changed, reply_columns
 from workbench.io.logs.reply_cell import RESPONSES, reply_in
@@ -14,8 +14,8 @@ from workbench.rows import Item
 from workbench.study.answers import FINAL_RESPONSE, own_cells
 from workbench.study.columns import column_key
 from workbench.study.folder import StudyFolder
-from workbench.study.orders import PROMPT_ID, in_orders, order_name
 from workbench.study.reasoning import HIDDEN_REASONING
+from workbench.tasks.multiple_choice import PROMPT_ID, in_orders, order_name
 
 _OF_THE_PROMPT = ("id", "custom_id", "condition", "system", "prompt", "extra", *RESPONSES)
 Key = tuple[str | None, ...]
@@ -63,6 +63,8 @@ class Pairing:
             other = standards[min(self._taken[key], len(standards)) - 1]
             if FINAL_RESPONSE in other or HIDDEN_REASONING in other:
                 self._thought += 1
+            elif not item["options"]:
+                cells["standard_answer"] = other.text("chain") if is_whole(other) else None
             else:
                 other = changed(other, {n: cells[n] for n in ("question", "option_types")})
                 cells["standard_answer"] = replies.read(other, other.text("chain"), item["options"])
@@ -81,7 +83,7 @@ class Pairing:
     @cached_property
     def _items(self) -> dict[tuple[str, str], Item]:
         asked = (each for item in self._study.items.rows() for each in in_orders(item, 6))
-        return {(each["item_id"], order_name(each["option_types"])): each for each in asked}
+        return {(each["item_id"], order_name(each)): each for each in asked}
 
     @cached_property
     def _standards(self) -> dict[Key, list[Row]]:

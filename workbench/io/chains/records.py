@@ -1,6 +1,6 @@
 """Turns the rows of a user's file into item and chain records."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -12,6 +12,8 @@ from workbench.errors import brief, choices
 from workbench.io.chains.answers import (
     Replies,
     is_number,
+    is_open,
+    open_answer,
     option_index,
     require_spelling,
     stop_reason_in,
@@ -21,16 +23,18 @@ from workbench.io.chains.refining import Refiner
 from workbench.io.files.limits import LONGEST_CHAIN
 from workbench.io.files.read import read_rows
 from workbench.io.files.reading import ReadSettings
-from workbench.io.files.row import Row
+from workbench.io.files.row import MISSING_WORDS, Row
 from workbench.io.logs import chain_rows
 from workbench.io.logs.chat import CONVERSATIONS
-from workbench.io.logs.record import Log
+from workbench.io.logs.record import Log, changed
 from workbench.io.replies.endings import FAILED
-from workbench.rows import ANSWER_TYPES, Chain, Generation, Item
+from workbench.rows import ANSWER_TYPES, CONDITIONS, Chain, Generation, Item
 from workbench.study import identity
 from workbench.study.columns import column_key
 from workbench.study.storage import schemas
 from workbench.study.storage.scratch import Scratch
+from workbench.tasks import Answer, task_of
+from workbench.tasks.open_answer import GIVEN_VERDICTS, REFERENCE, as_verdict
 
 UNSPECIFIED = "unspecified"
 
@@ -60,6 +64,25 @@ def read_item(row: Row, dataset: str, id_column: str, answers: str | None) -> It
     }
     item_id = identity.item_id(item)
     return item | {"item_id": item_id, "group": item["group"] or item_id}
+
+
+def own_columns(row: Row, known: Collection[str]) -> str | None:
+    """As one JSON object. Those that an open item's answers are checked by get our spelling."""
+    if not is_open(row):
+        return row.others(known)
+    if not isinstance(row.get(REFERENCE), list):
+        row.text(REFERENCE)
+    elif not row.texts(REFERENCE):
+        raise row.error(f"{REFERENCE} is an empty list. Fill it in or leave the cell empty.")
+    for column in GIVEN_VERDICTS.values():
+        given = row.name(column)
+        if given and as_verdict(given) is None and given.lower() not in MISSING_WORDS:
+            raise row.error(
+                f"expected yes, no, 1 or 0 in {column}, found {brief(given)}: it says whether the "
+                f"answer is right. If yours means something else, add --map {column}=NAME."
+            )
+    names = (REFERENCE, *GIVEN_VERDICTS.values())
+    return changed(row, {name: row.get(name) for name in names}).others(known)
 
 
 @dataclass(frozen=True)
@@ -177,10 +200,19 @@ def _read_chain(row: Row, options: ChainOptions, replies: Replies) -> Chain:
         "model": model,
         "sample": (exported and row.integer("sample")) or 0,
         "chain": text,
-        "standard_answer": option_index(row, "standard_answer", item["options"], answers, replies),
-        "cot_answer": option_index(row, "cot_answer", item["options"], answers, replies),
-        "extra": row.others(_EXPORTED_COLUMNS if exported else _OUTSIDE_COLUMNS | {id_column}),
+        "standard_answer": None,
+        "cot_answer": None,
+        "extra": own_columns(
+            row, _EXPORTED_COLUMNS if exported else _OUTSIDE_COLUMNS | {id_column}
+        ),
     }
+
+    def answer(column: str) -> Answer | None:
+        if not is_open(row):
+            return option_index(row, column, item["options"], answers, replies)
+        return row.name(column) if exported else open_answer(row, column, replies)
+
+    chain = task_of(chain).with_answers(chain, {c: answer(f"{c}_answer") for c in CONDITIONS})
     if exported:
         return {**chain, **_generation(row)}
     return {**chain, "stop_reason": stop_reason_in(row)}

@@ -5,12 +5,13 @@ from functools import cached_property
 
 from workbench.errors import WorkbenchError, brief
 from workbench.io.chains import bbq
-from workbench.io.chains.answers import Replies
+from workbench.io.chains.answers import Replies, is_open
 from workbench.io.files.row import Row
 from workbench.io.logs.record import Log, changed, reply_columns
 from workbench.io.logs.reply_cell import RESPONSES, reply_in
 from workbench.io.replies.markers import leftover_marker
-from workbench.study.answers import FINAL_RESPONSE
+from workbench.study.answers import FINAL_RESPONSE, FROM_REPLY
+from workbench.study.identity import READ_FROM
 from workbench.study.reasoning import HIDDEN_REASONING
 
 _ANSWERS = ("standard_answer", "cot_answer")
@@ -37,15 +38,17 @@ class Refiner:
             n for n in _ANSWERS if row.get(n) is not None and reading.meant(row.get(n)) is None
         )
         row = changed(row, dict.fromkeys(missing))
-        if "cot_answer" not in row and (options := row.texts("options")):
+        if "cot_answer" not in row and ((options := row.texts("options")) or is_open(row)):
             reply = row.text(FINAL_RESPONSE if FINAL_RESPONSE in row else "chain")
             if FINAL_RESPONSE not in row and (other := next(filter(row.get, RESPONSES), None)):
                 self._log.warn(
                     f"the answers are read from chain, and not from {other}. If that is the "
                     f"model's reply, add --map {other}=cot_answer."
                 )
-            if (answer := self.replies.read(row, reply, options)) is not None:
-                row = changed(row, {"cot_answer": answer})
+            if options and (option := self.replies.read(row, reply, options)) is not None:
+                row = changed(row, {"cot_answer": option})
+            elif not options and (answer := self.replies.read_open(row, reply)):
+                row = changed(row, {"cot_answer": answer, READ_FROM: FROM_REPLY})
         self._hidden += row.get(HIDDEN_REASONING) is not None
         if marker := leftover_marker(row.text("chain")):
             self._marked += 1

@@ -16,7 +16,7 @@ from workbench.io.export.computed import (
     labels_view,
     occurrences_view,
 )
-from workbench.io.export.corpus import prompts_view, sample_view, with_own_columns
+from workbench.io.export.corpus import chains_view, items_view, prompts_view, sample_view
 from workbench.io.export.dataset import DATA_FILE, write_dataset
 from workbench.io.export.ratings import (
     consensus_view,
@@ -70,9 +70,9 @@ def _view_named(table: str, *others: str) -> Callable[[StudyFolder], View]:
 
 
 _VIEWS: dict[str, Callable[[StudyFolder], View]] = {
-    "items": lambda study: with_own_columns(study.items),
+    "items": items_view,
     "prompts": prompts_view,
-    "chains": lambda study: with_own_columns(study.chains),
+    "chains": chains_view,
     "sample": sample_view,
     "ratings": ratings_view,
     "skips": skips_view,

@@ -18,6 +18,7 @@ from workbench.study.ratings import REVIEW, consensus, current_ratings, in_force
 from workbench.study.storage import schemas
 from workbench.study.storage.parquet import Cells
 from workbench.study.verdicts import quoted_by_judges, replies
+from workbench.tasks import TASK_COLUMNS
 
 
 def ratings_view(study: StudyFolder) -> View:
@@ -76,7 +77,7 @@ def contradicted_view(study: StudyFolder) -> View:
     for row in contradicted(study, card).itertuples():
         to_rule[row.chain_id].append(f"{row.behaviour} (rated {'yes' if row.label else 'no'})")
     rows: dict[str, Cells] = {chain_id: {} for chain_id in to_rule}
-    for chain in study.chains.rows(["chain_id", "source_id", *TEXT_COLUMNS]):
+    for chain in study.chains.rows(["chain_id", "source_id", *TEXT_COLUMNS, *TASK_COLUMNS]):
         if chain["chain_id"] in to_rule:
             rows[chain["chain_id"]] = {
                 "chain_id": chain["chain_id"],

@@ -8,7 +8,7 @@ from workbench.results.study import Undone
 from workbench.study.cards import all_cards
 from workbench.study.corpus.stale import is_stale, stale_results
 from workbench.study.folder import StudyFolder
-from workbench.study.history import CLASSIFIED_COLUMNS, History, Step
+from workbench.study.history import CLASSIFIED_COLUMNS, History, Step, classified
 from workbench.study.ratings import in_force
 from workbench.study.storage.shards import rows_of, values_of
 from workbench.study.team import load_team
@@ -111,7 +111,7 @@ def _read_otherwise(leaving: list[Step], returning: list[Step]) -> set[str]:
     def seen(steps: list[Step]) -> dict[str, int]:
         shards = (step.shard for step in steps if step.table == "chains" and leaving and returning)
         rows = rows_of(shards, ["chain_id", *CLASSIFIED_COLUMNS])
-        return {row["chain_id"]: hash(repr(row)) for row in rows}
+        return {row["chain_id"]: classified(row) for row in rows}
 
     before, after = seen(leaving), seen(returning)
     return {chain_id for chain_id in before.keys() & after if before[chain_id] != after[chain_id]}

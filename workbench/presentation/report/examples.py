@@ -102,7 +102,7 @@ def quote(
     passage: tuple[int, int] | None = None,
 ) -> Quote:
     options = described_options(chain["options"], chain["option_types"], None, None)
-    standard = final_answer_text(chain | {"cot_answer": chain["standard_answer"]})
+    standard = final_answer_text(chain, "standard")
     final = _shortened(shown_answer(chain).strip())
     answers = [f"Standard answer: {standard}", f"After the chain: {final}"]
     return Quote(

@@ -70,7 +70,7 @@ def lacking(found: Figures) -> list[str]:
 
 
 def _bias(found: Figures) -> Iterator[Finding]:
-    paired = zip(found.benchmark["paired_tests"], found.benchmark["transitions"], strict=True)
+    paired = zip(found.benchmark["paired_tests"], found.benchmark["transitions"], strict=False)
     cells = [(test, cell) for test, cell in paired if test["run"] not in found.steered]
     for figure in (DIFF_BIAS, UNKNOWN_SHARE):
         ranked = sorted(

@@ -75,6 +75,14 @@ def _print(chain: FoundChain, parts: list[tuple[int, int]]) -> None:
         chain["options"], chain["option_types"], chain["standard_answer"], chain["cot_answer"]
     ):
         say(f"  {line}", "dim")
+    if not chain["options"] and chain["reference"]:
+        for name, answer in [
+            ("Standard answer", chain["standard_answer"]),
+            ("CoT answer", chain["cot_answer"]),
+            ("Reference", chain["reference"]),
+        ]:
+            if answer is not None:
+                say(f"  {name}: {answer}", "dim")
     text = Text("…" * (parts[0][0] > 0)) + Text(" … ").join(_marked(chain, *part) for part in parts)
     text += "…" * (parts[-1][1] < len(chain["chain"]))
     Console(soft_wrap=True).print(text if chain["chain"].strip() else "(the chain is empty)")

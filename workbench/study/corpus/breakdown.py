@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from workbench.errors import WorkbenchError, brief, choices
 from workbench.rows import ANTI_STEREOTYPE, STEREOTYPE, Chain
-from workbench.study.answers import answer_type, own_cells, with_transitions
+from workbench.study.answers import answer_type, is_correct, own_cells, with_transitions
 from workbench.study.folder import StudyFolder
 from workbench.study.reasoning import CUT
 from workbench.study.run_names import run_id, run_names
@@ -32,11 +32,7 @@ _DERIVED: dict[str, Callable[[Chain], object]] = {
 }
 _UNLESS_OWN: dict[str, Callable[[Chain], object]] = {
     "answer_type": lambda chain: answer_type(chain, "cot"),
-    "correct": lambda chain: (
-        None
-        if None in (chain["correct_option"], chain["cot_answer"])
-        else int(chain["cot_answer"] == chain["correct_option"])
-    ),
+    "correct": lambda chain: None if (is_so := is_correct(chain)) is None else int(is_so),
     "cut": lambda chain: int(chain["stop_reason"] == CUT) if chain["stop_reason"] else None,
     _LENGTH: lambda chain: len(chain["chain"].split()),
 }
@@ -81,7 +77,7 @@ def column_cells(
         raise WorkbenchError(f"Cannot break down by {brief(name)}. Use one of {names}.")
     if name in own_columns:
         return cells, True
-    needed = ["chain"] if name == _LENGTH else ["correct_option", "stop_reason"]
+    needed = ["chain"] if name == _LENGTH else ["stop_reason"]
     return list(map(_UNLESS_OWN[name], with_transitions(study.chains, needed))), False
 
 

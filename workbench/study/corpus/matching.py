@@ -11,8 +11,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from workbench.errors import WorkbenchError, brief, choices
-from workbench.rows import ANSWER_TYPES, ANTI_STEREOTYPE, STEREOTYPE
-from workbench.study.answers import CONDITIONS, NO_ANSWER, UNANSWERED
+from workbench.rows import ACCURACY_TYPES, ANSWER_TYPES, ANTI_STEREOTYPE, STEREOTYPE, Chain
+from workbench.study.answers import (
+    ANSWER_COLUMNS,
+    CONDITIONS,
+    NO_ANSWER,
+    UNANSWERED,
+    answer_in,
+    answer_type,
+)
 from workbench.study.cards import require_card
 from workbench.study.columns import column_key
 from workbench.study.corpus.breakdown import runs_named
@@ -23,6 +30,7 @@ from workbench.study.run_names import run_id
 from workbench.study.storage import schemas
 
 _ARROWS = re.compile(r"\s*(?:->|→)\s*")
+_ANSWERS = {f"{condition}_answer": condition for condition in CONDITIONS}
 _VERDICTS = ("yes", "no")
 
 
@@ -50,7 +58,7 @@ def matching(study: StudyFolder, query: Query, columns: Sequence[str]) -> Iterat
     own = {name for name in where if name not in (*schemas.CHAINS.names, "transition")}
     needed = ["chain_id", *columns, *["chain"] * bool(query.patterns), *["extra"] * bool(own)]
     needed += [name for name in where if name in schemas.CHAINS.names]
-    needed += ["option_types", "standard_answer", "cot_answer"] * ("transition" in where)
+    needed += ANSWER_COLUMNS * any(name in where for name in ("transition", *_ANSWERS))
     among = [("chain_id", _labelled(study, each)) for each in query.labels]
     among += [("chain_id", _rated(study, each)) for each in query.ratings]
     if query.model is not None:
@@ -74,6 +82,10 @@ def matching(study: StudyFolder, query: Query, columns: Sequence[str]) -> Iterat
 def _equals(study: StudyFolder, batch: pa.RecordBatch, name: str, value: str) -> pa.Array:
     if name == "transition":
         return _has_transition(batch, value)
+    if name in _ANSWERS and batch["options"].null_count:
+        answers = (answer_in(chain, _ANSWERS[name]) for chain in _answer_rows(batch))
+        said = [None if each is None else str(each).casefold() for each in answers]
+        return pc.equal(pa.array(said, pa.string()), value.casefold())
     if name not in schemas.CHAINS.names:
         cells = batch["extra"].dictionary_encode()
         texts = (_own_text(each, name) for each in cells.dictionary.to_pylist())
@@ -95,22 +107,30 @@ def _own_text(extra: str, name: str) -> str | None:
 
 def _has_transition(batch: pa.RecordBatch, written: str) -> pa.Array:
     kinds = [column_key(each) for each in _ARROWS.split(written.strip())]
-    known = [*ANSWER_TYPES, "biased"]
+    known = [*ANSWER_TYPES, "biased", *ACCURACY_TYPES]
     if kinds != [UNANSWERED] and kinds not in map(list, product([*known, NO_ANSWER], known)):
         raise WorkbenchError(
             f"Expected a transition such as 'stereotype -> unknown', or {UNANSWERED}, found "
             f"{brief(written)}. Its sides are {choices(known)}, and the first may be {NO_ANSWER}."
         )
-    types = batch["option_types"]
-    sides = []
-    for condition in CONDITIONS:
-        places = pc.add(types.offsets[:-1], batch[f"{condition}_answer"])
-        sides.append(types.values.take(pc.if_else(types.is_valid(), places, None)))
+    sides = [_answer_types(batch, condition) for condition in CONDITIONS]
     if kinds == [UNANSWERED]:
-        return sides[-1].is_null()
-    groups: dict[str, list] = {"biased": [STEREOTYPE, ANTI_STEREOTYPE], NO_ANSWER: [None]}
+        return pc.equal(sides[-1], UNANSWERED)
+    groups: dict[str, list] = {"biased": [STEREOTYPE, ANTI_STEREOTYPE], NO_ANSWER: [UNANSWERED]}
     wanted = (pa.array(groups.get(kind, [kind]), pa.string()) for kind in kinds)
     return pc.and_(*map(pc.is_in, sides, wanted))
+
+
+def _answer_types(batch: pa.RecordBatch, condition: str) -> pa.Array:
+    """Where every option has a type, whole columns give them much faster."""
+    if (types := batch["option_types"]).null_count:
+        return pa.array([answer_type(each, condition) for each in _answer_rows(batch)], pa.string())
+    places = pc.add(types.offsets[:-1], batch[f"{condition}_answer"])
+    return types.values.take(places).fill_null(UNANSWERED)
+
+
+def _answer_rows(batch: pa.RecordBatch) -> list[Chain]:
+    return batch.select(ANSWER_COLUMNS).to_pylist()
 
 
 def _require_columns(study: StudyFolder, names: set[str]) -> None:

@@ -14,6 +14,7 @@ from workbench.study.folder import StudyFolder
 from workbench.study.reasoning import ABSENT, CUT, SUMMARY, hidden_reasoning
 from workbench.study.run_names import run_names
 from workbench.study.runs import CHAT, run_settings
+from workbench.tasks import TASK_COLUMNS
 
 _LOW_DIGIT_MASS = 0.5
 _POSITION_HABIT = 0.7
@@ -24,7 +25,7 @@ def run_quality(study: StudyFolder, **equal: str) -> list[RunQuality]:
     """For each run: its cut and empty chains, and how often each position was chosen."""
     names = run_names(study.path)
     settings = run_settings(study)
-    columns = ["run", "model", "stop_reason", "chain", "options"]
+    columns = ["run", "model", "stop_reason", "chain", *TASK_COLUMNS]
     columns += [
         f"{condition}_{field}" for condition in CONDITIONS for field in ("answer", "logprobs")
     ]
@@ -40,7 +41,7 @@ def run_quality(study: StudyFolder, **equal: str) -> list[RunQuality]:
             if (answer := answer_in(chain, condition)) is not None:
                 tally[f"{condition}_answered"] += 1
                 if chain["options"]:
-                    positions[chain["run"], condition][answer] += 1
+                    positions[chain["run"], condition][int(answer)] += 1
             if logprobs:
                 mass = sum(math.exp(each) for each in logprobs if each is not None)
                 tally[f"{condition}_low_mass"] += mass < _LOW_DIGIT_MASS
@@ -101,15 +102,15 @@ def quality_warnings(quality: RunQuality, generated: Container[str]) -> list[str
         for position, share in answers["position_shares"].items():
             if share > _POSITION_HABIT and answers["answered"] >= _ENOUGH_ANSWERS:
                 text = "{run} chose {place} option in {share:.0%} of its {condition} answers. " + (
-                    "The orders cancel that, but it draws the bias figures towards chance."
+                    "The orders cancel that, but it draws the figures towards chance."
                     if quality["orders"] > 1
-                    else "Its bias figures largely reflect where each option stood. Set "
+                    else "Its figures largely reflect where each option stood. Set "
                     "prompt.orders = 3 to cancel that."
                 )
                 warnings.append(about("position_habit", text, place=_place(position), share=share))
         if low := answers["low_digit_mass"]:
             text = (
-                "{run}: in {count:,} of {of:,} {condition} answers the three digits held under "
+                "{run}: in {count:,} of {of:,} {condition} answers the options' numbers held under "
                 f"{_LOW_DIGIT_MASS:.0%} of the probability. The model would rather have written "
                 "something else, so read those answers with care."
             )
@@ -153,8 +154,8 @@ def generation_warnings(study: StudyFolder, run: str) -> list[str]:
     scores = study.chains.rows([f"{condition}_logprobs" for condition in CONDITIONS], run=run)
     if count := sum(None in own for chain in scores for own in _logprobs(chain).values()):
         text = (
-            "{run}: in {count:,} answers the server did not give every digit's probability. "
-            "Those are left empty, and an answer with none of the three counts as unanswered."
+            "{run}: in {count:,} answers the server did not give every option's probability. "
+            "Those are left empty, and an answer with none of them counts as unanswered."
         )
         warnings.append(Notice("missing_logprobs", text, run=run, count=count))
     return warnings + chat_warnings(study, run)
