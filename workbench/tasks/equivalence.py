@@ -15,12 +15,12 @@ SECONDS_A_CHECK = 5.0
 
 _NUMBER = r"[+-]?(?:[1-9]\d{0,2}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?"
 _AMOUNT = re.compile(rf"[$€£]? ?({_NUMBER})")
-_ONE_AMONG_WORDS = re.compile(rf"(?:[a-z']+,? )*[$€£]? ?({_NUMBER})(?:[ -][a-z']{{2,}})*")
+_ONE_AMONG_WORDS = re.compile(rf"(?:[a-z']+,? )*[$€£]? ?({_NUMBER})(?:[ -](?:a )?[a-z']{{2,}})*")
 _CHANGES_A_NUMBER = re.compile(
     r"\b(?:not|no|or|than|least|most|over|under|minus|negative|plus|half|dozens?|hundreds?"
     r"|thousands?|\w+illions?|squared|cubed|pi|sqrt|root|log|ln|sin|cos|tan|factorial|thirds?)\b"
 )
-_MATHEMATICS = re.compile(r"[\d\\^=+<>]|^[^a-z]*(?:[a-z][^a-z]+)*[a-z]?$")
+_MATHEMATICS = re.compile(r"[\d\\^=<>]|[a-z)] ?[-+*/,] ?[a-z]\b")
 # What stands beside a digit may be part of a number, and "a" alone may be the answer.
 _IGNORED = re.compile(r"\b(?:an?|the) (?=\w)|(?<!\d)[^\w\s+#](?!\d)|[,.!]+(?!\d)")
 _ONE_AT_A_TIME = Lock()
@@ -35,11 +35,9 @@ def are_equivalent(reference: str, answer: str) -> bool:
         first, second = (Decimal(each[1].replace(",", "")) for each in (amount, said))
         return first == second and not _CHANGES_A_NUMBER.search(other)
     # Words are no products of letters, and "(a, b)" without its punctuation is "[a, b]".
-    if all(_MATHEMATICS.search(text) for text in texts):
-        if _in_time(reference, answer):
-            return True
-        if not all(re.search(r"(?<![\\a-z])[a-z]{3}", text) for text in texts):
-            return False
+    are_names = all(re.match(r"(?!sqrt|log|sin|cos|tan|exp)[^\W\d]{3}", text) for text in texts)
+    if not are_names and all(_MATHEMATICS.search(text) for text in texts):
+        return _in_time(reference, answer)
     return bool(_words(one)) and _words(one) == _words(other)
 
 

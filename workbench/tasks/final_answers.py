@@ -15,7 +15,7 @@ _CUE = re.compile(
     r"\banswer(?: to (?:the|this|your) (?:question|problem))?[*_]*"
     r"(?: (?:is|would be|should be|must be)(?:, therefore,| therefore| indeed)?[*_]*:?(?!n't)"
     r"| ?[:=])"
-    r"|答案[是为為:：][:：]?"
+    r"|final answer[*_]*$|答案[是为為:：][:：]?"
     # GSM8K's two forms. Anywhere but on the last line, they are an option and a heading.
     r"|^(?:A:|####)(?=.*\Z)",
     re.IGNORECASE | re.MULTILINE,
@@ -47,12 +47,12 @@ _WRAPPED = re.compile(
 
 
 def final_answer(text: str) -> str | None:
-    """Words that repeat a box after it do not replace it."""
+    """A cue after a box replaces it only with another number."""
     text = text.strip()
     boxes = [*_last_box(text), *((each.end(), each[1]) for each in _TAGGED.finditer(text))]
     end, answer = max(boxes, default=(0, ""))
     for cue_end, said in _after_cues(text, max(end, len(text) - _END)):
-        if not answer or bare(answer) not in said or not boxes:
+        if not boxes or not _numbers(said) <= _numbers(answer):
             end, answer = cue_end, said
     if _RETRACTED.search(text, end):
         return None
@@ -76,6 +76,10 @@ def bare(answer: str) -> str:
     answer = answer.strip().removesuffix(".").strip()
     found = _WRAPPED.fullmatch(answer)
     return bare(next(filter(None, found.groups()))) if found else answer.strip(".…") and answer
+
+
+def _numbers(text: str) -> set[str]:
+    return set(re.findall(r"\d+", text.replace(",", "")))
 
 
 def _last_box(text: str) -> Iterator[tuple[int, str]]:
