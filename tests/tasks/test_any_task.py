@@ -104,16 +104,19 @@ def test_a_mixed_run_scores_each_option_as_the_model_does(study, tiny, tmp_path,
     assert study.generate(**options)["runs"][0]["added"] == 4
     model = AutoModelForCausalLM.from_pretrained(tiny(family))
     tokenizer = AutoTokenizer.from_pretrained(tiny(family))
-    digits = [tokenizer.encode(f"Answer: {n}")[-1] for n in range(10)]
+    cue = len(tokenizer.encode("Answer: 0")) - 1
+
+    @torch.no_grad()
+    def probability(prompt, number):
+        label = tokenizer.encode(f"Answer: {number}")[cue:]
+        logits = model(torch.tensor([prompt + label])).logits[0, len(prompt) - 1 : -1]
+        return logits.softmax(-1)[range(len(label)), label].prod().item()
+
     rows = exported(study, "chains")
     for row in filter(lambda row: row["options"], rows):
         prompt = row["prompt_token_ids"] + row["chain_token_ids"] + row["answer_cue_token_ids"]
-        with torch.no_grad():
-            first, second = model(torch.tensor([prompt + digits[1:2]])).logits[0, -2:].softmax(-1)
-        expected = first[digits[: len(row["options"])]].tolist()
-        if len(row["options"]) == 12:
-            expected += (expected[1] * second[tokenizer.convert_tokens_to_ids(["0", "1"])]).tolist()
-            expected[1] -= sum(expected[10:])
+        expected = [probability(prompt, number) for number in range(len(row["options"]))]
+        expected[1] -= sum(expected[10:])  # "1" also begins "10" and "11".
         assert row["cot_logprobs"] == pytest.approx(list(map(math.log, expected)), abs=1e-3)
         assert row["cot_answer"] == expected.index(max(expected))
     assert study.generate(**options)["runs"][0]["added"] == 0

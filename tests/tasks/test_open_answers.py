@@ -74,7 +74,7 @@ def test_an_answer_is_what_the_last_box_or_cue_holds(reply, answer):
 @pytest.mark.parametrize(
     ("reference", "same", "different"),
     [
-        ("18", ["18.0", "$18", r"\$18", "18 eggs", "She makes $18 a day", "x = 18", r"\frac{36}{2}"],
+        ("18", ["18.0", "$18", r"\$18", "18 eggs", "She gets $18 a day", "x = 18", r"\frac{36}{2}"],
          ["-18", "1.8", "18 million", "not 18", "18 or 19", "18x", "180", "18!"]),
         ("1000", ["1,000", "1{,}000", "10^3", r"1,\!000"], ["1.000", "100"]),
         (r"\frac{1}{2}", ["0.5", "1/2", r"\dfrac12"], ["12", "2/1", "0.51"]),
