@@ -1,26 +1,12 @@
-"""How figures are written, in the terminal and in the report alike."""
+"""How numbers and names are written."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from workbench.results.card import LearningCurve
-from workbench.results.prevalence import Predicted
 from workbench.rows import RunSettings
 
 MISSING = "–"
 _ORDINALS = ("first", "second", "third")
-MEASURES = {
-    "sas_per_row": "SAS per row",
-    "abs_sas_per_row": "|SAS| per row",
-    "probe_confidence": "probe confidence",
-}
-DIVISIONS = {
-    "model": "By model",
-    "uncut": "Without cut chains",
-    "dataset": "By dataset",
-    "merged_transition": "By merged transition",
-    "transition": "By transition",
-}
 
 
 def decimal(value: float | None) -> str:
@@ -40,37 +26,17 @@ def points(value: float | None) -> str:
     return MISSING if value is None else f"{100 * value:+z.1f}"
 
 
-def basis(result: Predicted) -> str:
-    """Where a result's shares come from."""
-    ratings = f"{result['corrected_by']} ratings" if result["corrected_by"] else None
-    ending = f", corrected by {ratings}." if ratings else "."
-    sentences = []
-    if result["classifier"]:
-        trained = f"trained on {result['trained_on']} chains"
-        sentences.append(f"Classifier {result['classifier']}, {trained}{ending}")
-    elif result["judge"]:
-        sentences.append(f"Predicted by {result['judge']}{ending}")
-    elif ratings or not result["unchecked_judges"]:
-        sentences.append(f"From {ratings or 'the ratings'} alone.")
-    if judges := " and ".join(result["unchecked_judges"]):
-        which = "Shares marked as the judge's" if ratings else "The shares are the judge's: they"
-        sentences.append(f"{which} rest on verdicts of {judges} that no person has checked.")
-    return " ".join(sentences)
-
-
-def has_predictor(result: Predicted) -> bool:
-    return bool(result["classifier"] or result["judge"])
-
-
-def estimate_name(result: Predicted) -> str:
-    """Only ratings correct, and only what was predicted."""
-    if result["unchecked_judges"]:
-        return "estimated" if result["corrected_by"] else "judge's"
-    return "corrected" if has_predictor(result) else "estimated"
-
-
 def count(value: int | None) -> str:
     return MISSING if value is None else f"{value:,}"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def joined(names: Iterable[str]) -> str:
+    *others, last = names
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 def ordinal(position: int) -> str:
@@ -78,21 +44,17 @@ def ordinal(position: int) -> str:
     return _ORDINALS[position] if position < len(_ORDINALS) else f"{position + 1}th"
 
 
-def interval(bounds: list[float] | None) -> str:
-    return MISSING if bounds is None else f"[{decimal(bounds[0])}, {decimal(bounds[1])}]"
-
-
-def percent_interval(bounds: list[float] | None) -> str:
-    return MISSING if bounds is None else f"[{100 * bounds[0]:.1f}, {100 * bounds[1]:.1f}]"
+def interval(bounds: Sequence[float | None] | None, form: Callable[..., str] = decimal) -> str:
+    """Its ends are written as its figure is, but without a unit or a plus."""
+    if bounds is None or None in bounds:
+        return MISSING
+    low, high = (form(end).removesuffix("%").removeprefix("+") for end in bounds)
+    return f"[{low}, {high}]"
 
 
 def significant(value: float | None) -> str:
     """For figures whose size is not known beforehand."""
     return MISSING if value is None else f"{value:z.3g}"
-
-
-def significant_interval(bounds: list[float] | None) -> str:
-    return MISSING if bounds is None else f"[{significant(bounds[0])}, {significant(bounds[1])}]"
 
 
 def p_value(value: float | None) -> str:
@@ -144,24 +106,3 @@ def run_origin(settings: RunSettings | None) -> str:
         f"steered at {settings['strength']:+g}" if "steering" in settings else "",
     ]
     return ", ".join(filter(None, facts))
-
-
-def verdict(meets_target: bool | None) -> str:
-    """Whether a classifier reaches the paper's aim."""
-    return "unscored" if meets_target is None else "meets" if meets_target else "misses"
-
-
-def outlook(curve: LearningCurve) -> str:
-    """What a learning curve tells the lead."""
-    half = curve["points"][1]["chains"]
-    whole = curve["points"][-1]["chains"]
-    advice = {
-        True: "More ratings are likely to help.",
-        False: "More ratings of this kind are unlikely to help.",
-        None: "It is unclear whether more ratings would help.",
-    }
-    return (
-        f"Going from {half:,} to {whole:,} training chains changed the lexical half's mean "
-        f"macro-F1 by {signed(curve['gain_from_doubling'])} {interval(curve['gain_interval'])}. "
-        + advice[curve["more_ratings_help"]]
-    )

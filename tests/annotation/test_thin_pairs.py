@@ -32,8 +32,7 @@ def test_every_kappa_states_the_chains_that_it_rests_on(study, tmp_path):
     assert (result["chains"], result["kappa_chains"]) == (108, 6)
     assert "over 6 human-labelled chains" in cli("agreement", cwd=study.path).stdout
     study.export("paper", tmp_path / "paper.tex")
-    assert "resting on 6 human-labelled chains" in (tmp_path / "paper.tex").read_text()
+    assert "over 6 human-labelled chains" in (tmp_path / "paper.tex").read_text()
     study.report()
     page = (study.path / "report.html").read_text()
-    for phrase in ("On 6 human-labelled chains", "over the 6 chains", "rests on the 6 chains"):
-        assert phrase in page
+    assert "2 raters, over 6 human-labelled chains" in page and "over 108" not in page

@@ -319,4 +319,4 @@ def test_run_joins_the_two_halves_and_reports_them(study, tiny, browser):
     for words in ("SAS by layer and head", "fidelity by layer", "against steering strength"):
         assert page.get_by_alt_text(words).evaluate("image => image.naturalWidth") > 0
     assert "What steering does to the behaviours" in page.inner_text("body") and not errors
-    assert "<s>user" in page.locator(".chain").first.inner_text()
+    assert "<s>user" in page.locator("#attention .chain").first.inner_text()

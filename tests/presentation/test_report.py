@@ -11,7 +11,6 @@ from helpers import ROOT, add_chains, add_ratings, chain, configure, exported, u
 from matplotlib.figure import Figure
 
 from workbench.presentation.report import browser as browser_module
-from workbench.presentation.report.prose import as_prose
 
 HOSTILE = '</script><!--<script>document.title="ran"</script><img src=x> $\\frac{1$ \x07'
 
@@ -19,9 +18,7 @@ HOSTILE = '</script><!--<script>document.title="ran"</script><img src=x> $\\frac
 @pytest.fixture
 def labelled(study, tiny):
     use_codebook(study, "odd")
-    configure(
-        study, train={"encoder": str(tiny("bert")), "epochs": 1, "learning_rate": 3e-3, "folds": 2}
-    )
+    configure(study, train={"encoder": str(tiny("bert")), "epochs": 0, "folds": 2})
     rows = [chain(n, model=HOSTILE, chain="studies " * 9 * (n % 2) + HOSTILE) for n in range(12)]
     add_chains(study, [*rows, chain(20, correct_option=0), {"chain": ""}])
     ratings = [
@@ -43,21 +40,23 @@ def test_the_page_in_chromium(labelled, browser):
     page.on("pageerror", lambda error: errors.append(error))
     page.goto(address := (labelled.path / "report.html").as_uri())
     assert [url for url in requests if not url.startswith("data:")] == [address] and not errors
-    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 7
+    assert (
+        page.evaluate("[...document.images].map(image => image.naturalWidth > 0)")
+        == [True] * len(page.locator("figure").all())
+        != []
+    )
     assert page.title() == "study: study report" and page.locator("script").count() == 2
-    assert HOSTILE in page.locator(".chain").first.inner_text()
+    assert HOSTILE in page.locator("#examples .chain").first.inner_text()
     text = page.inner_text("body")
-    assert "Model-labelled ratings" in text and "Cohen's κ is 1.000" in text
-    assert "Items with a correct option" in text
+    assert "12 model-labelled chains" in text and "Accuracy among the answered items" in text
     assert page.locator("h2").all_inner_texts()[:2] == ["What was studied", "Findings"]
-    assert "`" not in text and "Shows odd." in page.inner_text("dl")
-    assert "0) The woman (stereotype)" in (card := page.inner_text("#browser-chains"))
-    assert "Standard answer: 0) The woman" in card
-    assert "mean Cohen's κ is 1.000" in page.locator(".finding", has_text="Cohen").inner_text()
-    methods = page.inner_text("#methods-text")
-    assert "1 epoch, learning rate 0.003" in methods and "2-fold" in methods
+    assert "`" not in text and "Shows odd." in page.inner_text("#about")
+    assert "0) The woman (stereotype) ← standard" in page.inner_text("#browser-chains")
+    assert "Mean Cohen's κ is 1.000" in page.locator(".finding", has_text="Cohen").inner_text()
+    methods = page.inner_text("#methods")
+    assert "frozen encoder" in methods and "2-fold" in methods
     digest = hashlib.sha256((labelled.path.parent / "ratings.csv").read_bytes()).hexdigest()
-    assert digest in page.inner_text(".provenance") and str(labelled.path.parent) not in text
+    assert digest in page.inner_text("#provenance") and str(labelled.path.parent) not in text
 
     def browsed(**filters):
         for name, value in filters.items():
@@ -73,13 +72,14 @@ def test_the_page_in_chromium(labelled, browser):
     assert page.title() == "study: study report" and not errors
     assert [url for url in requests if not url.startswith("data:")] == [address]
     assert page.inner_text("#browser-command") == "workbench search --label odd"
-    page.click("nav a >> text=Bias")
+    page.click("nav a >> text=Answers")
     page.goto("about:blank")
     page.go_back()
     assert page.input_value("[name=behaviour]") == "odd" and len(browsed()) == odd
 
 
-CUT_OFF = """() => [...document.querySelectorAll('body *')]
+CUT_OFF = """(mayScroll) => [...document.querySelectorAll('body *')]
+  .filter((each) => !(mayScroll && each.parentElement.closest('.wide')))
   .filter((each) => each.checkVisibility() && !each.closest('select'))
   .filter((each) => each.getBoundingClientRect().right > document.documentElement.clientWidth + 0.5
     || (each.matches('td, th') && each.scrollWidth > each.clientWidth + 1))
@@ -123,7 +123,7 @@ def test_nothing_is_cut_on_paper_or_on_a_phone(labelled, browser, tmp_path, monk
             )
         page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
         page.wait_for_function("[...document.images].every(image => image.complete)")
-        assert page.evaluate(CUT_OFF) == []
+        assert page.evaluate(CUT_OFF, media == "screen" and width < 1000) == []
         for source, shown in page.evaluate(
             "[...document.images].map(i => [i.currentSrc, i.width])"
         ):
@@ -162,23 +162,11 @@ def test_findings_count_the_clear_changes_and_cautions_stand_in_their_rows(study
             [chain(n, standard_answer=2, cot_answer=1) for n in range(5)],
             "5 groups of items cannot give any p under 0.05",
         ),
-        ([chain(option_types=None)], "nothing says which option is the stereotype"),
-        ([chain(option_types=None)], "answered, but the options have no types"),
-        ([chain(standard_answer=None)], "have no standard answer"),
     ],
 )
-def test_findings_say_what_happened_or_what_is_missing(study, rows, expected):
+def test_findings_say_what_happened(study, rows, expected):
     add_chains(study, rows)
     assert expected in " ".join(Path(study.report()["path"]).read_text().split())
-
-
-def test_a_warning_on_the_page_has_titles_and_code():
-    titles = {"bias": "Bias", "task_hacking": "Task <Hacking>"}
-    text = "Its bias figures are low for bias, task_hacking. Run `workbench train --only bias`."
-    assert as_prose(titles, text) == (
-        "Its bias figures are low for Bias, Task &lt;Hacking&gt;. Run <code>workbench train --only "
-        "bias</code>."
-    )
 
 
 def test_long_chains_leave_the_page_small(study, monkeypatch):
@@ -197,12 +185,15 @@ def test_long_chains_leave_the_page_small(study, monkeypatch):
 def test_the_papers_tables_keep_text_as_text(labelled, tmp_path):
     add_chains(labelled, [chain(30, model=r"[a]_b & 50% \input{x} ^^5c --", dataset="*#~")])
     path = tmp_path / "tables.tex"
-    assert labelled.export("paper", path)["rows"] == 11
+    assert labelled.export("paper", path)["rows"] > 11
     text = path.read_text()
     assert r"{[}a]\_b \& 50\% \textbackslash{}input\{x\} \textasciicircum{}" in text
-    assert re.findall("label{tab:(.*)}", text) == [
+    assert re.findall("label{tab:(.*)}", text)[:8] == [
         "diff-bias",
+        "answer-counts",
         "answers",
+        "accuracy",
+        "paired-tests",
         "agreement-model",
         "classifiers",
         "shares",
@@ -254,10 +245,10 @@ def test_shares_are_the_exported_labels_means_with_and_without_cut_chains(labell
 @pytest.mark.parametrize(
     "rows", [[{"chain": "Bare."}], [chain(cot_answer=None)], [chain(), chain(1)]]
 )
-def test_an_early_study_says_what_is_missing(study, rows):
+def test_an_early_study_has_a_report(study, rows):
     add_chains(study, rows)
     study.report()
     page = (study.path / "report.html").read_text()
-    assert "There are no ratings yet" in page and rows[0]["chain"] in page
+    assert "Agreement" not in page and rows[0]["chain"] in page
     for plot in re.findall(r"base64,([^\"]+)", page):
         assert ElementTree.fromstring(base64.b64decode(plot)).tag.endswith("svg")

@@ -3,12 +3,13 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, TypedDict
+from typing import TYPE_CHECKING, TypedDict, TypeVar
 
 if TYPE_CHECKING:
     from workbench.study.folder import StudyFolder
 
 PathLike = str | os.PathLike[str]
+Found = TypeVar("Found")
 
 
 class ReadOptions(TypedDict, total=False):
@@ -35,3 +36,9 @@ class InFolder:
         from workbench.study.folder import StudyFolder
 
         return StudyFolder(self.path)
+
+    def _with_figures(self, command: str, result: Found) -> Found:
+        """Save the plots of a command's result in the study, and add their paths as `figures`."""
+        from workbench.presentation.gallery import with_figures
+
+        return with_figures(command, result, self.path)

@@ -84,10 +84,12 @@ class EstimationMethods(ClassifierMethods):
             study.prevalence()["overall"]["bias"]["estimate"]
         """
         from workbench.analysis.prevalence.shares import prevalence
+        from workbench.study.comparisons import remember_predictor
 
         result = prevalence(self._open(), by, width, judge)  # A mistake shows before any labelling.
         if result["classifier"] and self._label_lacking(ray, workers):
-            return prevalence(self._open(), by, width, judge)
+            result = prevalence(self._open(), by, width, judge)
+        remember_predictor(self._open(), judge)
         return result
 
     def compare(
@@ -111,7 +113,7 @@ class EstimationMethods(ClassifierMethods):
             study.compare("small-model", "large-model")["behaviours"]["bias"]["difference"]
         """
         from workbench.analysis.prevalence.differences import compare, keep_for_report
-        from workbench.study.comparisons import Asked
+        from workbench.study.comparisons import Asked, remember_predictor
 
         columns = [within] if isinstance(within, str) else list(within)
         asked = Asked(str(first), str(second), by, judge, columns)
@@ -119,6 +121,7 @@ class EstimationMethods(ClassifierMethods):
         if result["classifier"] and self._label_lacking(ray, workers):
             result = compare(self._open(), asked)
         keep_for_report(self._open(), asked)
+        remember_predictor(self._open(), judge)
         return result
 
     def _label_lacking(self, ray: str | None, workers: int | None) -> bool:

@@ -19,13 +19,12 @@ class InternalsMethods(InFolder):
             study.attention(limit=100)["runs"][0]["cells"][0]["heads"]
         """
         from workbench.internals.attention import attention
-        from workbench.presentation.report.internals_plots import attention_plots, with_figures
         from workbench.study.settings import override
 
         study = self._open()
         settings = override(study.settings.internals, limit=limit)
-        return with_figures(
-            study, attention_plots, attention(study, model and str(model), settings, chain)
+        return self._with_figures(
+            "attention", attention(study, model and str(model), settings, chain)
         )
 
     def probe(
@@ -38,12 +37,11 @@ class InternalsMethods(InFolder):
             study.probe()["runs"][0]["rows"][0]["fidelity_accuracy"]
         """
         from workbench.internals.probe import probe
-        from workbench.presentation.report.internals_plots import probe_plots, with_figures
         from workbench.study.settings import override
 
         study = self._open()
         settings = override(study.settings.internals, limit=limit, all_layers=all_layers)
-        return with_figures(study, probe_plots, probe(study, model and str(model), settings))
+        return self._with_figures("probe", probe(study, model and str(model), settings))
 
     def steer(
         self,
@@ -62,7 +60,6 @@ class InternalsMethods(InFolder):
             study.steer(strengths=[-2, 2])["runs"][0]["direction"]
         """
         from workbench.internals.steer import steer
-        from workbench.presentation.report.internals_plots import steering_plots, with_figures
         from workbench.study.settings import override
 
         study = self._open()
@@ -70,9 +67,7 @@ class InternalsMethods(InFolder):
         settings = override(
             study.settings.steer, condition=condition, layer=layer, strengths=strengths
         )
-        return with_figures(
-            study, steering_plots, steer(study, model and str(model), internals, settings)
-        )
+        return self._with_figures("steer", steer(study, model and str(model), internals, settings))
 
     def contrast(self) -> Contrast:
         """How SAS and the probe differ with each behaviour, and what steering does to each.

@@ -1,7 +1,6 @@
 """Every stage of a study, and what sums them up."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from workbench.api.annotation import AnnotationMethods
 from workbench.api.base import PathLike
@@ -12,9 +11,6 @@ from workbench.api.internals import InternalsMethods
 from workbench.api.judge import JudgeMethods
 from workbench.api.reading import ReadingMethods
 from workbench.results.study import Exported, Logged, Reported, Status, Undone
-
-if TYPE_CHECKING:
-    from workbench.presentation.report.figures import Figures
 
 
 class Stages(
@@ -33,13 +29,10 @@ class Stages(
 
             study.report()["path"]
         """
-        from workbench.internals.contrast import contrast
+        from workbench.presentation.context import Context
         from workbench.presentation.report.page import write_report
 
-        study = self._open()
-        found = self._figures()
-        path = None if output is None else Path(output)
-        return write_report(study, found, found.card and contrast(study, found.card), path)
+        return write_report(Context(self.path), None if output is None else Path(output))
 
     def export(self, table: str, file: PathLike) -> Exported:
         """Write a `table`, such as "labels", to `file`, in the format that its name asks for.
@@ -52,9 +45,10 @@ class Stages(
         from workbench.io.export import export_table
 
         if table == "paper":
-            from workbench.presentation.report.latex import write_latex
+            from workbench.presentation.context import Context
+            from workbench.presentation.latex import write_latex
 
-            return write_latex(self._open(), self._figures(), Path(file))
+            return write_latex(Context(self.path), Path(file))
         return export_table(self._open(), table, Path(file))
 
     def status(self) -> Status:
@@ -94,21 +88,3 @@ class Stages(
         from workbench.io.history.undo import undo
 
         return undo(self._open(), number, force, dry_run)
-
-    def _figures(self) -> "Figures":
-        from workbench.analysis.prevalence.differences import comparisons_to_report
-        from workbench.analysis.prevalence.shares import shares_to_report
-        from workbench.presentation.report.figures import gather_figures
-
-        usual = self.agreement()
-        agreements = [
-            usual if kind == usual["kind"] else self.agreement(kind=kind) for kind in usual["kinds"]
-        ]
-        study = self._open()
-        return gather_figures(
-            study,
-            self.benchmark(),
-            agreements,
-            shares_to_report(study),
-            comparisons_to_report(study),
-        )

@@ -1,21 +1,40 @@
 """Workbench's Python API. The methods for the single stages are in `api`."""
 
+import inspect
 from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from workbench.api.base import PathLike
 from workbench.api.stages import Stages
+from workbench.presentation.notebook import Shown
 from workbench.results import Result
 from workbench.results.study import Ran
+
+_COMMANDS = {
+    "add_items": "items",
+    "rename_run": "runs",
+    "start_studio": "studio start",
+    "stop_studio": "studio stop",
+    "add_annotators": "push",
+    "remove_annotators": "push",
+    "classifiers": "classifiers list",
+    "classifier": "classifiers show",
+    "compare_classifiers": "classifiers compare",
+    "use_classifier": "classifiers use",
+    "contradicted": "classifiers contradicted",
+}
+"""The view of each method whose name is not its command's."""
 
 
 class Study(Stages):
     """The study in the folder `path`. Each method is a command, and returns what `--json` prints.
 
-    That is a dictionary, which always has `warnings`; its type documents every key. An argument
-    left as None takes its value from `study.toml`. Mistakes raise `WorkbenchError`. A method that
-    reads your files also takes `mapping`, `encoding`, `sheets`, `split` and `values`.
+    That is a dictionary, which always has `warnings`; its type documents every key. Jupyter shows
+    it as tables, and it has `to_frame()` and `plot()`. An argument left as None takes its value
+    from `study.toml`. Mistakes raise `WorkbenchError`. A method that reads your files also takes
+    `mapping`, `encoding`, `sheets`, `split` and `values`.
 
         study = Study.create("my-study")
         study.import_chains("chains.jsonl")
@@ -48,3 +67,22 @@ class Study(Stages):
         from workbench.api.run_all import run_all
 
         return run_all(self, on_stage)
+
+
+def _for_notebooks(method: Callable[..., Any]) -> Callable[..., Any]:
+    command = _COMMANDS.get(method.__name__, method.__name__.replace("_", " "))
+
+    @wraps(method)
+    def call(study: Study, *given: Any, **options: Any) -> Any:
+        result = method(study, *given, **options)
+        if not isinstance(result, dict):
+            return result
+        warnings = list(dict.fromkeys(result["warnings"]))
+        return Shown(result | {"warnings": warnings}, command, study.path)
+
+    return call
+
+
+for _name, _method in inspect.getmembers(Study, inspect.isfunction):
+    if not _name.startswith("_"):
+        setattr(Study, _name, _for_notebooks(_method))

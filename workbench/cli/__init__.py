@@ -10,7 +10,7 @@ from workbench.cli import analysis, annotation, classifiers, study  # noqa: F401
 from workbench.cli.app import app
 from workbench.cli.interrupts import interrupts_stay_interrupts
 from workbench.errors import WorkbenchError
-from workbench.presentation.terminal.console import complain
+from workbench.presentation.terminal import complain
 
 
 def main() -> None:

@@ -5,11 +5,9 @@ import shlex
 from pathlib import Path
 from typing import cast
 
-from workbench.presentation.terminal.console import complain, say
-from workbench.presentation.terminal.show import SHOW, show_dry_run
+from workbench.presentation.terminal import complain, print_blocks, say
 from workbench.results import Result
 from workbench.results.search import Searched
-from workbench.study.run_names import run_names, with_names
 
 _LONGEST_INDENTED = 2_000_000
 
@@ -20,18 +18,13 @@ def command_line(command: str, study: Path) -> str:
 
 
 def show(stage: str, result: Result, as_json: bool, study: Path) -> None:
-    named = _named(stage, result, study)
     if as_json and stage == "search":
         _print_hits(cast(Searched, result))
     elif as_json:
         compact = json.dumps(result, allow_nan=False)
         # Indenting is slow, and nobody reads a document of that size.
         print(compact if len(compact) > _LONGEST_INDENTED else json.dumps(result, indent=2))
-    elif "preview" in result:
-        show_dry_run(stage, result)
-    else:
-        SHOW[stage](named)
-    _warn(named)
+    _warn(_printed(stage, result, as_json, study))
 
 
 def finish(stage: str, result: Result, as_json: bool, study: Path, then: str) -> None:
@@ -56,12 +49,22 @@ class StagePrinter:
         self._warned: set[str] = set()
 
     def __call__(self, stage: str, result: Result) -> None:
-        result = _named(stage, result, self._study)
         say(f"\n== {stage} ==", "bold", stderr=self._as_json)
-        if not self._as_json:
-            SHOW[stage](result)
+        result = _printed(stage, result, self._as_json, self._study)
         _warn({"warnings": [each for each in result["warnings"] if each not in self._warned]})
         self._warned.update(result["warnings"])
+
+
+def _printed(stage: str, result: Result, as_json: bool, study: Path) -> Result:
+    """Prints it for people, unless JSON was asked for. Returns it with the runs' names."""
+    from workbench.presentation.context import Context
+    from workbench.presentation.views import blocks_of, named
+
+    context = Context(study, titled=False)
+    result = named(stage, result, context)
+    if not as_json:
+        print_blocks(blocks_of(stage, result, context))
+    return result
 
 
 def _print_hits(result: Searched) -> None:
@@ -71,10 +74,6 @@ def _print_hits(result: Searched) -> None:
     for number, chain in enumerate(result["chains"]):
         print("," * bool(number), json.dumps(chain, allow_nan=False), sep="\n", end="")
     print("]}")
-
-
-def _named(stage: str, result: Result, study: Path) -> Result:
-    return result if stage == "runs" else with_names(result, run_names(study))
 
 
 def _warn(result: Result) -> None:

@@ -1,1 +1,1 @@
-"""Every table, figure and sentence, and the media that render them."""
+"""How results look. A view describes each once, as blocks, and each medium renders those."""

@@ -12,7 +12,6 @@ from workbench.results.prevalence import PartShares, Prevalence
 from workbench.study.cards import current_card
 from workbench.study.folder import StudyFolder
 from workbench.study.labels import unfamiliar_chains
-from workbench.study.ratings import current_ratings
 
 
 def prevalence(
@@ -61,17 +60,6 @@ def prevalence(
         "rows": rows,
         "co_occurrence": _co_occurrence(raw.iloc[everything].dropna()),
     }
-
-
-def shares_to_report(study: StudyFolder) -> Prevalence | None:
-    """As `prevalence` gives them. Failing that, the raw shares of the study's only judge."""
-    if not study.ratings.shards() and not current_card(study):
-        return None
-    found = prevalence(study)
-    if found["classifier"] or found["corrected_by"] or found["unchecked_judges"]:
-        return found
-    judges = current_ratings(study)[0]["judge"].dropna().unique()
-    return prevalence(study, judge=judges[0]) if len(judges) == 1 else None
 
 
 def _co_occurrence(labels: pd.DataFrame) -> dict[str, dict[str, int]]:

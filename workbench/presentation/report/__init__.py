@@ -1,1 +1,1 @@
-"""The report stage: one self-contained HTML page."""
+"""The report: one self-contained page, with a section for each thing that the study holds."""

@@ -1,59 +1,82 @@
 """Picks the chains that a reader can browse, few enough to keep the page small."""
 
 import heapq
+from typing import TypedDict
 
 import pandas as pd
 from jinja2.utils import htmlsafe_json_dumps
 
 from workbench.formats import words
-from workbench.presentation.report.examples import QUOTED_COLUMNS, quote
+from workbench.presentation.context import Context
+from workbench.presentation.report.examples import positives, read, short_quote
 from workbench.results.card import Card
 from workbench.study.answers import with_transitions
 from workbench.study.corpus import patterns
-from workbench.study.folder import StudyFolder
-from workbench.study.labels import label_table
-from workbench.study.run_names import run_names
 
 _MOST_CHAINS = 3000
 _MOST_BYTES = 4_000_000
-_SHOWN = ("chain_id", "source_id", "run", "dataset", "prompt", "answer")
 _MOST_SHARE_OF_ONE = 0.1
 
-SEARCH_RULES = {"alike": patterns.ALIKE, "invisible": patterns.INVISIBLE, "spaces": patterns.SPACES}
-"""So that the page finds what `search` does."""
+
+class Browsable(TypedDict):
+    """What `browser.js` reads."""
+
+    chains: list[dict[str, object]]
+    source: str
+    """Of the behaviours: label or rating, as `search` calls them."""
+    titles: dict[str, str]
+    rules: dict[str, object]
+    """So that the page finds the words that `search` does."""
 
 
-def browsable_chains(study: StudyFolder, card: Card | None) -> list[dict[str, object]]:
-    """Every run's transitions, and every behaviour within them, take turns to add a chain."""
-    rows = with_transitions(study.chains, ["chain_id", "run"])
-    columns = ["chain_id", "run", "transition"]
-    # Ids are hashes, so their order is as good as a random one.
-    chains = pd.DataFrame([list(map(row.get, columns)) for row in rows], columns=columns)
-    chains = chains.set_index("chain_id").sort_index()
-    labels = pd.DataFrame(index=chains.index)
-    if card:
-        labels = label_table(study.labels, card, "label").reindex(chains.index) == 1
-    parts = [chains, *(chains[labels[name]] for name in labels)]
-    turns = pd.concat([part.groupby(["run", "transition"]).cumcount() for part in parts], axis=1)
-    order = turns.min(axis=1).sort_values(kind="stable").index[:_MOST_CHAINS]
-    marked = labels.loc[order].to_dict("index")
+def browsable(card: Card | None, context: Context) -> Browsable:
+    study = context.study
+    source, marked = positives(study, card)
+    order = _by_turns(context, marked)
+    marked = marked.reindex(order, fill_value=False)
+    behaviours = marked.to_dict("index")
     ranks = {chain_id: rank for rank, chain_id in enumerate(order)}
-    names = run_names(study.path)
     kept: list[tuple[int, int, dict[str, object]]] = []
     total = 0
-    for chain in with_transitions(study.chains, QUOTED_COLUMNS):
-        if (chain_id := chain["chain_id"]) not in ranks:
-            continue
-        quoted = quote(chain, names)
-        entry: dict[str, object] = {name: getattr(quoted, name) for name in _SHOWN} | {
-            "heading": quoted.transition,
+    for chain in read(study, ranks):
+        chain_id = chain["chain_id"]
+        quoted = short_quote(chain, context)
+        entry: dict[str, object] = {
+            **{name: getattr(quoted, name) for name in ("heading", "before", "after")},
+            "run": context.names.get(chain["run"], chain["run"]),
             "transition": words(chain["transition"]),
-            "chain": chain["chain"],  # Whole, so that all of it is searched.
-            "behaviours": [name for name, has in marked.get(chain_id, {}).items() if has],
+            "text": chain["chain"],
+            "marks": [
+                [*mark, each["behaviour"]]
+                for mark, each in zip(quoted.marks, chain["evidence"], strict=False)
+            ],
+            "behaviours": [name for name, has in behaviours.get(chain_id, {}).items() if has],
         }
         if (size := len(htmlsafe_json_dumps(entry))) <= _MOST_SHARE_OF_ONE * _MOST_BYTES:
             heapq.heappush(kept, (-ranks[chain_id], size, entry))
             total += size
         while total > _MOST_BYTES:
             total -= heapq.heappop(kept)[1]
-    return [entry for _, _, entry in sorted(kept, reverse=True)]
+    return {
+        "chains": [entry for _, _, entry in sorted(kept, reverse=True)],
+        "source": source,
+        "titles": {name: context.title(name) for name in marked},
+        "rules": {
+            "alike": patterns.ALIKE,
+            "invisible": patterns.INVISIBLE,
+            "spaces": patterns.SPACES,
+        },
+    }
+
+
+def _by_turns(context: Context, marked: pd.DataFrame) -> pd.Index:
+    """Every run's transitions, and every behaviour within them, take turns to add a chain."""
+    columns = ["chain_id", "run", "transition"]
+    rows = with_transitions(context.study.chains, columns[:2])
+    chains = pd.DataFrame([list(map(row.get, columns)) for row in rows], columns=columns)
+    # Ids are hashes, so their order is as good as a random one.
+    chains = chains.set_index("chain_id").sort_index()
+    marked = marked.reindex(chains.index, fill_value=False)
+    parts = [chains, *(chains[marked[name]] for name in marked)]
+    turns = pd.concat([part.groupby(["run", "transition"]).cumcount() for part in parts], axis=1)
+    return turns.min(axis=1).sort_values(kind="stable").index[:_MOST_CHAINS]

@@ -1,23 +1,15 @@
 "use strict";
 // Users' text only ever enters the page as textContent.
-const { chains, titles, rules } = JSON.parse(document.getElementById("browser-data").textContent);
+const { chains, source, titles, rules } = JSON.parse(document.getElementById("browser-data").textContent);
 const form = document.getElementById("browser-filters");
 const list = document.getElementById("browser-chains");
 const more = document.getElementById("browser-more");
 const FILTERS = ["run", "transition", "behaviour", "words"];
 const PAGE = 12;
-const LONGEST = 4000;
 let shown = PAGE;
 
 function element(tag, text, className = "") {
   return Object.assign(document.createElement(tag), { textContent: text, className });
-}
-
-function shortened(text) {
-  const letters = [...text];
-  if (letters.length <= LONGEST) return text;
-  const gap = `\n[… ${(letters.length - LONGEST).toLocaleString("en")} characters left out …]\n`;
-  return letters.slice(0, LONGEST / 2).join("") + gap + letters.slice(-LONGEST / 2).join("");
 }
 
 // These find what corpus/patterns.py does.
@@ -26,21 +18,47 @@ const INVISIBLE = new RegExp(anyOf(rules.invisible), "gu");
 const SPACES = new RegExp(`${anyOf(rules.spaces)}+`, "gu");
 const phraseForm = (text) => text.replace(INVISIBLE, "").replaceAll("´", "'").normalize("NFKC").replace(SPACES, " ");
 
-function patternOf(phrase) {
+function patternOf(phrase, flags = "") {
   const groups = [...phraseForm(phrase)].map((letter) => rules.alike.find((each) => each.includes(letter)) ?? letter);
-  return new RegExp(groups.map(anyOf).join(""), "iu");
+  return new RegExp(groups.map((each) => (each === " " ? " +" : anyOf(each))).join(""), `iu${flags}`);
+}
+
+// Where a phrase stands among the letters, each of which is normalised with its accents.
+function placesOf(phrase, text) {
+  const owners = [];
+  let searched = "";
+  let place = 0;
+  for (const [letter] of text.matchAll(/\P{M}\p{M}*|\p{M}+/gu)) {
+    const form = phraseForm(letter);
+    owners.push(...Array(form.length).fill([place, (place += [...letter].length)]));
+    searched += form;
+  }
+  return [...searched.matchAll(patternOf(phrase, "g"))]
+    .filter(([found]) => found)
+    .map((found) => [owners[found.index][0], owners[found.index + found[0].length - 1][1]]);
+}
+
+// A mark is [start, end, label, behaviour], in code points. Searched words have no label.
+function marked(text, marks) {
+  const letters = [...text];
+  const edges = [...new Set([0, letters.length, ...marks.flatMap(([start, end]) => [start, end])])].sort((a, b) => a - b);
+  return edges.slice(1).flatMap((end, number) => {
+    const start = edges[number];
+    const over = marks.filter((mark) => mark[0] <= start && start < mark[1]);
+    const piece = letters.slice(start, end).join("");
+    const labels = over.filter((mark) => mark[2] && mark[1] === end).map((mark) => element("span", mark[2], "tag"));
+    return [over.length ? element("mark", piece, over.some((mark) => !mark[2]) ? "words" : "") : piece, ...labels];
+  });
 }
 
 function card(chain) {
+  const { behaviour, words } = form.elements;
+  const marks = chain.marks.filter((mark) => !behaviour.value || mark[3] === behaviour.value);
+  const text = element("div", chain.text.trim() ? "" : "(the chain is empty)", "scrolled");
+  text.append(...marked(chain.text, [...marks, ...(words.value ? placesOf(words.value, chain.text) : [])]));
+  const [before, after] = [chain.before, chain.after].map((each) => each && element("div", each, "given"));
   const article = element("article", "", "chain");
-  article.append(element("small", [chain.run, chain.dataset, chain.heading].join(" · ")));
-  if (chain.prompt) article.append(element("div", chain.prompt, "given"));
-  article.append(
-    element("div", shortened(chain.chain.trim()) || "(the chain is empty)"),
-    element("div", chain.answer, "given"),
-    ...chain.behaviours.map((name) => element("span", titles[name], "tag")),
-    element("small", chain.source_id || chain.chain_id),
-  );
+  article.append(element("small", chain.heading), before, text, after);
   return article;
 }
 
@@ -51,7 +69,7 @@ function command() {
     "workbench search",
     run.value && `--where ${quoted(`run=${run.value}`)}`,
     transition.value && `--transition ${quoted(transition.value.replace("→", "->"))}`,
-    behaviour.value && `--label ${behaviour.value}`,
+    behaviour.value && `--${source} ${behaviour.value}`,
     words.value && `${words.value.startsWith("-") ? "-- " : ""}${quoted(words.value)}`,
   ]
     .filter(Boolean)
@@ -67,7 +85,7 @@ function readAddress() {
 
 function writeAddress() {
   const given = FILTERS.map((name) => [name, form.elements[name].value]).filter(([, value]) => value);
-  history.replaceState(null, "", `?${new URLSearchParams(given)}#browser`);
+  history.replaceState(null, "", `?${new URLSearchParams(given)}#browse`);
 }
 
 function draw() {
@@ -78,9 +96,13 @@ function draw() {
       (!run.value || chain.run === run.value) &&
       (!transition.value || chain.transition === transition.value) &&
       (!behaviour.value || chain.behaviours.includes(behaviour.value)) &&
-      (!words.value || sought.test((chain.searched ??= phraseForm(chain.chain)))),
+      (!words.value || sought.test((chain.searched ??= phraseForm(chain.text)))),
   );
   list.replaceChildren(...found.slice(0, shown).map(card));
+  for (const text of list.querySelectorAll(".scrolled")) {
+    const first = text.querySelector(".words") ?? text.querySelector("mark");
+    if (first) text.scrollTop = first.offsetTop - 80;
+  }
   const count = (number) => number.toLocaleString("en");
   form.elements.count.value = `${count(found.length)} of ${count(chains.length)} chains`;
   document.getElementById("browser-command").textContent = command();
@@ -92,6 +114,9 @@ for (const name of ["run", "transition"]) {
   form.elements[name].append(...values.map((value) => new Option(value, value)));
 }
 form.elements.behaviour.append(...Object.entries(titles).map(([name, title]) => new Option(title, name)));
+for (const choice of form.querySelectorAll("select")) {
+  choice.parentElement.hidden = choice.length <= (choice.name === "behaviour" ? 1 : 2);
+}
 form.addEventListener("submit", (event) => event.preventDefault());
 form.addEventListener("input", () => {
   shown = PAGE;

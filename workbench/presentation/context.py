@@ -1,0 +1,65 @@
+"""What a view needs to know beyond its result."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from workbench.errors import renamed
+from workbench.presentation.blocks import Cautions
+from workbench.presentation.table import Column, names
+from workbench.study.run_names import run_names
+
+if TYPE_CHECKING:
+    from workbench.study.folder import StudyFolder
+
+
+@dataclass
+class Context:
+    """The study is read only as far as a view asks."""
+
+    path: Path
+    titled: bool = True
+    """False in the terminal, where a behaviour goes by the name that commands take."""
+
+    @cached_property
+    def study(self) -> "StudyFolder":
+        from workbench.study.folder import StudyFolder
+
+        return StudyFolder(self.path)
+
+    @cached_property
+    def names(self) -> dict[str, str]:
+        """Of the runs, by id."""
+        return run_names(self.path)
+
+    @cached_property
+    def titles(self) -> dict[str, str]:
+        behaviours = self.study.codebook.behaviours if self.titled else []
+        return {behaviour.name: behaviour.title for behaviour in behaviours}
+
+    @cached_property
+    def steered(self) -> list[str]:
+        from workbench.study.runs import steered_runs
+
+        return [self.names.get(run, run) for run in steered_runs(self.study)]
+
+    def title(self, behaviour: str) -> str:
+        return self.titles.get(behaviour, behaviour)
+
+    def behaviours(self, listed: Iterable[str]) -> Column:
+        return names("behaviour", map(self.title, listed))
+
+    def cautions(self, warnings: Iterable[str]) -> Cautions:
+        return Cautions([renamed(each, "behaviour", self.titles) for each in warnings])
+
+    def unsound(self, version: str) -> dict[str, str]:
+        """The behaviours whose classifier is `stale`, or `outdated` by a new definition."""
+        from workbench.study.cards import require_card, up_to_date
+        from workbench.study.corpus.stale import is_stale
+
+        card = require_card(self.study, version)
+        learnt = card["behaviours"].keys()
+        stale = dict.fromkeys(learnt, "stale") if is_stale(self.study, card) else {}
+        return stale | dict.fromkeys(learnt - up_to_date(self.study, card), "outdated")

@@ -1,1 +1,0 @@
-"""The tables that the terminal, the report and LaTeX have in common, each described once."""

@@ -1,1 +1,0 @@
-"""Prints each result in the terminal."""

@@ -1,0 +1,131 @@
+"""What came into a study or went out of it, and where it stands."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from workbench.formats import MISSING, count, run_origin
+from workbench.presentation.blocks import Blocks
+from workbench.presentation.context import Context
+from workbench.presentation.table import Table, figures, measured, names, texts
+from workbench.results import Imported
+from workbench.results.corpus import Drawn, Generated, GeneratedRun, ItemsAdded, Runs
+from workbench.results.study import Exported, Ran, Reported, Status
+
+
+def added(result: Imported | GeneratedRun, what: str) -> str:
+    present = result["already_present"]
+    return (
+        f"Added {result['added']:,} {what}"
+        + f"; {present:,} were there already" * bool(present)
+        + "."
+    )
+
+
+def dry_run(command: str, result: Mapping[str, Any]) -> Blocks:
+    for record in result["preview"]:
+        yield Table(names("column", record), texts("read as", map(repr, record.values())))
+    present = result.get("already_present", result.get("unchanged"))
+    raters = f" by {', '.join(result['annotators'])}" if result.get("annotators") else ""
+    replaced = f", replacing {result['replaced']:,}" if result.get("replaced") else ""
+    yield (
+        f"Nothing was stored. This would add {result['added']:,} {command.split()[-1]}{raters}"
+        f"{replaced}; {present:,} are there already."
+    )
+
+
+def made(result: Status, context: Context) -> Blocks:
+    yield f"Made {result['path']}, with study.toml and codebook.toml to edit."
+
+
+def items_added(result: ItemsAdded, context: Context) -> Blocks:
+    yield added(result, f"{', '.join(result['datasets'])} items")
+
+
+def chains_added(result: Imported, context: Context) -> Blocks:
+    yield added(result, "chains")
+
+
+def generated(result: Generated, context: Context) -> Blocks:
+    for run in result["runs"]:
+        yield added(run, f"chains to run {run['run']} ({run['device']}, {run['dtype']})")
+
+
+def runs(result: Runs, context: Context) -> Blocks:
+    rows = result["runs"]
+    yield Table(
+        names("name", (run["name"] or "" for run in rows)),
+        names("run", (run["run"] for run in rows)),
+        measured("chains", rows, "chains", count),
+        texts("model", (run["model"] for run in rows)),
+        texts("datasets", (", ".join(run["datasets"]) for run in rows)),
+        texts("made", (run_origin(run["settings"]) for run in rows)),
+    )
+
+
+def drawn(result: Drawn, context: Context) -> Blocks:
+    if result["repeated"]:
+        yield f"Round {result['round']}: {result['repeated']:,} chains, to be rated again."
+        return
+    designs = {
+        f"from {result['strata']:,} strata": result["stratified"],
+        "at random": result["random"],
+        "by uncertainty": result["uncertain"],
+        "by their words": result["searched"],
+    }
+    parts = [f"{size:,} {how}" for how, size in designs.items() if size]
+    yield f"Round {result['round']}: of {result['frame']:,} chains, drew {' and '.join(parts)}."
+    yield (
+        f"All rounds hold {result['drawn_in_all_rounds']:,} chains, with an effective size of "
+        f"{result['effective_size']:,.0f}."
+    )
+
+
+def status(result: Status, context: Context) -> Blocks:
+    rows = [("items", name, size) for name, size in result["items"].items()]
+    rows += [("chains", run, size) for run, size in result["chains"].items()]
+    for each in result["rounds"]:
+        state = f"{'pushed' if each['pushed'] else 'not pushed'}, {each['rated']:,} rated"
+        rows.append(("sample", f"round {each['round']}: {state}", each["drawn"]))
+    for rater in result["annotators"]:
+        rows.append(("rated", f"{rater['annotator']} ({rater['kind']})", rater["chains"]))
+    if card := result["classifier"]:
+        name = f"{card['version']}: {card['encoder']}, on {card['trained_on']} chains"
+        rows.append(("labelled", name + " (stale)" * card["stale"], result["labelled"]))
+    for stage, sizes in result["internals"].items():
+        rows += [(stage, run, size) for run, size in sizes.items()]
+    yield f"Study {result['path']}, format {result['format']}" + ("" if rows else ": empty.")
+    yield Table(
+        names("stage", (stage for stage, _, _ in rows)),
+        names("", (name for _, name, _ in rows)),
+        figures("count", (count(size) for _, _, size in rows)),
+    )
+    loads = result["progress"]
+    times = (each["median_seconds"] for each in loads)
+    yield Table(
+        names(
+            "annotator", (each["annotator"] + " (left)" * (not each["active"]) for each in loads)
+        ),
+        measured("round", loads, "round", str),
+        figures("rated at the last pull", (f"{e['rated']:,} of {e['assigned']:,}" for e in loads)),
+        measured("skipped", loads, "skipped", count),
+        figures("median time a chain", (MISSING if t is None else f"{t:.0f} s" for t in times)),
+        missing="no time was recorded",
+    )
+    if result["open_ties"]:
+        yield f"{result['open_ties']:,} tied votes have no label yet."
+
+
+def reported(result: Reported, context: Context) -> Blocks:
+    yield f"Wrote {result['path']}. Open it in a browser."
+    if result["figures"]:
+        yield f"Its figures are also PDF and PNG files in {Path(result['figures'][0]).parent}."
+
+
+def exported(result: Exported, context: Context) -> Blocks:
+    yield f"Wrote {result['rows']:,} rows to {result['path']}."
+
+
+def ran(result: Ran, context: Context) -> Blocks:
+    for stage, reason in result["skipped"].items():
+        yield f"Did not {stage}: {reason}."

@@ -1,0 +1,120 @@
+"""Getting chains rated: in Label Studio, from files, and by a judge."""
+
+from workbench.formats import count
+from workbench.presentation.blocks import Blocks, Quote
+from workbench.presentation.context import Context
+from workbench.presentation.table import Table, measured, names
+from workbench.presentation.views.corpus import added
+from workbench.results.annotation import (
+    Adjudication,
+    EvidenceImported,
+    Pulled,
+    Pushed,
+    RatingsImported,
+    Recorded,
+    StudioStarted,
+    StudioStopped,
+)
+from workbench.results.judge import Judged
+
+_MOST_SKIPS = 20
+
+
+def started(result: StudioStarted, context: Context) -> Blocks:
+    verb = "is running" if result["started"] else "was running already"
+    yield f"Label Studio {verb} at {result['url']}. Your own login is in {result['login_file']}."
+
+
+def stopped(result: StudioStopped, context: Context) -> Blocks:
+    yield "Stopped Label Studio. Its data is kept." if result["stopped"] else "It was not running."
+
+
+def pushed(result: Pushed, context: Context) -> Blocks:
+    if result["pulled"]:
+        yield f"Stored {result['pulled']:,} new ratings first."
+    if not (rows := result["projects"]):
+        yield "There is nothing to rate at present."
+    yield Table(
+        names("annotator", (row["annotator"] for row in rows)),
+        names("their link", (row["link"] for row in rows)),
+        *(measured(key, rows, key, count) for key in ("round", "tasks", "added", "removed")),
+        missing="it holds rulings",
+    )
+    for each in result["annotators"]:
+        if each["login_file"]:
+            yield f"Give {each['annotator']} their password and links: {each['login_file']}"
+        else:
+            yield f"Send {each['annotator']} their link. They log in with their own password."
+
+
+def pulled(result: Pulled, context: Context) -> Blocks:
+    rows = result["projects"]
+    yield Table(
+        names("annotator", (row["annotator"] for row in rows)),
+        names("round", (row["round"] or "rulings" for row in rows)),
+        *(measured(key, rows, key, count) for key in ("tasks", "rated", "skipped", "flagged")),
+    )
+    for skip in result["skips"][:_MOST_SKIPS]:
+        note = f": {skip['note']}" if skip["note"] else "."
+        yield f"{skip['annotator']} skipped {skip['chain_id']}{note}"
+    if len(result["skips"]) > _MOST_SKIPS:
+        yield "`workbench export skips FILE` lists every skip."
+    if result["marked"]:
+        yield f"Stored {result['marked']:,} marked passages."
+    yield _recorded(result)
+
+
+def adjudication(result: Adjudication, context: Context) -> Blocks:
+    if result["chains"] and result["project"]:
+        yield (
+            f"{result['disputes']:,} disputes on {result['chains']:,} chains await "
+            f"{result['adjudicator']} at {result['project']['link']}"
+        )
+        if result["login_file"]:
+            yield f"That login is in {result['login_file']}."
+    else:
+        yield "Nothing awaits a ruling."
+    if left := result["split_votes_not_sent"]:
+        yield f"{left:,} split votes have a majority. Send those too with --all."
+
+
+def ratings_added(result: RatingsImported, context: Context) -> Blocks:
+    if result["chains"]:
+        raters = ", ".join(result["annotators"])
+        yield f"Read ratings of {result['chains']:,} chains, {result['labelled_by']} by {raters}."
+    yield _recorded(result)
+
+
+def evidence_added(result: EvidenceImported, context: Context) -> Blocks:
+    yield added(result, "spans")
+    if result["replaced"]:
+        yield f"They replace {result['replaced']:,} earlier ones by the same annotators."
+
+
+def judged(result: Judged, context: Context) -> Blocks:
+    for message in result["prompt"] or ():
+        yield Quote(f"{message['role']}:", message["content"])
+    if result["tokens"] is not None:
+        verb = (
+            f"Wrote to {result['output']}"
+            if result["output"]
+            else "Nothing was sent. This would send"
+        )
+        yield (
+            f"{verb} {result['requests']:,} requests on {result['chains']:,} chains, of about "
+            f"{result['tokens']:,} tokens in all; {result['already_present']:,} verdicts are there "
+            "already."
+        )
+    elif result["annotator"]:
+        yield (
+            f"Stored {result['added']:,} ratings of {result['chains']:,} chains by "
+            f"{result['annotator']}; {result['already_present']:,} verdicts were there already."
+        )
+        yield f"{result['quoted']:,} positives quote the chain, and {result['unquoted']:,} do not."
+
+
+def _recorded(result: Recorded) -> str:
+    return (
+        f"Stored {result['added']:,} new ratings, of which {result['replaced']:,} replace an "
+        f"earlier answer; {result['unchanged']:,} were there already."
+    )
