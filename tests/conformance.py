@@ -4,6 +4,8 @@ import functools
 import types
 import typing
 
+_fields = functools.cache(typing.get_type_hints)
+
 
 def problems(value, kind, path="result", variables=None):
     variables = variables or {}
@@ -14,7 +16,7 @@ def problems(value, kind, path="result", variables=None):
         yield from min((list(problems(value, each, path)) for each in arguments), key=len)
     elif typing.is_typeddict(origin) and isinstance(value, dict):
         variables = dict(zip(getattr(origin, "__parameters__", ()), arguments, strict=True))
-        fields = typing.get_type_hints(origin)
+        fields = _fields(origin)
         yield from (f"{path} lacks {key}" for key in origin.__required_keys__ - value.keys())
         for key in fields.keys() & value.keys():
             yield from problems(value[key], fields[key], f"{path}.{key}", variables)

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 from conformance import checked
-from helpers import PROGRAM_CACHE, ROOT, cli, configure, planted, unavailable, write_jsonl
+from helpers import PROGRAM_CACHE, ROOT, configure, planted, spawned, unavailable, write_jsonl
 from hypothesis import settings
 from label_studio import Account, free_port, read_login
 
@@ -133,7 +133,7 @@ def home(tmp_path_factory):
     study = Study.create(tmp_path_factory.mktemp("home") / "study")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("WORKBENCH_CACHE", str(PROGRAM_CACHE))
-        done = cli("studio", "start", "--port", free_port(), "--study", study.path)
+        done = spawned("studio", "start", "--port", free_port(), "--study", study.path)
     if "Could not install" in done.stderr:
         unavailable(done.stderr)
     assert done.returncode == 0, done.stderr

@@ -8,10 +8,15 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from contextlib import chdir, redirect_stderr, redirect_stdout
+from io import StringIO
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 import tomlkit
+
+from workbench.cli import main
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared" / "data"
@@ -168,5 +173,24 @@ def command(*arguments):
     return [sys.executable, "-m", "workbench", *map(str, arguments)]
 
 
-def cli(*arguments, **options):
+def spawned(*arguments, **options):
+    """The command, in a process of its own."""
     return subprocess.run(command(*arguments), capture_output=True, text=True, **options)
+
+
+def cli(*arguments, cwd=".", **options):
+    """As `spawned`, but in this process unless `options` need another, which saves the imports."""
+    if options:
+        return spawned(*arguments, cwd=cwd, **options)
+    words, code = ["workbench", *map(str, arguments)], 0
+    with (
+        chdir(cwd),
+        patch.object(sys, "argv", words),
+        redirect_stdout(StringIO()) as out,
+        redirect_stderr(StringIO()) as errors,
+    ):
+        try:
+            main()
+        except SystemExit as end:
+            code = end.code or 0
+    return subprocess.CompletedProcess(words, code, out.getvalue(), errors.getvalue())

@@ -10,12 +10,12 @@ from helpers import (
     ROOT,
     add_chains,
     chain,
-    cli,
     configure,
     copy_of,
     exported,
     planted,
     read_jsonl,
+    spawned,
     write_jsonl,
 )
 
@@ -51,7 +51,7 @@ def test_the_command_starts_a_cluster_and_keeps_a_files_order(prepared, tmp_path
     chains = write_jsonl(tmp_path / "in.jsonl", exported(prepared, "chains"))
     prepared.label(chains, output=tmp_path / "alone.jsonl", dtype="int8")
     options = "--dtype", "int8", "--ray", "local", "--workers", 2, "--json"
-    done = cli("label", chains, "--output", tmp_path / "ray.jsonl", *options, cwd=prepared.path)
+    done = spawned("label", chains, "--output", tmp_path / "ray.jsonl", *options, cwd=prepared.path)
     assert json.loads(done.stdout)["labelled"] == 348, done.stderr
     assert read_jsonl(tmp_path / "ray.jsonl") == read_jsonl(tmp_path / "alone.jsonl")
 

@@ -17,6 +17,7 @@ from helpers import (
     cli,
     configure,
     snapshot,
+    spawned,
     use_codebook,
     write_jsonl,
 )
@@ -145,7 +146,7 @@ def test_a_stage_out_of_order_names_the_one_before(study, stage, message):
 def test_json_is_alone_on_standard_output(study, tmp_path):
     file = write_jsonl(tmp_path / "in.jsonl", [chain(), chain(1, cot_answer=None)])
     for words in (["import", "chains", file], ["benchmark"], ["sample"], ["agreement"], ["status"]):
-        done = cli(*words, "--json", cwd=study.path)
+        done = (spawned if "chains" in words else cli)(*words, "--json", cwd=study.path)
         assert done.returncode == 0 and "warnings" in json.loads(done.stdout)
         assert done.stderr.splitlines()[-1].startswith("Next: workbench ")
 

@@ -54,7 +54,7 @@ class Arg(NamedTuple):
 class Call:
     """What the user typed, as the method's arguments."""
 
-    method: Callable[..., Any]
+    method: str
     study: Path
     json: bool
     arguments: list[Any]
@@ -62,7 +62,7 @@ class Call:
     leftover: list[str]
 
     def run(self, **changes: Any) -> Result:
-        return self.method(Study(self.study), *self.arguments, **self.options | changes)
+        return getattr(Study(self.study), self.method)(*self.arguments, **self.options | changes)
 
 
 def group(name: str, help: str, *, lists: bool = False) -> None:
@@ -108,7 +108,7 @@ def command(
     } | dict(signature(method).parameters)
 
     def callback(context: Context, study: Path, json: bool, **values: Any) -> None:
-        call = Call(method, study, json, [], {}, context.args)
+        call = Call(method.__name__, study, json, [], {}, context.args)
         for name, arg in args.items():
             if (value := values[name]) is None or value == []:
                 continue

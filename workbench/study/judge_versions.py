@@ -51,6 +51,8 @@ def one_vote_a_judge(ratings: pd.DataFrame) -> pd.DataFrame:
 
     An earlier prompt has a say on a behaviour only until the current one has been asked.
     """
+    if ratings["judge"].isna().all():
+        return ratings
     judged = _ranked(ratings.dropna(subset="judge"))
     question = ["judge", "behaviour", "version"]
     is_current = judged["prompt_rank"] > 0

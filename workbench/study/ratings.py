@@ -55,7 +55,8 @@ def history(study: StudyFolder) -> pd.DataFrame:
 def countable(ratings: pd.DataFrame) -> pd.DataFrame:
     """Those that may count, oldest first. A null value withdraws an answer."""
     spellings = {name: rater_name(name) for name in ratings["annotator"].unique()}
-    ratings = ratings.assign(annotator=ratings["annotator"].map(spellings).astype(str))
+    if any(name != spelt for name, spelt in spellings.items()):
+        ratings = ratings.assign(annotator=ratings["annotator"].map(spellings).astype(str))
     ratings = ratings.sort_values(["rated_at", "round"], na_position="first")
     # One annotation can arrive twice, say as CSV and then as JSON, which shows who edited it.
     # The later account of it holds, and after that its latest state that is not flagged.
@@ -179,4 +180,6 @@ def provenance(kinds: Iterable[str]) -> str:
 
 def _last_of_each_annotation(ratings: pd.DataFrame, key: list[str]) -> pd.DataFrame:
     is_annotation = ratings["source"].str.startswith(STUDIO_SOURCE)
+    if not is_annotation.any():
+        return ratings
     return ratings[~(is_annotation & ratings.duplicated(key, keep="last"))]
