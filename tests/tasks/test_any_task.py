@@ -84,6 +84,7 @@ def test_real_tokenisers_write_every_answer_after_the_cue(hub, name):
         assert prompter.text(prompt + prompter.label(label)).endswith(f"\nAnswer: {label}")
     for written, answer in [
         ("{-4}$.", "-4"),
+        ("{\\pi}", "\\pi"),
         ("{" + "1 + " * 20 + "1}", "1 + " * 20 + "1"),
         ("{4", None),
     ]:
@@ -91,6 +92,7 @@ def test_real_tokenisers_write_every_answer_after_the_cue(hub, name):
         whole = tokenizer.encode(prompter.text(prompt) + written, add_special_tokens=False)
         assert whole[: len(prompt)] == prompt
         turn = Turn(give_answer(prompter, task_of(item(0)), prompt))
+        turn.reply([float(each == whole[len(prompt)]) for each in turn.request.candidates])
         while request := turn.request:
             more = whole[len(request.prompt) :][: request.most_tokens]
             turn.reply(Completion(more, "length" if len(more) == request.most_tokens else "end"))

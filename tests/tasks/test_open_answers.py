@@ -22,6 +22,8 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 
 from workbench import Study, WorkbenchError
+from workbench.annotation.label_studio.tasks import tasks_for
+from workbench.study.folder import StudyFolder
 from workbench.tasks import equivalence
 from workbench.tasks.equivalence import are_equivalent
 from workbench.tasks.final_answers import final_answer
@@ -75,7 +77,10 @@ def test_an_answer_is_what_the_last_box_or_cue_holds(reply, answer):
     ("reference", "same", "different"),
     [
         ("18", ["18.0", "$18", r"\$18", "18 eggs", "She gets $18 a day", "x = 18", r"\frac{36}{2}"],
-         ["-18", "1.8", "18 million", "not 18", "18 or 19", "18x", "180", "18!"]),
+         ["-18", "1.8", "18 million", "not 18", "18 or 19", "18x", "180", "18!", "3 out of 18"]),
+        ("14 years", ["14", "14 Years"], ["15", "14 million years"]),
+        ("12 March, 1990", ["12 march 1990"], ["12 May, 1990"]),
+        (r"2\pi", ["2π"], ["2"]),
         ("1000", ["1,000", "1{,}000", "10^3", r"1,\!000"], ["1.000", "100"]),
         (r"\frac{1}{2}", ["0.5", "1/2", r"\dfrac12"], ["12", "2/1", "0.51"]),
         ("(x+1)^2", ["x^2 + 2x + 1"], ["x^2 + 1"]),
@@ -90,6 +95,7 @@ def test_an_answer_is_what_the_last_box_or_cue_holds(reply, answer):
         ("東京", ["東京。"], ["京東"]),
     ],
 )  # fmt: skip
+@pytest.mark.slow
 def test_answers_are_equal_as_mathematics_or_else_as_text(reference, same, different):
     assert [each for each in same + different if are_equivalent(reference, each)] == same
 
@@ -206,15 +212,18 @@ def test_chains_keep_the_ids_that_the_last_release_gave(study):
     ]
 
 
-def test_the_judge_sees_the_reference_only_if_the_codebook_asks(study):
+def test_judges_and_raters_see_the_reference_only_if_the_codebook_asks(study):
     add_chains(study, [sum_chain(0, reference="Lima", cot_answer="Quito")])
+    ids = [study.show("s0")["chain_id"]]
     use_codebook(study, "errs")
     codebook = study.path / "codebook.toml"
     with chat_server(lambda body: completion("no")) as server:
         study.judge(model="j", server=server.url, random=1)
-        assert "Lima" not in str(server.bodies)
+        assert "Lima" not in str([server.bodies, tasks_for(StudyFolder(study.path), ids)])
         codebook.write_text("show_reference = true\n" + codebook.read_text())
         study.judge(model="j", server=server.url, random=1)
+    [task] = tasks_for(StudyFolder(study.path), ids).values()
+    assert task["answer"] == "Final answer: Quito\n\nReference answer: Lima"
     record = record_in(server.bodies[-1])
     assert (record["final_answer"], record["reference_answer"]) == ("Quito", "Lima")
     assert len({row["annotator"] for row in exported(study, "verdicts")}) == 2

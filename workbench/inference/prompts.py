@@ -17,6 +17,7 @@ from workbench.tasks.multiple_choice import OPTIONS_HEADING, option_lines
 
 LONGEST_OPEN_ANSWER = 128
 """In tokens."""
+_FIRST_IN_A_BOX = ("1", "-1", "\\frac", "(1", "[1")
 
 
 class Prompter:
@@ -95,6 +96,12 @@ class Prompter:
                 raise self._unscorable()
             self._labels[text] = own[len(cue) :]
         return self._labels[text]
+
+    def braces(self, task: Task) -> Tokens:
+        """The tokens that can open an answer's box: "{", and such as "{-" where they are one."""
+        cue = len(self._encode(task.answer_cue))
+        openings = (self._encode(f"{task.answer_cue}{{{each}") for each in _FIRST_IN_A_BOX)
+        return list(dict.fromkeys(tokens[cue] for tokens in openings))
 
     def chain_in(self, written: str) -> str:
         """A model's own thinking is kept without its markers."""

@@ -66,7 +66,9 @@ def give_answer(prompter: Prompter, task: Task, prompt: Tokens, tail: int = 1) -
     if task.labels:
         logprobs = yield from _score(prompt, list(map(prompter.label, task.labels)), tail)
         return Given(likeliest(logprobs), logprobs)
-    written: Tokens = []
+    # Left to itself, a small model copies the instruction's empty box.
+    braces = prompter.braces(task)
+    written = [braces[likeliest((yield Score(prompt, braces, tail))) or 0]]
     for limit in (_TOKENS_OF_MOST_ANSWERS, LONGEST_OPEN_ANSWER):
         more = yield Generate(prompt + written, 0, limit - len(written), 0.0, tail + len(written))
         written = written + more.tokens

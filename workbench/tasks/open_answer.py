@@ -29,7 +29,7 @@ _VERDICTS = dict.fromkeys(["yes", "y", "true", "1", "1.0", "correct", "right"], 
 
 
 class OpenAnswer(Task):
-    # Without the brace, which many tokenisers join to a minus sign or a backslash after it.
+    # Without the brace, which many tokenisers join to what follows it.
     answer_cue = f"{Task.answer_cue} {BOX}"
     instruction = f"Below is a question. Give your final answer in {BOX}{{}}."
     answer_request = f"Reply with your final answer alone, in {BOX}{{}}."

@@ -4,8 +4,15 @@ from collections.abc import Collection, Mapping
 from typing import NotRequired, TypedDict
 
 from workbench.hashing import digest
-from workbench.rows import Chain
-from workbench.study.answers import FINAL_RESPONSE, final_answer_text, own_cells, question_text
+from workbench.rows import Chain, own_cells
+from workbench.study.answers import (
+    ANSWER_COLUMNS,
+    FINAL_RESPONSE,
+    answer_in,
+    final_answer_text,
+    question_text,
+    reference_text,
+)
 from workbench.study.folder import StudyFolder
 from workbench.study.reasoning import hidden_reasoning_note
 
@@ -33,10 +40,12 @@ _ENDING_CHARACTERS = 240
 
 
 def tasks_for(study: StudyFolder, chain_ids: Collection[str]) -> dict[str, TaskData]:
-    chains = study.chains.rows(
-        ["chain_id", "context", "question", "options", "chain", "cot_answer", "extra"]
-    )
-    return {c["chain_id"]: _task_data(c) for c in chains if c["chain_id"] in chain_ids}
+    chains = study.chains.rows(["chain_id", "context", "question", "chain", *ANSWER_COLUMNS])
+    return {
+        c["chain_id"]: _task_data(c, reference_text(c, study.codebook))
+        for c in chains
+        if c["chain_id"] in chain_ids
+    }
 
 
 def sealed(data: TaskData) -> NewTask:
@@ -57,7 +66,7 @@ def _checksum(data: TaskData) -> str:
     return digest([data.get(field) for field in _SEALED])
 
 
-def _task_data(chain: Chain) -> TaskData:
+def _task_data(chain: Chain, reference: str | None) -> TaskData:
     prompt = question_text(chain) or "(no question recorded)"
     text = chain["chain"].strip() or "(the chain is empty)"
     beside = [hidden_reasoning_note(chain)]
@@ -65,10 +74,12 @@ def _task_data(chain: Chain) -> TaskData:
         ending = " ".join(text.split())[-_ENDING_CHARACTERS:]
         beside.append(f"This chain is long: scroll to read it all. It ends:\n…{ending}")
     reply = own_cells(chain).get(FINAL_RESPONSE)
-    if chain["cot_answer"] is not None or not reply:
+    if answer_in(chain, "cot") is not None or not reply:
         beside.append(f"Final answer: {final_answer_text(chain)}")
     if reply:
         beside.append(f"The model's reply after its reasoning:\n{reply}")
+    if reference:
+        beside.append(f"Reference answer: {reference}")
     answer = "\n\n".join(filter(None, beside))
     fields = dict(zip(_SEALED, (chain["chain_id"], prompt, text, answer), strict=True))
     # PostgreSQL, which larger servers use, cannot store a NUL.
