@@ -282,7 +282,7 @@ if __name__ == "__main__":
     tables = []
     kinds = study_with_a_predictor, study_with_a_flaw, study_of_few_ratings, study_of_few_groups
     for kind in kinds:
-        tables.append(simulate(kind, int(sys.argv[1]) if sys.argv[1:] else 1200))
+        tables.append(simulate(kind, int(sys.argv[1]) if sys.argv[1:] else 1000))
         print(tables[-1].round(3).to_string(), flush=True)
     print(f"The estimate is {(gap := gap_to_ppi_python(100)):.4f} from ppi-python's, on average.")
     sys.exit(

@@ -84,7 +84,7 @@ def test_a_run_without_a_rated_chain_is_left_out_and_named(study):
     assert share["covered"] == 600 and share["estimate"] == pytest.approx(
         sum(own.values()) / len(own)
     )
-    assert any("no rated chain" in each and "b on d (600)" in each for each in result["warnings"])
+    assert any("no rated chain" in each and "b on d" in each for each in result["warnings"])
 
 
 def test_a_fair_judge_narrows_the_interval_and_a_useless_one_does_no_harm(sampled):

@@ -166,7 +166,12 @@ def test_chains_that_came_after_the_draw_are_named_in_a_comparison(study):
     study.sample(random=60)
     rate(study, exported(study, "sample"))
     add_chains(study, [chain(n, model="a") for n in range(200, 230)])
-    assert "a on d (30)" in " ".join(study.compare("a", "b")["warnings"])
+    [warning] = study.compare("a", "b")["warnings"]
+    assert (warning.code, warning.fields["count"], warning.fields["runs"]) == (
+        "uncovered",
+        30,
+        ["a"],
+    )
 
 
 def test_chains_without_a_standard_answer_are_grouped_by_their_own(study):

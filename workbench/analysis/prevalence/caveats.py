@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.analysis.prevalence.estimator import Estimator
-from workbench.errors import listing
+from workbench.errors import Notice
 from workbench.results.card import Card
 from workbench.results.prevalence import Share
 from workbench.stats.prevalence import SMALLEST_EFFECTIVE_SIZE
@@ -32,7 +32,7 @@ def caveats(
     overall: dict[str, Share],
     differences: dict[str, list[str]],
 ) -> list[str]:
-    warnings = []
+    warnings: list[str] = []
     if card := estimator.card:
         warnings += outdated_warnings(study, card) + quality_warnings(card)
         warnings += unfamiliar_warnings(
@@ -44,9 +44,10 @@ def caveats(
     else:
         warnings += current_ratings(study)[1] + judge_warnings(estimator)
     if few := {n: each for n, each in overall.items() if each["reason"] == "too_few_ratings"}:
-        warnings.append(_too_few(few, "any behaviour" if few == overall else listing(few)))
+        warnings.append(_too_few(estimator, few))
     if any(each["reason"] == "not_labelled" for each in overall.values()):
-        warnings.append("The corrected shares are not computed yet. Run `workbench prevalence`.")
+        text = "The corrected shares are not computed yet. Run `workbench prevalence`."
+        warnings.append(Notice("not_labelled", text))
     if card:
         warnings += _of_training(study, card, chains, estimator, overall)
     warnings += _of_kinds(study, estimator, chains)
@@ -58,7 +59,7 @@ def coverage_warnings(
     estimator: Estimator, chains: pd.DataFrame, rows: np.ndarray, shares: list[dict[str, Share]]
 ) -> list[str]:
     """Of the chains in `rows` that the estimates among `shares` do not stand for."""
-    warnings = []
+    warnings: list[str] = []
     framed = estimator.design.framed
     audits = [
         estimator.truths[name].audit
@@ -73,11 +74,14 @@ def coverage_warnings(
         (uncovered & framed, "are of runs or rounds that have no rated chain"),
     ]:
         if outside.any():
-            cells = chains[outside].groupby(["run", "dataset"]).size()
-            names = [f"{run} on {dataset} ({n:,})" for (run, dataset), n in cells.items()]
+            text = (
+                "{count:,} chains {cause}, and no estimate stands for them: those of {runs} on "
+                "{datasets}. A rated `workbench sample --random N` takes them in."
+            )
+            runs, datasets = (sorted(set(chains.loc[outside, n])) for n in ("run", "dataset"))
+            count = int(outside.sum())
             warnings.append(
-                f"{outside.sum():,} chains {cause}, and count in the raw shares alone: "
-                f"{listing(names, 6)}. A rated `workbench sample --random N` takes them in."
+                Notice("uncovered", text, count=count, cause=cause, runs=runs, datasets=datasets)
             )
     return warnings
 
@@ -89,27 +93,22 @@ def gap_warnings(shares: Iterable[tuple[str, Share]]) -> list[str]:
         for name, share in shares
         if share["estimate"] is not None or share["reason"] == "too_many_gaps"
     ]
-    warnings = []
-    if names := dict.fromkeys(name for name, share in found if share["gaps"]):
-        chains = list(dict.fromkeys(each for _, share in found for each in share["to_rate"]))
-        lost = dict.fromkeys(name for name, share in found if share["estimate"] is None)
-        warnings.append(
-            (
-                f"Most of the chains were skipped or passed over, so {listing(lost)} has no "
-                "estimate. Rate "
-                if lost
-                else f"Some chains were skipped or passed over, so the intervals of "
-                f"{listing(names)} cover both answers for them. To narrow those, rate "
-            )
-            + listing(chains[:_MOST_NAMED])
-            + " and the others under `to_rate` in --json" * (len(chains) > _MOST_NAMED)
-            + "."
+    warnings: list[str] = []
+    if names := _distinct(name for name, share in found if share["gaps"]):
+        chains = _distinct(each for _, share in found for each in share["to_rate"])
+        lost = _distinct(name for name, share in found if share["estimate"] is None)
+        text = (
+            "Most chains were skipped or passed over, so there is no estimate of {behaviours}. Rate"
+            if lost
+            else "Some chains were skipped or passed over, so the intervals of {behaviours} cover "
+            "both answers for them. To narrow those, rate"
         )
-    if names := dict.fromkeys(name for name, share in found if share["ties"]):
-        warnings.append(
-            f"Tied votes on {listing(names)} count as a half each. Rule on them "
-            "with `workbench adjudicate`."
-        )
+        others = " and the others under `to_rate` in --json" * (len(chains) > _MOST_NAMED)
+        text += " {chains}" + others + "."
+        warnings.append(Notice("gaps", text, behaviours=lost or names, chains=chains[:_MOST_NAMED]))
+    if names := _distinct(name for name, share in found if share["ties"]):
+        text = "Ties on {behaviours} count as a half each. Rule on them: `workbench adjudicate`."
+        warnings.append(Notice("ties", text, behaviours=names))
     return warnings
 
 
@@ -117,11 +116,12 @@ def judge_warnings(estimator: Estimator) -> list[str]:
     lacking = max(int(np.isnan(each.raw).sum()) for each in estimator.predictions.values())
     if not (estimator.judge and lacking):
         return []
-    return [
-        f"{estimator.judge} has no verdict on up to {lacking:,} chains. It gives a raw share from "
-        "drawn chains or a `workbench judge --random N`. To narrow an interval it needs the rated "
-        "chains, and nearly all or a random sample of the rest."
-    ]
+    text = (
+        "{judge} has no verdict on up to {count:,} chains. It gives a raw share from drawn chains "
+        "or a `workbench judge --random N`. To narrow an interval it needs the rated chains, and "
+        "nearly all or a random sample of the rest."
+    )
+    return [Notice("unjudged", text, judge=estimator.judge, count=lacking)]
 
 
 def _of_training(
@@ -131,20 +131,23 @@ def _of_training(
     estimator: Estimator,
     overall: Mapping[str, Share],
 ) -> list[str]:
-    warnings = []
+    warnings: list[str] = []
+    version = card["version"]
     lost = [t.trained_on.sum() for n, t in estimator.truths.items() if not overall[n]["census"]]
-    if count := max(lost, default=0):
-        warnings.append(
-            f"Classifier {card['version']} trained on {count:,} drawn chains and kept no fold "
-            "models, so their ratings cannot correct it. Run `workbench train` with folds, or "
-            "rate a fresh random sample."
+    if count := int(max(lost, default=0)):
+        text = (
+            "Classifier {version} trained on {count:,} drawn chains and kept no fold models, so "
+            "their ratings cannot correct it. Run `workbench train` with folds, or rate a fresh "
+            "random sample."
         )
+        warnings.append(Notice("no_fold_models", text, version=version, count=count))
     learnt = chains.index.isin(read_examples(study, card)["chain_id"])
-    if strangers := sorted(set(chains["run"]) - set(chains.loc[learnt, "run"])):
-        warnings.append(
-            f"Classifier {card['version']} learnt from no chain of {listing(strangers, 5)}. Its "
-            "scores do not speak for those runs, and their raw shares can be far off."
+    if runs := sorted(set(chains["run"]) - set(chains.loc[learnt, "run"])):
+        text = (
+            "Classifier {version} learnt from no chain of {runs}. Its scores do not speak for "
+            "those runs, and their raw shares can be far off."
         )
+        warnings.append(Notice("unseen_runs", text, version=version, runs=runs))
     return warnings
 
 
@@ -154,24 +157,35 @@ def _of_kinds(study: StudyFolder, estimator: Estimator, chains: pd.DataFrame) ->
     others = ratings.drop(truth.index)
     drawn = set(chains.index[estimator.design.drawn])
     if count := len(drawn & set(others["chain_id"]) - set(truth["chain_id"])):
-        return [
-            f"{count:,} drawn chains have only models' ratings, which correct nothing once people "
+        text = (
+            "{count:,} drawn chains have only models' ratings, which correct nothing once people "
             "have rated a behaviour."
-        ]
+        )
+        return [Notice("only_model_ratings", text, count=count)]
     return []
 
 
-def _too_few(shares: dict[str, Share], names: str) -> str:
+def _too_few(estimator: Estimator, shares: dict[str, Share]) -> Notice:
+    text = (
+        "No estimate for {behaviours}: the usable ratings have an effective size of {size:.1f}, "
+        f"and {SMALLEST_EFFECTIVE_SIZE} is the least. "
+    )
+    waiting = max(each["missing"] for each in shares.values())
+    text += (
+        "Rate the {waiting:,} drawn chains that lack a label, from the top of their sheet."
+        if waiting
+        else "Rate a `workbench sample --random 100`."
+    )
+    rated = (~np.isnan(estimator.truths[name].audit.labels) for name in shares)
+    if undrawn := max(int((each & ~estimator.design.drawn).sum()) for each in rated):
+        text += (
+            " {undrawn:,} rated chains are in no random draw. If you drew them at random "
+            "elsewhere, say so: `workbench sample --declare FILE`."
+        )
     size = min(each["effective_size"] for each in shares.values())
-    needs = [n for each in shares.values() if (n := each["more_for_estimate"]) is not None]
-    fix = (
-        "Too few chains are left for a further draw to reach it."
-        if len(needs) < len(shares)
-        else f"Rate at least {max(needs):,} more: `workbench sample --random {max(needs)}`."
-    )
-    if waiting := max(each["missing"] for each in shares.values()):
-        fix += f" Rating the {waiting:,} drawn chains that lack a label also counts."
-    return (
-        f"No estimate for {names}: the usable ratings have an effective size of "
-        f"{size:.1f}, and {SMALLEST_EFFECTIVE_SIZE} is the least. {fix}"
-    )
+    fields = {"behaviours": list(shares), "size": size, "waiting": waiting, "undrawn": undrawn}
+    return Notice("too_few_ratings", text, **fields)
+
+
+def _distinct(names: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(names))

@@ -10,7 +10,7 @@ from workbench.analysis.prevalence.caveats import coverage_warnings, gap_warning
 from workbench.analysis.prevalence.divisions import read_corpus
 from workbench.analysis.prevalence.estimator import Estimator
 from workbench.analysis.prevalence.sides import BY_RUN, Sides, sides_of
-from workbench.errors import WorkbenchError, listing
+from workbench.errors import Notice, WorkbenchError
 from workbench.results.prevalence import Comparison, LeftOut, ShareDifference
 from workbench.stats.audit import Part
 from workbench.stats.clustered import holm
@@ -127,15 +127,16 @@ def _left_out(sides: Sides, weights: np.ndarray, unrated: dict[int, list[str]]) 
 def _remedies(behaviours: dict[str, ShareDifference], sides: Sides, by: str) -> list[str]:
     reasons = {name: each["reason"] for name, each in behaviours.items()}
     if "nothing_shared" in reasons.values():
-        return [
-            f"The sides have no {' and '.join(sides.within)} in common, so a difference could "
-            "come from that alone. Add chains that they share, or see each side by itself with "
-            f"`workbench prevalence --by {by}`."
-        ]
+        text = (
+            "The sides have no {within} in common, so a difference could come from that alone. Add "
+            "chains that they share, or see each side by itself: `workbench prevalence --by {by}`."
+        )
+        return [Notice("nothing_shared", text, within=" and ".join(sides.within), by=by)]
     if few := [name for name, reason in reasons.items() if reason == "too_few_ratings"]:
-        return [
-            f"Too few drawn chains are rated for {listing(few)}: each side needs an effective "
-            f"size of {SMALLEST_EFFECTIVE_SIZE} in what both have. Rate a `workbench sample --by "
-            f"{by}`."
-        ]
+        text = (
+            "Too few drawn chains are rated for {behaviours}: each side needs an effective size "
+            "of {least} in what both have. Rate a `workbench sample --by {by}`."
+        )
+        least = SMALLEST_EFFECTIVE_SIZE
+        return [Notice("too_few_ratings", text, behaviours=few, least=least, by=by)]
     return []
