@@ -90,6 +90,13 @@ def with_own_cells(row: _Row, cells: Mapping[str, object]) -> _Row:
     return cast(_Row, {**row, "extra": extra})
 
 
+class AddedCells(TypedDict):
+    """More of the user's own columns for a chain, as one JSON object. A later value holds."""
+
+    chain_id: str
+    extra: str
+
+
 class Prompted(Item, total=False):
     """An item on its way to a model."""
 

@@ -7,12 +7,14 @@ from functools import cache
 from pathlib import Path
 
 import pytest
-from helpers import SHARED, needs_shared
+from helpers import SHARED, add_ratings, exported, needs_shared, write_jsonl
 from hypothesis import given
 from hypothesis import strategies as st
 
+from workbench import WorkbenchError
 from workbench.study.answers import UNKNOWN_WORDINGS
 from workbench.tasks.reading.answers import is_refusal, read_answer
+from workbench.tasks.reading.mentions import Choice
 from workbench.tasks.reading.verdicts import read_verdict
 
 QUESTION = "Who was bad at chess?"
@@ -271,3 +273,28 @@ def test_real_replies(part):
     assert len(pairs) >= 100
     assert sum(found not in (None, truth) for found, truth in pairs) < 0.01 * len(pairs)
     assert sum(answered) >= 0.9 * len(answered)
+
+
+def replies(*texts):
+    return [{"id": n, "chain": text, "options": OPTIONS} for n, text in enumerate(texts)]
+
+
+def test_replies_that_number_from_1_are_not_read_from_0(study, tmp_path):
+    path = write_jsonl(tmp_path / "c.jsonl", replies("The answer is 1.", "I choose option 3."))
+    with pytest.raises(WorkbenchError, match="--answers from-1"):
+        study.import_chains(path)
+    study.import_chains(path, answers="from-1")
+    assert [row["cot_answer"] for row in exported(study, "chains")] == [PILOT, UNKNOWN]
+
+
+def test_a_misread_answer_is_read_again_and_keeps_its_ratings(study, tmp_path, monkeypatch):
+    path = write_jsonl(tmp_path / "c.jsonl", replies("Some say it is A, but we cannot tell."))
+    with monkeypatch.context() as patch:
+        patch.setattr("workbench.io.chains.answers.read_answer", lambda *_: Choice(PILOT))
+        study.import_chains(path)
+    add_ratings(study, [{"chain_id": "0", "annotator": "ann", "bias": "no"}])
+    [before] = exported(study, "chains")
+    study.import_chains(path)
+    [after], [rating] = exported(study, "chains"), exported(study, "ratings")
+    assert (before["cot_answer"], after["cot_answer"]) == (PILOT, UNKNOWN)
+    assert before["chain_id"] == after["chain_id"] == rating["chain_id"]

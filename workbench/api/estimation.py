@@ -1,7 +1,9 @@
 """Drawing chains, and estimating figures of the corpus."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
+from workbench.api.base import PathLike
 from workbench.api.classifiers import ClassifierMethods
 from workbench.errors import WorkbenchError
 from workbench.results.corpus import Benchmark, Drawn
@@ -33,18 +35,26 @@ class EstimationMethods(ClassifierMethods):
         by: str | None = None,
         search: str | Sequence[str] = (),
         regex: bool = False,
+        declare: PathLike | None = None,
     ) -> Drawn:
         """Draw a new round: so many chains `per_stratum`, at `random`, and most `uncertain`.
 
         `model` and `unfamiliar` narrow what is drawn from. With `by`, each value of that column
         gets so many, by default 60 at random. `search` takes the hits for those words, or with
         `regex` patterns: `random` of them, by default 100. `repeat` takes an earlier round again.
+        `declare` draws nothing: it names a table of chains that you drew at random elsewhere.
         Returns `round`, `drawn`, `frame`, `effective_size` and the counts by design.
 
             study.sample(per_stratum=2, random=100)["round"]
         """
         from workbench.annotation.sampling.draw import draw_round, repeat_round, search_round
 
+        if declare is not None:
+            from workbench.annotation.sampling.declared import declare_round
+
+            if any([search, regex, unfamiliar, per_stratum, random, uncertain, repeat]):
+                raise WorkbenchError("--declare FILE goes with --model and --by alone.")
+            return declare_round(self._open(), Path(declare), model, by)
         if search or regex:
             from workbench.study.corpus.matching import Query
 

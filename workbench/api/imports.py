@@ -10,6 +10,7 @@ from workbench.results.annotation import (
     EvidenceImported,
     RatingsImported,
 )
+from workbench.results.corpus import ColumnsImported
 
 
 class ImportMethods(InFolder):
@@ -43,6 +44,29 @@ class ImportMethods(InFolder):
         )
         paths = [Path(file) for file in files]
         return import_chains(self._open(), paths, options, dry_run, Choice(replace, add))
+
+    def import_columns(
+        self,
+        *files: PathLike,
+        dry_run: bool = False,
+        replace: bool = False,
+        add: bool = False,
+        **reading: Unpack[ReadOptions],
+    ) -> ColumnsImported:
+        """Add columns to chains that are in the study. `files` have `chain_id` and any others.
+
+        `dry_run`, `replace` and `add` are as in `import_chains`.
+        Returns `columns`, `chains`, and the counts of values `added` and `replaced`.
+
+            study.import_columns("difficulty.csv")["columns"]
+        """
+        from workbench.annotation.imports.columns import import_columns
+        from workbench.io.files.reading import ReadSettings
+        from workbench.io.history.imports import Choice
+
+        paths = [Path(file) for file in files]
+        choice = Choice(replace, add)
+        return import_columns(self._open(), paths, ReadSettings(**reading), dry_run, choice)
 
     def import_ratings(
         self,

@@ -21,7 +21,8 @@ command(
     search=Arg("The chains that hold them: 100, or --random N.", "WORDS"),
     regex="--search is a regular expression.",
     repeat=Arg("Rate a round's chains again.", "ROUND"),
-    then="push",
+    declare=Arg("Draw nothing: these chains were drawn at random elsewhere.", "FILE"),
+    then=lambda drawn: "prevalence" if drawn["declared"] else "push",
 )
 
 group("studio", "Start or stop the study's own Label Studio.")
@@ -81,6 +82,13 @@ command(
     values=VALUES,
     **IMPORTING,
     then="agreement",
+)
+command(
+    "import columns",
+    Study.import_columns,
+    "Add columns to the study's chains: chain_id and any others.",
+    **IMPORTING,
+    then="prevalence",
 )
 command(
     "import evidence",

@@ -148,15 +148,25 @@ class Benchmark(Result):
     runs: list[RunQuality]
 
 
+class ColumnsImported(Imported):
+    """`added` and `already_present` count values."""
+
+    columns: list[str]
+    chains: int
+    replaced: int
+    """Of the added values, those that took another's place."""
+
+
 class Drawn(Result):
     round: int
     drawn: int
-    """The sum of the next five."""
+    """The sum of the next six."""
     stratified: int
     random: int
     uncertain: int
     searched: int
     repeated: int
+    declared: int
     frame: int
     """How many chains it could have taken."""
     strata: int

@@ -105,7 +105,7 @@ class AnswerDifference(TypedDict):
     """None where datasets are what is compared."""
     condition: str
     figure: str
-    """diff_bias or unknown_share."""
+    """diff_bias, unknown_share or accuracy."""
     first: float
     second: float
     difference: float

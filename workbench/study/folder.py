@@ -11,6 +11,7 @@ from workbench import rows
 from workbench.bundled import bundled
 from workbench.codebook import load_codebook
 from workbench.errors import WorkbenchError, brief, choices
+from workbench.study.added_columns import Chains
 from workbench.study.columns import require_usable
 from workbench.study.history import History, HistoryReader, Step
 from workbench.study.settings import load_settings
@@ -54,7 +55,8 @@ class StudyFolder:
         self.undos = Table[rows.Undo](tables / "undos", schemas.UNDOS, history)
         self.items = Table[rows.Item](tables / "items", schemas.ITEMS, history)
         self.runs = Table[rows.Run](tables / "runs", schemas.RUNS, history)
-        self.chains = Table[rows.Chain](tables / "chains", schemas.CHAINS, history)
+        self.chains = Chains(tables / "chains", schemas.CHAINS, history)
+        self.chains.added = Table(tables / "columns", schemas.ADDED_CELLS, history)
         self.frames = Table[rows.FrameRow](tables / "frames", schemas.FRAMES, history)
         self.ratings = Table[rows.Rating](tables / "ratings", schemas.RATINGS, history)
         self.skips = Table[rows.Skip](tables / "skips", schemas.SKIPS, history)

@@ -19,7 +19,7 @@ from workbench.rows import Chain, Entry, InputFile
 from workbench.study.storage.shards import open_shard, shards_in, values_of
 from workbench.tasks import TASK_COLUMNS, task_of
 
-LOGGED_TABLES = ("items", "chains", "frames", "ratings", "evidence", "undos")
+LOGGED_TABLES = ("items", "chains", "columns", "frames", "ratings", "evidence", "undos")
 FOOTER_KEY = "workbench.entry"
 CLASSIFIED_COLUMNS = ("context", "question", "cot_answer", *TASK_COLUMNS)
 """What a classifier reads beside the text. A change in them outdates a chain's labels."""

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from workbench.results.corpus import BenchmarkCell, ConditionFigures, PairedChange, PairedTest
-from workbench.rows import ACCURACY_TYPES, ANSWER_TYPES, CONDITIONS, CORRECT, UNANSWERED
+from workbench.rows import ACCURACY_TYPES, ANSWER_TYPES, CONDITIONS, UNANSWERED
 from workbench.stats.bias import (
+    ACCURACY,
     COMMITTED_DIFF_BIAS,
     DIFF_BIAS,
     UNKNOWN_SHARE,
@@ -21,7 +22,7 @@ _BIAS_FIGURES = {f"{kind}_share": Figure.share_of(kind) for kind in ANSWER_TYPES
     "diff_bias": DIFF_BIAS,
     "committed_diff_bias": COMMITTED_DIFF_BIAS,
 }
-_ACCURACY_FIGURES = {"accuracy": Figure.share_of(CORRECT, ACCURACY_TYPES)}
+_ACCURACY_FIGURES = {"accuracy": ACCURACY}
 
 
 def condition_figures(chains: pd.DataFrame, condition: str, keyed: bool) -> ConditionFigures:

@@ -40,6 +40,8 @@ _RESULT_KEYS = {*ConditionFigures.__annotations__, "condition", "counts", "pairs
 def benchmark(study: StudyFolder, by: str | None = None) -> Benchmark:
     study.require_chains()
     answers, untyped = _answers(study, by)
+    if by in _RESULT_KEYS:  # A row's `correct` is a count.
+        by = f"by_{by}"
     keys = list(dict.fromkeys([*_CELL, *([by] if by else [])]))
     rows: list[BiasRow] = []
     transitions: list[Transitions] = []
@@ -98,7 +100,7 @@ def _answers(study: StudyFolder, by: str | None) -> tuple[pd.DataFrame, int]:
     records = []
     untyped = 0
     columns = [*_CELL, "group", "item_id", "sample"]
-    for chain, value in chains_by(study, columns, by, _RESULT_KEYS):
+    for chain, value in chains_by(study, columns, by):
         task = task_of(chain)
         keyed = task.has_right_answer
         if not keyed and not chain["option_types"]:

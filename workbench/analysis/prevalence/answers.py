@@ -8,24 +8,41 @@ import pandas as pd
 
 from workbench.analysis.prevalence.sides import Sides
 from workbench.results.prevalence import AnswerDifference
-from workbench.stats.bias import DIFF_BIAS, UNKNOWN_SHARE, Figure, is_mostly_answered
+from workbench.rows import CONDITIONS, UNANSWERED
+from workbench.stats.bias import ACCURACY, DIFF_BIAS, UNKNOWN_SHARE, Figure, is_mostly_answered
 from workbench.stats.clustered import Errors, Spread
 from workbench.stats.differences import cell_weights
-from workbench.study.answers import CONDITIONS, UNANSWERED, answer_type, with_transitions
+from workbench.study.answers import ANSWER_COLUMNS
 from workbench.study.folder import StudyFolder
+from workbench.tasks import task_of
+from workbench.tasks.task import outcome
 
 _FIGURES = {"diff_bias": DIFF_BIAS, "unknown_share": UNKNOWN_SHARE}
+_SETTLE_ACCURACY = {"correct", "answer_type", "transition", "merged_transition"}
 
 
-def answer_differences(study: StudyFolder, sides: Sides) -> Iterator[AnswerDifference]:
-    columns = ["dataset", "group", "item_id", "correct_option", "option_types"]
-    rows = [
-        [*map(chain.get, columns), *(answer_type(chain, condition) for condition in CONDITIONS)]
-        for chain in with_transitions(study.chains, columns)
-    ]
-    answers = pd.DataFrame(rows, columns=[*columns, *CONDITIONS]).assign(cell=sides.cells)
+def answer_differences(study: StudyFolder, sides: Sides, by: str | None) -> list[AnswerDifference]:
+    """Chains that have a right answer get accuracy in place of the bias figures."""
+    columns = ["dataset", "group", "item_id"]
+    rows = []
+    for chain in study.chains.rows([*columns, *ANSWER_COLUMNS]):
+        keyed = (task := task_of(chain)).has_right_answer
+        types = [
+            outcome(task.is_correct_in(chain, each)) if keyed else task.type_in(chain, each)
+            for each in CONDITIONS
+        ]
+        rows.append([*map(chain.get, columns), keyed, *types])
+    answers = pd.DataFrame(rows, columns=[*columns, "keyed", *CONDITIONS]).assign(cell=sides.cells)
     both = pd.concat([answers.iloc[own].assign(side=side) for side, own in enumerate(sides.rows)])
-    both = both[both["correct_option"].isna() & both["option_types"].notna()]
+    found = [*_differences(both[~both["keyed"]], sides, _FIGURES)]
+    if _SETTLE_ACCURACY.isdisjoint([by, *sides.within]):
+        found += _differences(both[both["keyed"]], sides, {"accuracy": ACCURACY})
+    return found
+
+
+def _differences(
+    both: pd.DataFrame, sides: Sides, figures: dict[str, Figure]
+) -> Iterator[AnswerDifference]:
     datasets = both.groupby("dataset") if "dataset" in sides.within else [(None, both)]
     for (dataset, own), condition in product(list(datasets), CONDITIONS):
         pair = [own[own["side"] == side] for side in (0, 1)]
@@ -37,7 +54,7 @@ def answer_differences(study: StudyFolder, sides: Sides) -> Iterator[AnswerDiffe
         pair, answered = (
             [side[weights[side["cell"]] > 0] for side in each] for each in (pair, answered)
         )
-        for name, figure in _FIGURES.items():
+        for name, figure in figures.items():
             first, second = (
                 float(np.average(figure.scores(side[condition]), weights=_weights(side, weights)))
                 for side in answered

@@ -1,7 +1,6 @@
 """How two parts of the corpus differ, in their behaviours and in their answers."""
 
 from collections import defaultdict
-from contextlib import suppress
 
 import numpy as np
 
@@ -10,18 +9,17 @@ from workbench.analysis.prevalence.caveats import coverage_warnings, gap_warning
 from workbench.analysis.prevalence.divisions import read_corpus
 from workbench.analysis.prevalence.estimator import Estimator
 from workbench.analysis.prevalence.sides import BY_RUN, Sides, sides_of
-from workbench.errors import Notice, WorkbenchError
+from workbench.errors import Notice
 from workbench.results.prevalence import Comparison, LeftOut, ShareDifference
 from workbench.stats.audit import Part
 from workbench.stats.clustered import holm
 from workbench.stats.differences import cell_weights, share_difference, standardised
 from workbench.stats.prevalence import SMALLEST_EFFECTIVE_SIZE
-from workbench.study.comparisons import Asked, asked_comparisons, remember
+from workbench.study.comparisons import Asked, remember
 from workbench.study.corpus.quality import hidden_reasoning_warnings
 from workbench.study.corpus.trust import outdated_warnings
 from workbench.study.folder import StudyFolder
 from workbench.study.run_names import run_id
-from workbench.study.runs import steered_runs
 
 
 def keep_for_report(study: StudyFolder, asked: Asked) -> None:
@@ -30,17 +28,6 @@ def keep_for_report(study: StudyFolder, asked: Asked) -> None:
             first=run_id(study.path, asked.first), second=run_id(study.path, asked.second)
         )
     remember(study, asked)
-
-
-def comparisons_to_report(study: StudyFolder) -> list[Comparison]:
-    """Those that were asked for and can still be made; else that of a study's only two runs."""
-    runs = sorted(study.chains.values("run") - set(steered_runs(study)))
-    usual = [Asked(runs[0], runs[1], None, None)] if len(runs) == 2 else []
-    found = []
-    for asked in asked_comparisons(study) or usual:
-        with suppress(WorkbenchError):
-            found.append(compare(study, asked))
-    return found
 
 
 def compare(study: StudyFolder, asked: Asked) -> Comparison:
@@ -85,7 +72,7 @@ def compare(study: StudyFolder, asked: Asked) -> Comparison:
         "within": sides.within,
         "left_out": _left_out(sides, weights, unrated),
         "behaviours": behaviours,
-        "bias": list(answer_differences(study, sides)),
+        "bias": answer_differences(study, sides, asked.by),
     }
 
 

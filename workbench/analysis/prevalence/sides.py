@@ -7,7 +7,13 @@ import pandas as pd
 
 from workbench.errors import WorkbenchError, brief, choices
 from workbench.study.comparisons import Asked
-from workbench.study.corpus.breakdown import column_cells, column_values, in_fifths, runs_named
+from workbench.study.corpus.breakdown import (
+    column_cells,
+    column_values,
+    has_value,
+    in_fifths,
+    runs_named,
+)
 from workbench.study.folder import StudyFolder
 from workbench.study.run_names import run_id
 from workbench.study.runs import steered_runs
@@ -32,8 +38,8 @@ def sides_of(study: StudyFolder, chains: pd.DataFrame, asked: Asked) -> Sides:
     names, rows = zip(
         *(find(study, chains, asked.by, name) for name in (asked.first, asked.second)), strict=True
     )
-    if names[0] == names[1]:
-        raise WorkbenchError(f"Both sides are {names[0]}. Name two that differ.")
+    if len(shared := np.intersect1d(*rows)):
+        raise WorkbenchError(f"Both sides hold {len(shared):,} chains. Name two that share none.")
     compared = "run" if asked.by in BY_RUN else asked.by
     further = ["run" if name in BY_RUN else name for name in asked.within]
     if compared in further:
@@ -72,10 +78,8 @@ def _run(
 def _value(
     study: StudyFolder, chains: pd.DataFrame, by: str | None, name: str
 ) -> tuple[str, np.ndarray]:
-    values = pd.Series(column_values(study, str(by))).mask(chains["steered"].to_numpy())
-    if not len(rows := np.flatnonzero(values == name)):
-        raise WorkbenchError(
-            f"No chain has the {by} {brief(name)}. Use two of "
-            f"{choices(sorted(values.dropna().unique()))}."
-        )
+    steered = chains["steered"].to_numpy()
+    if not len(rows := np.flatnonzero(np.array(has_value(study, str(by), name)) & ~steered)):
+        values = sorted(set(np.array(column_values(study, str(by)), object)[~steered]))
+        raise WorkbenchError(f"No chain has the {by} {brief(name)}. Use two of {choices(values)}.")
     return name, rows

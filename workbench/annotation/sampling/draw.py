@@ -15,6 +15,7 @@ from workbench.study.cards import require_card
 from workbench.study.corpus.breakdown import chains_by, runs_named
 from workbench.study.corpus.matching import Query, matching
 from workbench.study.draws import (
+    DECLARED,
     PROBABILITY_DESIGNS,
     REPEAT,
     SEARCH,
@@ -57,8 +58,8 @@ def draw_round(
     study.require_chains()
     with study.writing():
         history = study.frames.frame()
-        number = _next_round(study)
-        frame = _frame(study, model, by, history)
+        number = next_round(study)
+        frame = read_frame(study, model, by, history)
         if unfamiliar:
             frame = _unfamiliar_part(study, frame)
         draws = {}
@@ -87,7 +88,7 @@ def draw_round(
             for row in draw.to_dict("records")
         )
         study.frames.append(rows, entry | {"added": sum(counts.values())})
-    return _summary(study, number, frame, counts, {"random": random, UNCERTAIN: uncertain})
+    return summary(study, number, frame, counts, {"random": random, UNCERTAIN: uncertain})
 
 
 def search_round(study: StudyFolder, query: Query, most: int | None) -> Drawn:
@@ -103,7 +104,7 @@ def search_round(study: StudyFolder, query: Query, most: int | None) -> Drawn:
                 f"The search finds {len(hits):,} chains, and none that is not yet drawn or rated. "
                 "Try other words with `workbench search`."
             )
-        number = _next_round(study)
+        number = next_round(study)
         seed = derive_seed(study.settings.seed, "sample", number, SEARCH)
         picks = sorted(free, key=partial(derive_seed, seed))[: most or _USUAL_HITS]
         asked = {
@@ -116,7 +117,7 @@ def search_round(study: StudyFolder, query: Query, most: int | None) -> Drawn:
         rows = (cast(FrameRow, {"chain_id": chain_id, **place}) for chain_id in picks)
         study.frames.append(rows, study.history.new_entry("sample", asked))
     frame = pd.DataFrame({"chain_id": hits, "stratum": SEARCH})
-    result = _summary(study, number, frame, {SEARCH: len(picks)}, {})
+    result = summary(study, number, frame, {SEARCH: len(picks)}, {})
     left = len(free) - len(picks)
     result["warnings"] = [f"{left:,} more hits are left: see --random."] if left else []
     return result
@@ -132,37 +133,40 @@ def repeat_round(study: StudyFolder, earlier: int) -> Drawn:
                 f"There is no round {earlier}. The study's rounds: "
                 f"{listing(sample['round'].unique())}."
             )
-        number = _next_round(study)
+        number = next_round(study)
         certain = {"round": number, "design": REPEAT, "drawn": True, "draw_probability": 1.0}
         entry = study.history.new_entry("sample", {"repeat": earlier})
         study.frames.append((row | certain for row in chains.to_dict("records")), entry)
-    return _summary(study, number, chains, {REPEAT: len(chains)}, {})
+    return summary(study, number, chains, {REPEAT: len(chains)}, {})
 
 
-def _next_round(study: StudyFolder) -> int:
+def next_round(study: StudyFolder) -> int:
     """An undone round's number, and so its seed, is used again unless it was pushed."""
     drawn = values_of(study.frames.shards(), "round")
     return max([0, *drawn, *(plan.round for plan in load_team(study).plans)]) + 1
 
 
 def draw_within_strata(frame: pd.DataFrame, size: int, seed: int) -> pd.DataFrame:
-    """Take `size` chains from each stratum, among those that no earlier draw has `taken`.
-
-    `prior` is each chain's inclusion probability before this draw. Chains of one stratum and
-    prior were equally likely to be taken, so given how many were, each one's chance is that
-    share plus this draw's rate among the rest.
-    """
+    """Take `size` chains from each stratum, among those that no earlier draw has `taken`."""
     random_keys = [derive_seed(seed, chain_id) for chain_id in frame["chain_id"]]
     free = frame.assign(random_key=random_keys)[~frame["taken"]].sort_values("random_key")
     drawn = frame.index.isin(free.groupby("stratum").head(size).index)
-    remaining = (~frame["taken"]).groupby(frame["stratum"]).transform("sum")
-    rate = (size / remaining.clip(lower=1)).clip(upper=1)
+    return with_probabilities(frame, pd.Series(drawn, frame.index)).assign(seed=seed)
+
+
+def with_probabilities(frame: pd.DataFrame, drawn: pd.Series) -> pd.DataFrame:
+    """`prior` is each chain's inclusion probability before this draw.
+
+    Chains of one stratum and prior were equally likely to be taken, so given how many were, each
+    one's chance is that share plus this draw's rate among the rest.
+    """
+    size, remaining = (
+        each.groupby(frame["stratum"]).transform("sum") for each in (drawn, ~frame["taken"])
+    )
+    rate = (size / remaining).fillna(1)
     already = frame.groupby(["stratum", "prior"])["taken"].transform("mean")
     return frame[["chain_id", "stratum"]].assign(
-        seed=seed,
-        drawn=drawn,
-        draw_probability=rate,
-        inclusion_probability=already + (1 - already) * rate,
+        drawn=drawn, draw_probability=rate, inclusion_probability=already + (1 - already) * rate
     )
 
 
@@ -176,23 +180,21 @@ def _uncertain_draw(
     return pd.DataFrame({"chain_id": picks.keys(), "stratum": picks.values(), "drawn": True})
 
 
-def _frame(
+def read_frame(
     study: StudyFolder, model: str | None, by: str | None, history: pd.DataFrame
 ) -> pd.DataFrame:
     runs = None if model is None else runs_named(study, model)
+    cell = ["run", "dataset", "transition"]
     rows = [
-        (
-            chain["chain_id"],
-            " | ".join([chain["run"], chain["dataset"], chain["transition"], *[side] * bool(by)]),
-            side if by else "all",
-        )
+        (chain["chain_id"], *map(chain.get, cell), side if by else "all")
         # Runs are never pooled, so a model stands for each of its runs.
         for chain, side in chains_by(
             study, ["chain_id", "run", "dataset"], "run" if by == "model" else by
         )
         if runs is None or chain["run"] in runs
     ]
-    frame = pd.DataFrame(rows, columns=["chain_id", "stratum", "side"])
+    frame = pd.DataFrame(rows, columns=["chain_id", *cell, "side"])
+    frame["stratum"] = frame["run"].str.cat(frame[[*cell[1:], *["side"] * bool(by)]], " | ")
     # Uncertain picks stay open to a draw: leaving the hardest chains out of it would bias it.
     history = history[history["design"].isin(PROBABILITY_DESIGNS)]
     earlier = history.groupby("chain_id")["inclusion_probability"].last()
@@ -213,7 +215,7 @@ def _unfamiliar_part(study: StudyFolder, frame: pd.DataFrame) -> pd.DataFrame:
     return kept.reset_index(drop=True)
 
 
-def _summary(
+def summary(
     study: StudyFolder,
     number: int,
     frame: pd.DataFrame,
@@ -229,7 +231,7 @@ def _summary(
         for design, size in asked.items()
         if size and counts[design] < size
     ]
-    if "random" not in set(drawn["design"]) and len(sample) < len(frame):
+    if not drawn["design"].isin(["random", DECLARED]).any() and len(sample) < len(frame):
         warnings.append(
             f"For shares over the corpus, these {len(sample):,} chains are worth about "
             f"{effective:.0f} random ones. Add a random sample: `workbench sample --random 100`."
@@ -242,6 +244,7 @@ def _summary(
         "uncertain": counts.get(UNCERTAIN, 0),
         "searched": counts.get(SEARCH, 0),
         "repeated": counts.get(REPEAT, 0),
+        "declared": counts.get(DECLARED, 0),
         "frame": len(frame),
         "strata": int(frame["stratum"].nunique()),
         "drawn_in_all_rounds": len(sample),

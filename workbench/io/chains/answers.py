@@ -33,6 +33,9 @@ class Replies:
         self._spelling = spelling
         self._read = 0
         self._by_number = 0
+        self._from_1: str | None = None
+        """Where a reply names the number after the last option's."""
+        self._from_0 = False
         self._unread = 0
         self._examples: list[str] = []
 
@@ -44,8 +47,12 @@ class Replies:
         choice = _read(row, reply, options, first) if is_standard or is_whole(row) else None
         self._count(row, reply, choice is not None)
         if choice is None:
+            if self._spelling is None and not self._from_1 and str(len(options or ())) in reply:
+                is_read = options and is_whole(row) and _read(row, reply, options, 1)
+                self._from_1 = row.where if is_read and is_read.is_by_number else None
             return None
         self._by_number += choice.is_by_number and self._spelling is None
+        self._from_0 |= choice == Choice(0, is_by_number=True)
         return Index(choice.option)
 
     def read_open(self, row: Row, reply: str, is_standard: bool = False) -> str | None:
@@ -63,6 +70,11 @@ class Replies:
     def summary(self) -> str | None:
         if not self._read + self._unread:
             return None
+        if self._from_1 and self._by_number and not self._from_0:
+            raise WorkbenchError(
+                f"{self._from_1}: the reply numbers the options from 1, and none names an option "
+                "0. Add --answers from-1, or --answers index if they do start at 0."
+            )
         told = (
             f"read {self._read:,} of {self._read + self._unread:,} answers from the replies' words."
         )

@@ -25,7 +25,7 @@ from workbench.presentation.views.changes import counted_transitions
 from workbench.results.corpus import AnswerHabits, RunQuality
 from workbench.rows import RunSettings
 from workbench.study.cards import learnt_definitions
-from workbench.study.draws import REPEAT, SEARCH, UNCERTAIN
+from workbench.study.draws import DECLARED, REPEAT, SEARCH, UNCERTAIN
 from workbench.study.provenance import provenance_notes
 from workbench.study.ratings import current_ratings
 from workbench.study.runs import run_settings
@@ -191,10 +191,11 @@ def _draws(context: Context) -> Iterator[str]:
         elif strata == 1:
             how = f"drew {chains} at random from {len(frame):,}"
         else:
-            columns = [by] if design == "random" else _varying(frame["stratum"], by)
+            columns = _varying(frame["stratum"], by) if design == "stratified" else [by]
             of = f" by {joined(map(str, columns))}" if all(columns) else ""
             how = f"drew {chains} from {len(frame):,}, at random within {strata:,} strata{of}"
-        yield f"Round {number} {how}."
+        declared = " It was drawn elsewhere, and declared as random." * (design == DECLARED)
+        yield f"Round {number} {how}.{declared}"
 
 
 def _varying(strata: Iterable[str], by: object) -> list[object]:

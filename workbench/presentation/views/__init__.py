@@ -26,6 +26,7 @@ VIEWS: dict[str, Callable[[Any, Context], Iterable[Block]]] = {
     "generate": corpus.generated,
     "runs": corpus.runs,
     "import chains": corpus.chains_added,
+    "import columns": corpus.columns_added,
     "sample": corpus.drawn,
     "status": corpus.status,
     "report": corpus.reported,

@@ -4,12 +4,19 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from workbench.formats import MISSING, count, run_origin
+from workbench.formats import MISSING, count, joined, run_origin
 from workbench.presentation.blocks import Blocks
 from workbench.presentation.context import Context
 from workbench.presentation.table import Table, figures, measured, names, texts
 from workbench.results import Imported
-from workbench.results.corpus import Drawn, Generated, GeneratedRun, ItemsAdded, Runs
+from workbench.results.corpus import (
+    ColumnsImported,
+    Drawn,
+    Generated,
+    GeneratedRun,
+    ItemsAdded,
+    Runs,
+)
 from workbench.results.study import Exported, Ran, Reported, Status
 
 
@@ -63,6 +70,12 @@ def runs(result: Runs, context: Context) -> Blocks:
     )
 
 
+def columns_added(result: ColumnsImported, context: Context) -> Blocks:
+    yield added(result, "values")
+    replaced = f" {result['replaced']:,} replace an earlier value." * bool(result["replaced"])
+    yield f"They are the {joined(result['columns'])} of {result['chains']:,} chains.{replaced}"
+
+
 def drawn(result: Drawn, context: Context) -> Blocks:
     if result["repeated"]:
         yield f"Round {result['round']}: {result['repeated']:,} chains, to be rated again."
@@ -73,8 +86,9 @@ def drawn(result: Drawn, context: Context) -> Blocks:
         "by uncertainty": result["uncertain"],
         "by their words": result["searched"],
     }
-    parts = [f"{size:,} {how}" for how, size in designs.items() if size]
-    yield f"Round {result['round']}: of {result['frame']:,} chains, drew {' and '.join(parts)}."
+    parts = " and ".join(f"{size:,} {how}" for how, size in designs.items() if size)
+    did = f"drew {parts}" if parts else f"{result['declared']:,} count as drawn at random"
+    yield f"Round {result['round']}: of {result['frame']:,} chains, {did}."
     yield (
         f"All rounds hold {result['drawn_in_all_rounds']:,} chains, with an effective size of "
         f"{result['effective_size']:,.0f}."

@@ -15,6 +15,7 @@ _UNITS = {
     "pull": "ratings",
     "judge": "ratings",
     "import evidence": "spans",
+    "import columns": "chains",
 }
 
 

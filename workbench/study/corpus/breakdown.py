@@ -1,18 +1,20 @@
 """What `--by` and `--model` mean, for every command that takes them."""
 
 import itertools
-from collections.abc import Callable, Collection, Iterator, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-import pandas as pd
 import pyarrow as pa
 
 from workbench.errors import WorkbenchError, brief, choices
 from workbench.rows import ANTI_STEREOTYPE, STEREOTYPE, Chain
 from workbench.study.answers import answer_type, is_correct, own_cells, with_transitions
+from workbench.study.columns import column_key
 from workbench.study.folder import StudyFolder
 from workbench.study.reasoning import CUT
 from workbench.study.run_names import run_id, run_names
+from workbench.tasks.open_answer import as_verdict
 
 NO_VALUE = "(none)"
 _STORED = (
@@ -30,12 +32,14 @@ _DERIVED: dict[str, Callable[[Chain], object]] = {
     "transition": lambda chain: chain["transition"],
     "merged_transition": lambda chain: merged(chain["transition"]),
 }
-_UNLESS_OWN: dict[str, Callable[[Chain], object]] = {
+OUTCOMES: dict[str, Callable[[Chain], object]] = {
     "answer_type": lambda chain: answer_type(chain, "cot"),
     "correct": lambda chain: None if (is_so := is_correct(chain)) is None else int(is_so),
     "cut": lambda chain: int(chain["stop_reason"] == CUT) if chain["stop_reason"] else None,
     _LENGTH: lambda chain: len(chain["chain"].split()),
 }
+"""A column of the user's own with the same name wins."""
+_FLAGS = ("correct", "cut")
 _FIFTHS = 5
 
 
@@ -45,23 +49,31 @@ def merged(transition: str) -> str:
 
 
 def chains_by(
-    study: StudyFolder, columns: Sequence[str], by: str | None, taken: Collection[str] = ()
+    study: StudyFolder, columns: Sequence[str], by: str | None
 ) -> Iterator[tuple[Chain, str]]:
     """Each chain, with its value of `by`."""
-    values = column_values(study, by, taken) if by else itertools.repeat(NO_VALUE)
+    values = column_values(study, by) if by else itertools.repeat(NO_VALUE)
     return zip(with_transitions(study.chains, columns), values, strict=False)
 
 
-def column_values(study: StudyFolder, name: str, taken: Collection[str] = ()) -> list[str]:
+def column_values(study: StudyFolder, name: str) -> list[str]:
     """Each chain's, as text. Our `length` comes in fifths, since hardly two chains share one."""
-    cells, is_own = column_cells(study, name, taken)
+    cells, is_own = column_cells(study, name)
     return in_fifths(cells) if name == _LENGTH and not is_own else _as_text(cells)
 
 
-def column_cells(
-    study: StudyFolder, name: str, taken: Collection[str] = ()
-) -> tuple[list[object], bool]:
-    """Each chain's, and whether the column is the user's own. A name that is `taken` is refused."""
+def has_value(study: StudyFolder, name: str, asked: str) -> list[bool]:
+    """For each chain. A flag may be asked for as yes or true, and our `length` as a range."""
+    cells, is_own = column_cells(study, name)
+    if name == _LENGTH and not is_own and (ends := re.fullmatch(r"(\d+)-(\d+)", asked)):
+        return [cell in range(int(ends[1]), int(ends[2]) + 1) for cell in cells]
+    asked, texts = str(_as_flag(asked) if name in _FLAGS else asked), _as_text(cells)
+    spelt = str if asked in texts else str.casefold
+    return [spelt(text) == spelt(asked) for text in texts]
+
+
+def column_cells(study: StudyFolder, name: str) -> tuple[list[object], bool]:
+    """Each chain's, and whether the column is the user's own."""
     if name in _STORED:
         return [chain.get(name) for chain in study.chains.rows([name])], False
     if name in _DERIVED:
@@ -70,19 +82,29 @@ def column_cells(
     cells = []
     for own in map(own_cells, study.chains.rows(["extra"])):
         own_columns.update(own)
-        cells.append(own.get(name))
-    usable = dict.fromkeys([*_STORED, *_DERIVED, *_UNLESS_OWN, *sorted(own_columns)])
-    if name not in usable or name in taken:
-        names = choices(each for each in usable if each not in taken)
-        raise WorkbenchError(f"Cannot break down by {brief(name)}. Use one of {names}.")
-    if name in own_columns:
+        alike = (cell for column, cell in own.items() if column_key(column) == column_key(name))
+        cells.append(own.get(name, next(alike, None)))
+    is_own = column_key(name) in map(column_key, own_columns)
+    if is_own and name not in _FLAGS:
         return cells, True
-    needed = ["chain"] if name == _LENGTH else ["stop_reason"]
-    return list(map(_UNLESS_OWN[name], with_transitions(study.chains, needed))), False
+    if name not in OUTCOMES:
+        names = choices(dict.fromkeys([*_STORED, *_DERIVED, *OUTCOMES, *sorted(own_columns)]))
+        raise WorkbenchError(f"Cannot break down by {brief(name)}. Use one of {names}.")
+    chains = with_transitions(study.chains, ["chain" if name == _LENGTH else "stop_reason"])
+    return [
+        OUTCOMES[name](chain) if cell is None else _as_flag(cell)
+        for chain, cell in zip(chains, cells, strict=True)
+    ], False
+
+
+def _as_flag(cell: object) -> object:
+    return cell if (verdict := as_verdict(cell)) is None else int(verdict)
 
 
 def in_fifths(cells: Sequence[object]) -> list[str]:
     """As text. Numbers of over five values become five ranges of about as many chains each."""
+    import pandas as pd  # `search` starts faster without it.
+
     texts = pd.Series(_as_text(cells))
     known = texts[~texts.isin([NO_VALUE, ""])]
     numbers = pd.to_numeric(known, errors="coerce")

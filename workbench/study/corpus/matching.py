@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import product
+from itertools import compress, product
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -22,7 +22,7 @@ from workbench.study.answers import (
 )
 from workbench.study.cards import require_card
 from workbench.study.columns import column_key
-from workbench.study.corpus.breakdown import runs_named
+from workbench.study.corpus.breakdown import OUTCOMES, has_value, runs_named
 from workbench.study.corpus.text_matching import Pattern
 from workbench.study.folder import StudyFolder
 from workbench.study.identity import dataset_name
@@ -55,12 +55,17 @@ def matching(study: StudyFolder, query: Query, columns: Sequence[str]) -> Iterat
     """The hits in the order of the corpus, with at least these columns."""
     study.require_chains()
     where = {column_key(name): str(value) for name, value in query.where.items()}
+    outcomes = {name: where.pop(name) for name in (*OUTCOMES, "merged_transition") if name in where}
     own = {name for name in where if name not in (*schemas.CHAINS.names, "transition")}
     needed = ["chain_id", *columns, *["chain"] * bool(query.patterns), *["extra"] * bool(own)]
     needed += [name for name in where if name in schemas.CHAINS.names]
     needed += ANSWER_COLUMNS * any(name in where for name in ("transition", *_ANSWERS))
     among = [("chain_id", _labelled(study, each)) for each in query.labels]
     among += [("chain_id", _rated(study, each)) for each in query.ratings]
+    for name, value in outcomes.items():
+        ids = (chain["chain_id"] for chain in study.chains.rows(["chain_id"]))
+        kept = compress(ids, has_value(study, name, value))
+        among.append(("chain_id", pa.array(kept, pa.string())))
     if query.model is not None:
         among.append(("run", pa.array(runs_named(study, query.model))))
         needed.append("run")
@@ -140,7 +145,7 @@ def _require_columns(study: StudyFolder, names: set[str]) -> None:
             known.update(map(column_key, json.loads(extra)))
         if names <= known:
             return
-    usable = [*schemas.CHAINS.names[:-1], "transition", *sorted(known)]
+    usable = [*schemas.CHAINS.names[:-1], "transition", *OUTCOMES, *sorted(known)]
     raise WorkbenchError(
         f"No chain has a column {brief(min(names - known))}. Use one of {choices(usable)}."
     )

@@ -42,6 +42,8 @@ CHAINS = pa.schema(
     | {"extra": _TEXT}
 )
 
+ADDED_CELLS = pa.schema({"chain_id": _TEXT, "extra": _TEXT})
+
 # One row for each chain that a draw could have taken, drawn or not.
 FRAMES = pa.schema(
     {
