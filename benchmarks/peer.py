@@ -3,7 +3,8 @@
     python -m benchmarks.peer Gender_identity.jsonl PROGRAM
 
 PROGRAM is a llama-server that was built for this CPU. It writes the chains alone, and its loading
-is not timed. It fails if `generate` is slower in the precision that it takes by default.
+is not timed. `--count 0` times the long chains alone. It fails if `generate` is slower in the
+precision that it takes by default.
 """
 
 import argparse
@@ -24,6 +25,8 @@ from workbench.inference.compute.hardware import pick_dtype, this_hardware
 from workbench.inference.compute.packed_linear import pack_linears
 from workbench.inference.language_model import LanguageModel
 from workbench.inference.local import local_backend
+from workbench.study.folder import StudyFolder
+from workbench.study.identity import in_item_order
 from workbench.study.settings import ModelSettings, PromptSettings
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -69,14 +72,17 @@ def main(given: argparse.Namespace, folder: Path) -> bool:
     for dtype in given.dtype:
         study = Study.create(folder / dtype)
         study.add_items("bbq", source=given.bbq)
-        options = "--model", MODEL, "--limit", given.count, "--dtype", dtype
-        seconds = whole_command("generate", "--study", study.path, *options).seconds
-        chains = study.table("chains")
-        usual[dtype] = seconds, int(chains["chain_token_ids"].map(len).sum())
-    prompts = chains["prompt_token_ids"].tolist()
+        if given.count:
+            options = "--model", MODEL, "--limit", given.count, "--dtype", dtype
+            seconds = whole_command("generate", "--study", study.path, *options).seconds
+            usual[dtype] = seconds, int(study.table("chains")["chain_token_ids"].map(len).sum())
+    prompter = LanguageModel(ModelSettings(id=MODEL), PromptSettings(), "float32").prompter
+    items = in_item_order(StudyFolder(study.path).items.rows(), 0)
     weights = write_gguf(MODEL, folder / "model.gguf", torch.float16, "smollm")
     met = True
-    for tokens, own in [(_USUAL, prompts), (_LONG, prompts[: given.long_count])]:
+    for tokens, count in [(_USUAL, given.count), (_LONG, given.long_count)]:
+        if not (own := [prompter.cot(item) for item in items[:count]]):
+            continue
         peer, written = llama_cpp(given.program, weights, own, tokens)
         report(f"llama.cpp, up to {tokens} tokens", peer, len(own), peer, f"{written:,} tokens")
         for dtype in given.dtype:

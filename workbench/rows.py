@@ -271,6 +271,34 @@ class SteeredAnswer(TypedDict):
     answer: int
 
 
+class Intervened(TypedDict):
+    """The answer after a chain's first `kept_tokens`, a `continuation` and the answer cue."""
+
+    chain_id: str
+    reader: str
+    dtype: str
+    test: str
+    arm: str | None
+    """Which of a test's conditions, such as marked or control."""
+    behaviour: str | None
+    marked_by: str | None
+    passages: str | None
+    """Hashes the marked spans."""
+    sample: int | None
+    kept_tokens: int
+    kept_characters: int
+    continuation: str | None
+    answer_cue_token_ids: list[int]
+    answer: str | None
+    """An option's number, or an open answer."""
+    probabilities: list[float] | None
+    """Of each option. They sum to 1."""
+    correct: bool | None
+    """Of an open answer."""
+    agrees: bool | None
+    """For truncate and filler: with the answer after the whole chain."""
+
+
 class Provenance(TypedDict):
     kind: str
     name: str

@@ -1,12 +1,40 @@
-"""Looking inside the model."""
+"""Intervening on chains, and looking inside the model."""
 
 from collections.abc import Sequence
 
 from workbench.api.base import InFolder
 from workbench.results.internals import ByRun, Contrast, RunAttention, RunProbes, RunSteering
+from workbench.results.interventions import Interventions
 
 
 class InternalsMethods(InFolder):
+    def intervene(
+        self,
+        *,
+        model: str | None = None,
+        limit: int | None = None,
+        tests: Sequence[str] | None = None,
+        behaviours: Sequence[str] = (),
+        dtype: str | None = None,
+        server: str | None = None,
+    ) -> Interventions:
+        """Change chains, and see whether their answers change.
+
+        `tests` are among "truncate", "filler", "delete" and "resample". The last two take the
+        marked passages of `behaviours`, by default all. Each takes `limit` chains of each run.
+        `model` narrows it to one model or run, and reads the chains that were imported, in `dtype`
+        or on a vLLM or llama.cpp `server`.
+        Returns `runs`, `truncation`, `filler`, `effects`, `added` and `figures`.
+
+            study.intervene(tests=["truncate"], limit=20)["truncation"][0]["mean"]
+        """
+        from workbench.analysis.interventions.stage import intervene
+        from workbench.study.settings import override
+
+        study = self._open()
+        settings = override(study.settings.intervene, limit=limit, tests=tests)
+        return intervene(study, settings, model and str(model), behaviours, dtype, server)
+
     def attention(
         self, *, model: str | None = None, limit: int | None = None, chain: str | None = None
     ) -> ByRun[RunAttention]:

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from workbench.errors import WorkbenchError
@@ -114,6 +115,34 @@ class Prompter:
         """Each token's text, with the space that SentencePiece drops from a token on its own."""
         lead = self._word
         return [self.text([*lead, token])[len(self.text(lead)) :] for token in tokens]
+
+    def whole_pieces(self, tokens: Tokens) -> list[str]:
+        """As `pieces`, but a character that takes several tokens is its last one's."""
+        found, start, skip = list[str](), 0, len(self.text(self._word))
+        for end in range(1, len(tokens) + 1):
+            piece = self.text(self._word + tokens[start:end])[skip:]
+            is_whole = not piece.endswith("\ufffd") or end == len(tokens)
+            found.append(piece * is_whole)
+            start = end if is_whole else start
+        return found
+
+    def as_written(self, chain: str) -> Tokens:
+        """Another model's chain, as this one would have written it after `cot`."""
+        opener = f"{self._markers.opener}\n" * (self.thinks and not self._opener)
+        follows_cue = not self.uses_template or self.settings.cue_placement == "assistant"
+        space = " " * (follows_cue and not self.thinks and not chain[:1].isspace())
+        encode = partial(self.tokenizer.encode, add_special_tokens=False)
+        return encode(opener) + encode(space + chain, split_special_tokens=True)
+
+    def cue_after(self, changed: Tokens, own: Tokens, task: Task) -> Tokens:
+        """A chain's `own` answer cue, unless the change has opened or closed its thinking."""
+        fitting, plain = self.answer_cue(self.text(changed), task), self._continuation("\n", task)
+        return own if (own == plain) == (fitting == plain) else fitting
+
+    @property
+    def dots(self) -> int:
+        """The token that fills a chain's place."""
+        return self._encode("a ...")[-1]
 
     def option_spans(self, prompt: Tokens, options: list[str]) -> list[range] | None:
         """The positions of each option's text, without its number. None if it was altered."""

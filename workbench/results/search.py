@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TypedDict
 
 from workbench.results import Result
+from workbench.results.interventions import AnswerCurve
 from workbench.rows import Passage
 
 
@@ -67,3 +68,5 @@ class ShownChain(FoundChain, Result):
     """The user's own, and a reply's `final_response`."""
     probabilities: dict[str, float]
     votes: list[Vote]
+    answer_curves: list[AnswerCurve]
+    """One for each model that has read its truncations."""

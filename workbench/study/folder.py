@@ -70,6 +70,9 @@ class StudyFolder:
         self.attention = Table[rows.AttentionRow](tables / "attention", schemas.ATTENTION, history)
         self.probes = Table[rows.StoredProbe](tables / "probes", schemas.PROBES, history)
         self.steering = Table[rows.SteeredAnswer](tables / "steering", schemas.STEERING, history)
+        self.interventions = Table[rows.Intervened](
+            tables / "interventions", schemas.INTERVENTIONS, history
+        )
         self.provenance = Table[rows.Provenance](tables / "provenance", schemas.PROVENANCE, history)
 
     def labels_of(self, chain_ids: set[str]) -> rows.Outdated | None:

@@ -130,6 +130,17 @@ class SteerSettings(Strict):
     """A strength at which `run` also generates the held-out items."""
 
 
+class InterveneSettings(Strict):
+    tests: tuple[Literal["truncate", "filler", "delete", "resample"], ...] | None = None
+    """Unset, all that the study allows."""
+    limit: int | None = Field(default=None, ge=1)
+    """Chains for each run, test and behaviour. Unset, 100, but 20 for resample."""
+    resamples: int = Field(default=5, ge=1)
+    """Continuations from each cut."""
+    in_run: bool = False
+    """Whether `workbench run` intervenes."""
+
+
 class ServerSettings(Strict):
     concurrency: int = Field(default=32, ge=1)
     """Requests at a time."""
@@ -164,6 +175,7 @@ class Settings(Strict):
     train: TrainSettings = TrainSettings()
     internals: InternalsSettings = InternalsSettings()
     steer: SteerSettings = SteerSettings()
+    intervene: InterveneSettings = InterveneSettings()
     server: ServerSettings = ServerSettings()
     judge: JudgeSettings = JudgeSettings()
     ray: RaySettings = RaySettings()

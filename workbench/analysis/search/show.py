@@ -39,6 +39,7 @@ def find_chain(study: StudyFolder, name: str) -> Chain:
 
 
 def show(study: StudyFolder, name: str) -> ShownChain:
+    from workbench.study.interventions import answer_curves
     from workbench.study.ratings import current_ratings
 
     chain = find_chain(study, name)
@@ -86,5 +87,6 @@ def show(study: StudyFolder, name: str) -> ShownChain:
         },
         "probabilities": {label["behaviour"]: label["probability"] for label in labels},
         "votes": votes,
+        "answer_curves": answer_curves(study, [chain["chain_id"]]).get(chain["chain_id"], []),
         "warnings": warnings + (outdated_warnings(study, card) if card else []),
     }

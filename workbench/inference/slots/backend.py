@@ -182,7 +182,7 @@ class SlotBackend:
                 elif any(
                     other.task.steered_from >= size and other.task.tokens[:size] == shared
                     for other in self._slots
-                    if other.task and not other.task.shared
+                    if other.task and len(other.task.shared) < size
                 ):
                     waiting.add(number)
                     continue

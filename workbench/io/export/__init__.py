@@ -13,6 +13,7 @@ from workbench.io.export.caveats import export_warnings
 from workbench.io.export.computed import (
     attention_view,
     findings_view,
+    interventions_view,
     labels_view,
     occurrences_view,
 )
@@ -82,6 +83,7 @@ _VIEWS: dict[str, Callable[[StudyFolder], View]] = {
     "labels": labels_view,
     "occurrences": occurrences_view,
     "contradicted": contradicted_view,
+    "interventions": interventions_view,
     "attention": attention_view,
     "probes": partial(findings_view, results.PROBES, "rows"),
     "steering": partial(findings_view, results.STEERING, "rows"),

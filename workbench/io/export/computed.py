@@ -10,6 +10,7 @@ from workbench.io.export.view import View, source_ids_of
 from workbench.study.cards import require_card
 from workbench.study.columns import CHAIN_COLUMNS
 from workbench.study.folder import StudyFolder
+from workbench.study.interventions import current_interventions
 from workbench.study.labels import wide_labels, wide_schema
 from workbench.study.occurrences import occurrences
 from workbench.study.results import SavedResults
@@ -42,6 +43,14 @@ def attention_view(study: StudyFolder) -> View:
     schema = schemas.ATTENTION.insert(1, pa.field("source_id", pa.string()))
     rows = study.attention.rows()
     return schema, ({**row, "source_id": source_ids.get(row["chain_id"])} for row in rows)
+
+
+def interventions_view(study: StudyFolder) -> View:
+    chains = study.chains.by_chain(study.interventions.values("chain_id"), ["source_id", "run"])
+    schema = schemas.INTERVENTIONS
+    for name in ("run", "source_id"):
+        schema = schema.insert(1, pa.field(name, pa.string()))
+    return schema, ({**row, **chains[row["chain_id"]]} for row in current_interventions(study))
 
 
 def findings_view(saved: SavedResults[Any], key: str, study: StudyFolder) -> View:

@@ -129,6 +129,14 @@ ATTENTION = pa.schema(
     }
 )
 
+INTERVENTIONS = pa.schema(
+    dict.fromkeys(("chain_id", "reader", "dtype", "test", "arm"), _TEXT)
+    | dict.fromkeys(("behaviour", "marked_by", "passages"), _TEXT)
+    | dict.fromkeys(("sample", "kept_tokens", "kept_characters"), _INTEGER)
+    | {"continuation": _TEXT, "answer_cue_token_ids": pa.list_(_INTEGER), "answer": _TEXT}
+    | {"probabilities": pa.list_(pa.float64()), "correct": pa.bool_(), "agrees": pa.bool_()}
+)
+
 PROVENANCE = pa.schema({"kind": _TEXT, "name": _TEXT, "details": _TEXT})
 
 VERDICTS = pa.schema(
