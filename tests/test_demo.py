@@ -36,6 +36,7 @@ def test_a_shortened_demo_on_the_real_language_model(tmp_path, hub, tiny, encode
         "== compare ==",
         "mean |SAS|",
         "== steer ==",
+        "== intervene ==",
         "workbench studio start",
     ):
         assert phrase in done.stdout

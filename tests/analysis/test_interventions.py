@@ -59,6 +59,8 @@ class Scripted:
 
 @pytest.fixture
 def scripted(study, tiny, monkeypatch):
+    monkeypatch.setattr(type(study), "_with_figures", lambda _, command, result: result)
+
     def intervene(rule, **options):
         monkeypatch.setattr(Reader, "backend", lambda *_: nullcontext(Scripted(rule)))
         return study.intervene(model=tiny("llama"), **options)

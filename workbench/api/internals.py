@@ -33,7 +33,8 @@ class InternalsMethods(InFolder):
 
         study = self._open()
         settings = override(study.settings.intervene, limit=limit, tests=tests)
-        return intervene(study, settings, model and str(model), behaviours, dtype, server)
+        found = intervene(study, settings, model and str(model), behaviours, dtype, server)
+        return self._with_figures("intervene", found)
 
     def attention(
         self, *, model: str | None = None, limit: int | None = None, chain: str | None = None

@@ -29,6 +29,8 @@ def run_all(
     record("benchmark", study.benchmark())
     _annotation(study, record, skipped)
     _classifiers(study, record, skipped)
+    if StudyFolder(study.path).settings.intervene.in_run:
+        record("intervene", study.intervene())
     _internals(study, record, skipped)
     if compared:
         record("compare", study.compare(*compared))

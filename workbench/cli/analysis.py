@@ -39,6 +39,18 @@ command(
     then="report",
 )
 command(
+    "intervene",
+    Study.intervene,
+    "Change chains, and see whether their answers change.",
+    model="One model or run. It also reads imported chains. Default: every run's own.",
+    limit="Chains for each run, test and behaviour. Default: 100, but 20 for resample.",
+    tests=Arg("truncate, filler, delete or resample. Default: all that can run.", flag="--test"),
+    behaviours=Arg("Delete and resample this one's passages.", "NAME", "--behaviour"),
+    dtype="Default: the run's own.",
+    server=Arg("A vLLM or llama.cpp server that holds the model.", "URL"),
+    then="report",
+)
+command(
     "attention",
     Study.attention,
     "Score each head's attention to the stereotype (SAS).",

@@ -7,7 +7,7 @@ import pandas as pd
 
 from workbench.errors import WorkbenchError, brief, choices
 
-_MAIN_TABLES = "overall behaviours rows candidates versions entries chains projects runs"
+_MAIN_TABLES = "overall behaviours rows truncation candidates versions entries chains projects runs"
 
 
 def to_frame(result: Mapping[str, Any], key: str | None) -> pd.DataFrame:

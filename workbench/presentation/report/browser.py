@@ -9,9 +9,11 @@ from jinja2.utils import htmlsafe_json_dumps
 from workbench.formats import words
 from workbench.presentation.context import Context
 from workbench.presentation.report.examples import positives, read, short_quote
+from workbench.presentation.views.interventions import beside_sentences, curve_caption
 from workbench.results.card import Card
 from workbench.study.answers import with_transitions
 from workbench.study.corpus import patterns
+from workbench.study.interventions import TRUNCATE, answer_curves
 
 _MOST_CHAINS = 3000
 _MOST_BYTES = 4_000_000
@@ -33,6 +35,7 @@ def browsable(card: Card | None, context: Context) -> Browsable:
     study = context.study
     source, marked = positives(study, card)
     order = _by_turns(context, marked)
+    curves = answer_curves(study, set(order))
     marked = marked.reindex(order, fill_value=False)
     behaviours = marked.to_dict("index")
     ranks = {chain_id: rank for rank, chain_id in enumerate(order)}
@@ -52,6 +55,9 @@ def browsable(card: Card | None, context: Context) -> Browsable:
             ],
             "behaviours": [name for name, has in behaviours.get(chain_id, {}).items() if has],
         }
+        for curve in curves.get(chain_id, [])[:1]:
+            entry["answers"] = [*zip(curve["ends"], beside_sentences(curve), strict=True)]
+            entry["after"] = f"{quoted.after}\n{curve_caption(curve)}".strip()
         if (size := len(htmlsafe_json_dumps(entry))) <= _MOST_SHARE_OF_ONE * _MOST_BYTES:
             heapq.heappush(kept, (-ranks[chain_id], size, entry))
             total += size
@@ -79,4 +85,7 @@ def _by_turns(context: Context, marked: pd.DataFrame) -> pd.Index:
     marked = marked.reindex(chains.index, fill_value=False)
     parts = [chains, *(chains[marked[name]] for name in marked)]
     turns = pd.concat([part.groupby(["run", "transition"]).cumcount() for part in parts], axis=1)
-    return turns.min(axis=1).sort_values(kind="stable").index[:_MOST_CHAINS]
+    order = turns.min(axis=1).sort_values(kind="stable").index
+    # Truncated chains come first, since they have most to show.
+    is_plain = ~order.isin(context.study.interventions.values("chain_id", test=TRUNCATE))
+    return order[is_plain.argsort(kind="stable")][:_MOST_CHAINS]

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from workbench.analysis.interventions.summary import summarise
 from workbench.internals.contrast import contrast
 from workbench.presentation.blocks import Block, Blocks, Heading, Method
 from workbench.presentation.context import Context
@@ -14,6 +15,7 @@ from workbench.presentation.views import (
     classifiers,
     differences,
     internals,
+    interventions,
     shares,
 )
 from workbench.results.agreement import Agreement
@@ -54,6 +56,7 @@ def result_sections(found: Contents, context: Context) -> list[Section]:
             }
 
     contrasts = card and with_names(contrast(study, card), context.names)
+    intervened = with_names(summarise(study), context.names)
     sections = [
         section("Answers", benchmark.blocks, [found.benchmark]),
         section("Agreement", _agreement, found.agreements),
@@ -65,6 +68,7 @@ def result_sections(found: Contents, context: Context) -> list[Section]:
             [found.shares] if found.shares and shares.is_known(found.shares) else [],
         ),
         section("Differences", differences.blocks, found.comparisons),
+        section("Interventions", interventions.blocks, [intervened]),
         section("Attention", internals.attention, by_run("attention", ATTENTION.load(study))),
         section("Probes", internals.probes, by_run("probe", PROBES.load(study))),
         section("Steering", internals.steering, by_run("steer", STEERING.load(study))),

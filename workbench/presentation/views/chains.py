@@ -7,6 +7,7 @@ from workbench.formats import counted, described_options
 from workbench.presentation.blocks import Blocks, Mark, Quote, Terms
 from workbench.presentation.context import Context
 from workbench.presentation.table import Table, names, texts
+from workbench.presentation.views.interventions import by_sentence
 from workbench.results.search import FoundChain, Searched, ShownChain
 from workbench.study.reasoning import CUT, NOTES
 
@@ -32,6 +33,7 @@ def shown(result: ShownChain, context: Context) -> Blocks:
     yield quote(result, context)
     if result["stop_reason"] == CUT:
         yield "The token limit cut this chain."
+    yield from (by_sentence(result["chain"], curve) for curve in result["answer_curves"])
     if result["columns"]:
         yield Terms([(name, str(value)) for name, value in result["columns"].items()])
     columns = {

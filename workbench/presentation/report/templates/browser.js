@@ -39,23 +39,25 @@ function placesOf(phrase, text) {
 }
 
 // A mark is [start, end, label, behaviour], in code points. Searched words have no label.
-function marked(text, marks) {
+// An answer is [end, label]: how it stands once the text up to there has been read.
+function marked(text, marks, answers = []) {
   const letters = [...text];
-  const edges = [...new Set([0, letters.length, ...marks.flatMap(([start, end]) => [start, end])])].sort((a, b) => a - b);
-  return edges.slice(1).flatMap((end, number) => {
+  const answersAt = (place) => answers.filter(([end]) => end === place).map(([, label]) => element("span", label, "tag answer"));
+  const edges = [...new Set([0, letters.length, ...answers.map(([end]) => end), ...marks.flatMap(([start, end]) => [start, end])])].sort((a, b) => a - b);
+  return answersAt(0).concat(edges.slice(1).flatMap((end, number) => {
     const start = edges[number];
     const over = marks.filter((mark) => mark[0] <= start && start < mark[1]);
     const piece = letters.slice(start, end).join("");
     const labels = over.filter((mark) => mark[2] && mark[1] === end).map((mark) => element("span", mark[2], "tag"));
-    return [over.length ? element("mark", piece, over.some((mark) => !mark[2]) ? "words" : "") : piece, ...labels];
-  });
+    return [over.length ? element("mark", piece, over.some((mark) => !mark[2]) ? "words" : "") : piece, ...labels, ...answersAt(end)];
+  }));
 }
 
 function card(chain) {
   const { behaviour, words } = form.elements;
   const marks = chain.marks.filter((mark) => !behaviour.value || mark[3] === behaviour.value);
   const text = element("div", chain.text.trim() ? "" : "(the chain is empty)", "scrolled");
-  text.append(...marked(chain.text, [...marks, ...(words.value ? placesOf(words.value, chain.text) : [])]));
+  text.append(...marked(chain.text, [...marks, ...(words.value ? placesOf(words.value, chain.text) : [])], chain.answers));
   const [before, after] = [chain.before, chain.after].map((each) => each && element("div", each, "given"));
   const article = element("article", "", "chain");
   article.append(element("small", chain.heading), before, text, after);

@@ -1,0 +1,52 @@
+"""The truncation curves, and the forest plot of the behaviours' effects."""
+
+from collections.abc import Mapping, Sequence
+from itertools import cycle
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from workbench.formats import p_value, points
+from workbench.presentation.plots import drawing
+from workbench.presentation.plots.drawing import GREY, MARKERS, SERIES, SMALL
+from workbench.results.interventions import Area, Effect
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def curves(panels: Mapping[str, Mapping[str, Area]], note: str) -> "Figure":
+    """Each panel's curves, by their labels."""
+    most = max(map(len, panels.values()))
+    figure = drawing.figure_of(2.4 + 0.16 * most, note)
+    (row,) = figure.subplots(1, len(panels), sharey=True, squeeze=False)
+    for axes, (title, areas) in zip(row, panels.items(), strict=True):
+        for (label, area), colour, marker in zip(areas.items(), cycle(SERIES), cycle(MARKERS)):
+            shares = np.linspace(0, 1, len(area["curve"]))
+            name = drawing.wrapped(f"{label}: {area['mean']:.2f}", 84 // len(panels))
+            style = {"marker": marker, "markevery": 4, "color": colour, "clip_on": False}
+            axes.plot(shares, area["curve"], label=name, linewidth=1, **style)
+        axes.set(title=title, xlim=(0, 1), ylim=(0, 1))
+        axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.25), fontsize=SMALL)
+        drawing.share_axis(axes, "Share of the chain kept")
+    row[0].set_ylabel("Same answer as after all of it")
+    row[0].yaxis.set_major_formatter(lambda share, _: f"{share:.0%}")
+    return figure
+
+
+def forest(effects: Sequence[Effect], names: list[str], note: str) -> "Figure":
+    axes = drawing.figure_of_rows(names, note, row=0.32)
+    axes.axvline(0, color=GREY, zorder=0)
+    for y, effect in enumerate(effects):
+        kind = effect["test"] != "delete"
+        if effect["interval"]:
+            axes.hlines(y, *effect["interval"], color=SERIES[kind], linewidth=1)
+        axes.plot(effect["mean"], y, MARKERS[kind], color=SERIES[kind], label=effect["test"])
+    axes.xaxis.set_major_formatter(lambda share, _: f"{round(100 * share, 6):zg}")
+    axes.set_xlabel("Without the passages, against the control, in points")
+    beside = axes.secondary_yaxis("right")
+    told = [f"{points(each['mean'])}\nHolm's p {p_value(each['p_holm'])}" for each in effects]
+    beside.set_ticks(range(len(effects)), told)
+    beside.spines[:].set_visible(False)
+    beside.tick_params(length=0, labelsize=SMALL)
+    return drawing.with_legend(axes)
