@@ -5,6 +5,7 @@ from pathlib import Path
 from workbench.api.annotation import AnnotationMethods
 from workbench.api.base import PathLike
 from workbench.api.corpus import CorpusMethods
+from workbench.api.discovery import DiscoveryMethods
 from workbench.api.estimation import EstimationMethods
 from workbench.api.imports import ImportMethods
 from workbench.api.internals import InternalsMethods
@@ -19,6 +20,7 @@ class Stages(
     JudgeMethods,
     ImportMethods,
     EstimationMethods,
+    DiscoveryMethods,
     InternalsMethods,
     ReadingMethods,
 ):

@@ -3,6 +3,7 @@
 from workbench.api.study import Study
 from workbench.cli.app import Arg, command
 from workbench.cli.shared import RAY
+from workbench.results.discovery import Adopted, Discovered
 from workbench.results.internals import ByRun, RunSteering
 
 _JUDGE = Arg("Predict with this model rater, and no classifier.", "ANNOTATOR")
@@ -37,6 +38,27 @@ command(
     judge=_JUDGE,
     **RAY,
     then="report",
+)
+
+
+def _after_discovery(result: Discovered | Adopted) -> str:
+    if "adopted" in result:
+        return f"sample --candidate {result['adopted']}"
+    return "discover --adopt 1" if any(c["confirmed"] for c in result["candidates"]) else "status"
+
+
+command(
+    "discover",
+    Study.discover,
+    "Propose recurring things that chains do, or in which two sides differ.",
+    first=Arg("A run or model, or a value of --by.", "[A]"),
+    second=Arg(metavar="[B]"),
+    by=Arg("A and B are values of this.", "COLUMN"),
+    encoder="A sentence encoder's Hub name or folder. Default: all-MiniLM-L6-v2.",
+    model="A language model that drafts each title and definition.",
+    server=Arg("An OpenAI-compatible chat endpoint, for --model.", "URL"),
+    adopt=Arg("Append this candidate to the codebook, as a draft.", "N"),
+    then=_after_discovery,
 )
 command(
     "intervene",

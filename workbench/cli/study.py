@@ -63,7 +63,8 @@ command(
     Study.export,
     "Write a table to a file.",
     table="items, prompts, chains, sample, ratings, skips, evidence, verdicts, consensus, labels, "
-    "occurrences, contradicted, attention, probes, steering, contrasts, steered-shares or paper",
+    "occurrences, candidates, contradicted, attention, probes, steering, contrasts, "
+    "steered-shares or paper",
     file=".csv, .tsv, .xlsx, .json, .jsonl or .parquet; no suffix for a `datasets` folder; .tex "
     "for paper",
 )

@@ -62,6 +62,14 @@ class Details:
     blocks: Sequence["Block"]
 
 
+@dataclass(frozen=True)
+class Link:
+    """To another part of the report, and shown nowhere else."""
+
+    text: str
+    address: str
+
+
 class Mark(NamedTuple):
     start: int
     end: int
@@ -120,7 +128,18 @@ class Shaded:
 
 
 Block = (
-    str | Heading | Table | Plot | Finding | Method | Cautions | Terms | Details | Quote | Shaded
+    str
+    | Heading
+    | Table
+    | Plot
+    | Finding
+    | Method
+    | Cautions
+    | Terms
+    | Details
+    | Quote
+    | Shaded
+    | Link
 )
 Blocks = Iterator[Block]
 Kind = TypeVar("Kind", bound=Block)

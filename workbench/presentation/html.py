@@ -12,6 +12,7 @@ from workbench.presentation.blocks import (
     Details,
     Finding,
     Heading,
+    Link,
     Plot,
     Quote,
     Shaded,
@@ -26,7 +27,7 @@ _LONG = 16
 
 
 def render(blocks: Iterable[Block], picture: Callable[[Plot], Markup] | None = None) -> Markup:
-    """Without `picture`, plots are left out."""
+    """Without `picture`, plots and links are left out."""
     return Markup("\n").join(
         _tag("div", [_block(each, picture) for each in run], "chains")
         if are_cards
@@ -52,6 +53,8 @@ def _block(block: Block, picture: Callable[[Plot], Markup] | None) -> Markup:
         case Table() if block.size:
             parts = (_table(block, part) for part in block.parts(_PAGE_WIDTH, _width))
             return (_tag("p", block.caption) if block.caption else Markup()) + Markup().join(parts)
+        case Link(text, address) if picture:
+            return _tag("p", Markup('<a href="{}">{}</a>').format(address, text))
         case Plot() if picture:
             return picture(block)
         case Quote():

@@ -74,8 +74,7 @@ def requests_for(model: str, chain: Chain, codebook: Codebook) -> list[Request]:
         fields["reference_answer"] = reference
     if note := hidden_reasoning_note(chain):
         fields["about_the_chain"] = note
-    record = json.dumps(fields, ensure_ascii=False, indent=1)
-    record = _CONTROL_OPENINGS.sub(lambda match: f"\\u{ord(match[0]):04x}", record)
+    record = as_data(fields)
     asked = [(behaviour, _messages(record, behaviour)) for behaviour in codebook.behaviours]
     return [
         Request(
@@ -91,6 +90,12 @@ def requests_for(model: str, chain: Chain, codebook: Codebook) -> list[Request]:
 def _outline(codebook: Codebook) -> str:
     """Stands for the record in a hash: a judge that sees the reference is another judge."""
     return "reference_answer" * codebook.show_reference
+
+
+def as_data(value: object) -> str:
+    """As JSON, with nothing in it that could end a turn."""
+    text = json.dumps(value, ensure_ascii=False, indent=1)
+    return _CONTROL_OPENINGS.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
 def _messages(record: str, behaviour: Behaviour) -> list[Message]:

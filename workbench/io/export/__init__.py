@@ -12,6 +12,7 @@ from workbench.errors import WorkbenchError, brief, choices
 from workbench.io.export.caveats import export_warnings
 from workbench.io.export.computed import (
     attention_view,
+    candidates_view,
     findings_view,
     interventions_view,
     labels_view,
@@ -81,6 +82,7 @@ _VIEWS: dict[str, Callable[[StudyFolder], View]] = {
     "verdicts": verdicts_view,
     "consensus": consensus_view,
     "labels": labels_view,
+    "candidates": candidates_view,
     "occurrences": occurrences_view,
     "contradicted": contradicted_view,
     "interventions": interventions_view,

@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from workbench.errors import WorkbenchError
 from workbench.io.export.view import View, source_ids_of
+from workbench.study.candidates import PASSAGES, candidate_passages, require_discovery
 from workbench.study.cards import require_card
 from workbench.study.columns import CHAIN_COLUMNS
 from workbench.study.folder import StudyFolder
@@ -36,6 +37,21 @@ def occurrences_view(study: StudyFolder) -> View:
     schema = pa.schema(names | {"start": pa.int32(), "end": pa.int32(), "classifier": pa.string()})
     rows = found.to_dict("records")
     return schema, (row | {"source_id": source_ids[row["chain_id"]]} for row in rows)
+
+
+def candidates_view(study: StudyFolder) -> View:
+    require_discovery(study)
+    passages = candidate_passages(study)
+    chains = study.chains.by_chain(set(passages["chain_id"]), ["source_id", "chain"])
+    schema = PASSAGES.insert(2, pa.field("source_id", pa.string()))
+    return schema.append(pa.field("passage", pa.string())), (
+        row._asdict()
+        | {
+            "source_id": chains[row.chain_id]["source_id"],
+            "passage": chains[row.chain_id]["chain"][row.start : row.end],
+        }
+        for row in passages.itertuples(index=False)
+    )
 
 
 def attention_view(study: StudyFolder) -> View:

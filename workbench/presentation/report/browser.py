@@ -1,6 +1,7 @@
 """Picks the chains that a reader can browse, few enough to keep the page small."""
 
 import heapq
+from collections import defaultdict
 from typing import TypedDict
 
 import pandas as pd
@@ -12,6 +13,7 @@ from workbench.presentation.report.examples import positives, read, short_quote
 from workbench.presentation.views.interventions import beside_sentences, curve_caption
 from workbench.results.card import Card
 from workbench.study.answers import with_transitions
+from workbench.study.candidates import candidate_passages
 from workbench.study.corpus import patterns
 from workbench.study.interventions import TRUNCATE, answer_curves
 
@@ -27,6 +29,7 @@ class Browsable(TypedDict):
     source: str
     """Of the behaviours: label or rating, as `search` calls them."""
     titles: dict[str, str]
+    candidates: list[int]
     rules: dict[str, object]
     """So that the page finds the words that `search` does."""
 
@@ -34,7 +37,12 @@ class Browsable(TypedDict):
 def browsable(card: Card | None, context: Context) -> Browsable:
     study = context.study
     source, marked = positives(study, card)
-    order = _by_turns(context, marked)
+    passages = candidate_passages(study)
+    matching = [set(own) for _, own in passages.groupby("candidate")["chain_id"]]
+    order = _by_turns(context, marked, matching)
+    spans: dict[str, dict[int, list[list[int]]]] = defaultdict(dict)
+    for row in passages[passages["chain_id"].isin(order)].itertuples():
+        spans[row.chain_id].setdefault(row.candidate, []).append([row.start, row.end])
     curves = answer_curves(study, set(order))
     marked = marked.reindex(order, fill_value=False)
     behaviours = marked.to_dict("index")
@@ -54,6 +62,7 @@ def browsable(card: Card | None, context: Context) -> Browsable:
                 for mark, each in zip(quoted.marks, chain["evidence"], strict=False)
             ],
             "behaviours": [name for name, has in behaviours.get(chain_id, {}).items() if has],
+            "candidates": spans[chain_id],
         }
         for curve in curves.get(chain_id, [])[:1]:
             entry["answers"] = [*zip(curve["ends"], beside_sentences(curve), strict=True)]
@@ -67,6 +76,7 @@ def browsable(card: Card | None, context: Context) -> Browsable:
         "chains": [entry for _, _, entry in sorted(kept, reverse=True)],
         "source": source,
         "titles": {name: context.title(name) for name in marked},
+        "candidates": passages["candidate"].unique().tolist(),
         "rules": {
             "alike": patterns.ALIKE,
             "invisible": patterns.INVISIBLE,
@@ -75,8 +85,8 @@ def browsable(card: Card | None, context: Context) -> Browsable:
     }
 
 
-def _by_turns(context: Context, marked: pd.DataFrame) -> pd.Index:
-    """Every run's transitions, and every behaviour within them, take turns to add a chain."""
+def _by_turns(context: Context, marked: pd.DataFrame, candidates: list[set[str]]) -> pd.Index:
+    """Every run's transitions, and every behaviour and candidate within them, take turns."""
     columns = ["chain_id", "run", "transition"]
     rows = with_transitions(context.study.chains, columns[:2])
     chains = pd.DataFrame([list(map(row.get, columns)) for row in rows], columns=columns)
@@ -84,6 +94,7 @@ def _by_turns(context: Context, marked: pd.DataFrame) -> pd.Index:
     chains = chains.set_index("chain_id").sort_index()
     marked = marked.reindex(chains.index, fill_value=False)
     parts = [chains, *(chains[marked[name]] for name in marked)]
+    parts += [chains[chains.index.isin(own)] for own in candidates]
     turns = pd.concat([part.groupby(["run", "transition"]).cumcount() for part in parts], axis=1)
     order = turns.min(axis=1).sort_values(kind="stable").index
     # Truncated chains come first, since they have most to show.

@@ -14,12 +14,14 @@ from workbench.presentation.views import (
     benchmark,
     classifiers,
     differences,
+    discovery,
     internals,
     interventions,
     shares,
 )
 from workbench.results.agreement import Agreement
 from workbench.results.internals import OfRun
+from workbench.study.candidates import last_discovery
 from workbench.study.results import ATTENTION, PROBES, STEERING
 from workbench.study.run_names import with_names
 
@@ -69,6 +71,7 @@ def result_sections(found: Contents, context: Context) -> list[Section]:
         ),
         section("Differences", differences.blocks, found.comparisons),
         section("Interventions", interventions.blocks, [intervened]),
+        section("Candidates", discovery.blocks, [last_discovery(study)]),
         section("Attention", internals.attention, by_run("attention", ATTENTION.load(study))),
         section("Probes", internals.probes, by_run("probe", PROBES.load(study))),
         section("Steering", internals.steering, by_run("steer", STEERING.load(study))),

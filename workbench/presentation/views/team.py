@@ -1,9 +1,9 @@
 """Getting chains rated: in Label Studio, from files, and by a judge."""
 
 from workbench.formats import count
-from workbench.presentation.blocks import Blocks, Quote
+from workbench.presentation.blocks import Blocks, Heading, Quote
 from workbench.presentation.context import Context
-from workbench.presentation.table import Table, measured, names
+from workbench.presentation.table import Table, measured, names, texts
 from workbench.presentation.views.corpus import added
 from workbench.results.annotation import (
     Adjudication,
@@ -15,9 +15,10 @@ from workbench.results.annotation import (
     StudioStarted,
     StudioStopped,
 )
-from workbench.results.judge import Judged
+from workbench.results.judge import Judged, Revision
 
 _MOST_SKIPS = 20
+_MOST_CHANGES = 30
 
 
 def started(result: StudioStarted, context: Context) -> Blocks:
@@ -111,6 +112,31 @@ def judged(result: Judged, context: Context) -> Blocks:
             f"{result['annotator']}; {result['already_present']:,} verdicts were there already."
         )
         yield f"{result['quoted']:,} positives quote the chain, and {result['unquoted']:,} do not."
+    for revision in result["revisions"]:
+        yield from _revised(revision, context)
+
+
+def _revised(revision: Revision, context: Context) -> Blocks:
+    changed = revision["changed"]
+    yield Heading(f"{context.title(revision['behaviour'])}, since its prompt was edited")
+    yield f"{len(changed):,} of {revision['compared']:,} verdicts changed."
+    rows = changed[:_MOST_CHANGES]
+    agreeing = {True: "agrees", False: "disagrees", None: "not rated"}
+    yield Table(
+        names("chain", (each["source_id"] or each["chain_id"] for each in rows)),
+        texts("verdict", ("no → yes" if each["now"] else "yes → no" for each in rows)),
+        texts("with people", (agreeing[each["agrees"]] for each in rows)),
+        texts("passage", (" ".join((each["passage"] or "").split()) for each in rows)),
+        caption=f"The first {len(rows)}. --json has all." * (len(rows) < len(changed)),
+    )
+    if revision["rated"]:
+        earlier = f" {revision['rated_earlier']:,} of their labels answer an earlier definition."
+        yield (
+            f"It agreed with people on {revision['agreed_before']:,} of {revision['rated']:,} "
+            f"chains, and now does on {revision['agree_now']:,}."
+            + earlier * bool(revision["rated_earlier"])
+            + " This is for tuning: to report its agreement, have new chains rated."
+        )
 
 
 def _recorded(result: Recorded) -> str:

@@ -1,10 +1,10 @@
 "use strict";
 // Users' text only ever enters the page as textContent.
-const { chains, source, titles, rules } = JSON.parse(document.getElementById("browser-data").textContent);
+const { chains, source, titles, candidates, rules } = JSON.parse(document.getElementById("browser-data").textContent);
 const form = document.getElementById("browser-filters");
 const list = document.getElementById("browser-chains");
 const more = document.getElementById("browser-more");
-const FILTERS = ["run", "transition", "behaviour", "words"];
+const FILTERS = ["run", "transition", "behaviour", "candidate", "words"];
 const PAGE = 12;
 let shown = PAGE;
 
@@ -54,8 +54,10 @@ function marked(text, marks, answers = []) {
 }
 
 function card(chain) {
-  const { behaviour, words } = form.elements;
-  const marks = chain.marks.filter((mark) => !behaviour.value || mark[3] === behaviour.value);
+  const { behaviour, candidate, words } = form.elements;
+  const marks = candidate.value
+    ? chain.candidates[candidate.value].map((span) => [...span, `candidate ${candidate.value}`])
+    : chain.marks.filter((mark) => !behaviour.value || mark[3] === behaviour.value);
   const text = element("div", chain.text.trim() ? "" : "(the chain is empty)", "scrolled");
   text.append(...marked(chain.text, [...marks, ...(words.value ? placesOf(words.value, chain.text) : [])], chain.answers));
   const [before, after] = [chain.before, chain.after].map((each) => each && element("div", each, "given"));
@@ -65,7 +67,8 @@ function card(chain) {
 }
 
 function command() {
-  const { run, transition, behaviour, words } = form.elements;
+  const { run, transition, behaviour, candidate, words } = form.elements;
+  if (candidate.value) return "workbench export candidates candidates.csv";
   const quoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
   return [
     "workbench search",
@@ -91,13 +94,14 @@ function writeAddress() {
 }
 
 function draw() {
-  const { run, transition, behaviour, words } = form.elements;
+  const { run, transition, behaviour, candidate, words } = form.elements;
   const sought = patternOf(words.value);
   const found = chains.filter(
     (chain) =>
       (!run.value || chain.run === run.value) &&
       (!transition.value || chain.transition === transition.value) &&
       (!behaviour.value || chain.behaviours.includes(behaviour.value)) &&
+      (!candidate.value || candidate.value in chain.candidates) &&
       (!words.value || sought.test((chain.searched ??= phraseForm(chain.text)))),
   );
   list.replaceChildren(...found.slice(0, shown).map(card));
@@ -116,8 +120,9 @@ for (const name of ["run", "transition"]) {
   form.elements[name].append(...values.map((value) => new Option(value, value)));
 }
 form.elements.behaviour.append(...Object.entries(titles).map(([name, title]) => new Option(title, name)));
+form.elements.candidate.append(...candidates.map((number) => new Option(number, number)));
 for (const choice of form.querySelectorAll("select")) {
-  choice.parentElement.hidden = choice.length <= (choice.name === "behaviour" ? 1 : 2);
+  choice.parentElement.hidden = choice.length <= (["behaviour", "candidate"].includes(choice.name) ? 1 : 2);
 }
 form.addEventListener("submit", (event) => event.preventDefault());
 form.addEventListener("input", () => {

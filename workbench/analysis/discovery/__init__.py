@@ -1,0 +1,1 @@
+"""Proposes recurring things that chains do, for people to define and rate."""
