@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from workbench.errors import renamed
-from workbench.presentation.blocks import Cautions
+from workbench.presentation.blocks import Cautions, Finding
 from workbench.presentation.table import Column, names
 from workbench.study.run_names import run_names
 
@@ -44,6 +44,29 @@ class Context:
         from workbench.study.runs import steered_runs
 
         return [self.names.get(run, run) for run in steered_runs(self.study)]
+
+    @cached_property
+    def synthetic(self) -> set[str]:
+        """The ids of the chains that were composed to train classifiers."""
+        from workbench.study.runs import synthetic_runs
+
+        found = (
+            self.study.chains.values("chain_id", run=run) for run in synthetic_runs(self.study)
+        )
+        return set[str]().union(*found)
+
+    def unless_synthetic(self, finding: Finding, kind: str | None = None) -> Finding | str:
+        """What rests on ratings of synthetic chains is no finding. `kind` is the raters'."""
+        if not self.synthetic:
+            return finding
+        ratings = self.study.ratings
+        rated = ratings.values("chain_id", kind=kind) if kind else ratings.values("chain_id")
+        if not (count := len(self.synthetic & rated)):
+            return finding
+        return (
+            f"{finding.headline} The rated chains include {count:,} synthetic ones, so this says "
+            "little of real chains."
+        )
 
     def title(self, behaviour: str) -> str:
         return self.titles.get(behaviour, behaviour)

@@ -70,7 +70,7 @@ class Predicted(Result):
 class Prevalence(Predicted):
     chains: int
     steered: int
-    """These count in their own runs' rows alone."""
+    """These count in their own runs' rows alone. Includes synthetic chains, which are in none."""
     labelled: int
     unfamiliar: int
     by: str | None

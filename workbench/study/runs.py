@@ -4,6 +4,7 @@ import json
 
 from workbench.rows import Run, RunSettings
 from workbench.study.folder import StudyFolder
+from workbench.study.run_names import run_id
 from workbench.study.settings import PromptSettings
 
 CHAT = "chat"
@@ -21,6 +22,10 @@ def run_settings(study: StudyFolder) -> dict[str, RunSettings]:
 def prompt_of(settings: RunSettings) -> PromptSettings:
     own = {name: value for name, value in settings.items() if name in PromptSettings.model_fields}
     return PromptSettings.model_validate({"thinking": False} | own)
+
+
+def synthetic_runs(study: StudyFolder) -> list[str]:
+    return [run_id(study.path, name) for name in study.settings.synthetic_runs]
 
 
 def steered_runs(study: StudyFolder) -> list[str]:

@@ -167,6 +167,8 @@ class Settings(Strict):
     """For option order, item order, sampling, folds, training and resampling."""
     datasets: tuple[str, ...] = ()
     """The benchmarks that `run` adds."""
+    synthetic_runs: tuple[str, ...] = ()
+    """Runs that were composed to train classifiers. They enter no answer figure and no share."""
     models: tuple[ModelSettings, ...] = ()
     prompt: PromptSettings = PromptSettings()
     generate: GenerateSettings = GenerateSettings()

@@ -29,7 +29,7 @@ from workbench.study.corpus.quality import (
     run_quality,
 )
 from workbench.study.folder import StudyFolder
-from workbench.study.runs import run_settings
+from workbench.study.runs import run_settings, synthetic_runs
 from workbench.tasks import task_of
 from workbench.tasks.task import option_in, outcome
 
@@ -100,7 +100,10 @@ def _answers(study: StudyFolder, by: str | None) -> tuple[pd.DataFrame, int]:
     records = []
     untyped = 0
     columns = [*_CELL, "group", "item_id", "sample"]
+    synthetic = synthetic_runs(study)
     for chain, value in chains_by(study, columns, by):
+        if chain["run"] in synthetic:
+            continue
         task = task_of(chain)
         keyed = task.has_right_answer
         if not keyed and not chain["option_types"]:

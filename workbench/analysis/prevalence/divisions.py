@@ -11,7 +11,7 @@ from workbench.study.answers import UNANSWERED
 from workbench.study.corpus.breakdown import chains_by, merged
 from workbench.study.folder import StudyFolder
 from workbench.study.reasoning import CUT
-from workbench.study.runs import steered_runs
+from workbench.study.runs import steered_runs, synthetic_runs
 
 _USUAL = ("model", "uncut", "dataset", "merged_transition", "transition")
 
@@ -30,7 +30,10 @@ def read_corpus(study: StudyFolder, by: str | None = None) -> pd.DataFrame:
         for chain, value in chains_by(study, columns, None if by in _USUAL else by)
     ]
     chains = pd.DataFrame(rows, columns=[*columns, "transition", "asked"]).set_index("chain_id")
-    return chains.assign(steered=chains["run"].isin(steered_runs(study)))
+    synthetic = chains["run"].isin(synthetic_runs(study))
+    return chains.assign(
+        steered=synthetic | chains["run"].isin(steered_runs(study)), synthetic=synthetic
+    )
 
 
 def divide(chains: pd.DataFrame, by: str | None) -> list[Division]:
@@ -49,7 +52,7 @@ def divide(chains: pd.DataFrame, by: str | None) -> list[Division]:
         key = keys.get(name, chains["asked"])
         is_by_run = name in ("model", "run", "uncut")
         # A steered run is an experiment on the corpus, and joins no other run's figures.
-        found = chains.groupby(key if is_by_run else key.mask(chains["steered"])).indices
+        found = chains.groupby(key.mask(chains["synthetic" if is_by_run else "steered"])).indices
         for value in sorted(found, key=_by_start if name == "length" else _unanswered_last):
             heading: PartHeading = {"by": name, "value": value}
             if is_by_run:

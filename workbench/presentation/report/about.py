@@ -36,7 +36,7 @@ _PICKS = {UNCERTAIN: "by the classifiers' uncertainty", SEARCH: "by a search for
 
 
 def opening(found: Contents, context: Context) -> Blocks:
-    yield f"The study holds {_corpus(found, context)}."
+    yield " ".join([f"The study holds {_corpus(found, context)}.", *_set_aside(found, context)])
     yield Terms(list(_terms(found, context)))
     columns = ["context", "question", "options", "option_types"]
     if item := next((c for c in context.study.chains.rows(columns) if c["question"]), None):
@@ -77,7 +77,7 @@ def runs(found: Contents, context: Context) -> Blocks:
 def methods(found: Contents, context: Context, of_results: Iterable[Method]) -> Blocks:
     settings = _settings(context)
     runs = found.benchmark["runs"]
-    sentences = [f"We studied {_corpus(found, context)}."]
+    sentences = [f"We studied {_corpus(found, context)}.", *_set_aside(found, context)]
     sentences += [_generation(run, settings[run["run"]]) for run in runs if run["run"] in settings]
     if imported := sum(run["chains"] for run in runs if run["run"] not in settings):
         which = "They" if imported == found.chains else f"{imported:,} of the chains"
@@ -118,6 +118,17 @@ def _corpus(found: Contents, context: Context) -> str:
         if named != [UNSPECIFIED]:
             text += f" {word} {joined(named) if len(named) < 8 else listing(named, 6)}"
     return text
+
+
+def _set_aside(found: Contents, context: Context) -> Iterator[str]:
+    if context.synthetic:
+        yield (
+            f"{len(context.synthetic):,} of them ({joined(context.study.settings.synthetic_runs)}) "
+            "are synthetic: they were composed to train the classifiers, and enter no answer "
+            "figure, share or finding."
+        )
+    if steered := sum(r["chains"] for r in found.benchmark["runs"] if r["run"] in context.steered):
+        yield f"{steered:,} were written under steering, and count in their own runs' rows alone."
 
 
 def _terms(found: Contents, context: Context) -> Iterator[tuple[str, str]]:

@@ -22,7 +22,7 @@ from workbench.study.folder import StudyFolder
 from workbench.study.labels import labelled_count
 from workbench.study.ratings import current_ratings
 from workbench.study.run_names import with_names
-from workbench.study.runs import steered_runs
+from workbench.study.runs import steered_runs, synthetic_runs
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ def _shares(study: StudyFolder, card: Card | None) -> Prevalence | None:
 
 def _comparisons(study: StudyFolder, judge: str | None) -> list[Comparison]:
     """Those that were asked for and can still be made; else that of a study's only two runs."""
-    runs = sorted(study.chains.values("run") - set(steered_runs(study)))
+    runs = sorted(study.chains.values("run") - {*steered_runs(study), *synthetic_runs(study)})
     usual = [Asked(runs[0], runs[1], None, None)] if len(runs) == 2 else []
     found = []
     for asked in asked_comparisons(study) or usual:

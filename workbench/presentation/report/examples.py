@@ -48,6 +48,7 @@ def short_quote(chain: FoundChain, context: Context) -> Quote:
 def examples(card: Card | None, context: Context) -> Blocks:
     study = context.study
     source, marked = positives(study, card)
+    marked.loc[marked.index.isin(context.synthetic)] = False
     sureness = (
         label_table(study.labels, card, "probability") if card and source == "label" else marked
     )

@@ -107,7 +107,7 @@ def _kappa(result: Agreement, context: Context) -> Blocks:
         missing=_NO_KAPPA,
     )
     bounds = f" {interval(each)}" if (each := result["mean_kappa_interval"]) else ""
-    yield Finding(
+    finding = Finding(
         f"Mean Cohen's κ is {decimal(result['mean_kappa'])}{bounds} ({result['band']}), "
         f"among {basis}.",
         cautions=[f"Under {result['min_kappa']}: {listing(low)}."] * bool(low)
@@ -115,6 +115,7 @@ def _kappa(result: Agreement, context: Context) -> Blocks:
         + ["Models gave these ratings, so κ does not say how well people would agree."]
         * (result["kind"] == "model"),
     )
+    yield context.unless_synthetic(finding, result["kind"])
     yield Method(f"Agreement is the mean pairwise Cohen's κ of {basis}.")
 
 

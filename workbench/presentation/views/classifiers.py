@@ -130,11 +130,12 @@ def _scores(card: Card, context: Context) -> Blocks:
         yield f"Kept as they were, with their own scores: {', '.join(kept)}."
     if card["mean_macro_f1"] is not None:
         low = [context.title(name) for name, each in found.items() if each["meets_target"] is False]
-        yield Finding(
+        finding = Finding(
             f"Mean macro-F1 is {mean_macro_f1(card)} on unseen items, against {card['trained_on']} "
             "ratings.",
             cautions=[f"Under the aim of {card['target']}: {listing(low)}."] * bool(low),
         )
+        yield context.unless_synthetic(finding)
     if card["learning_curve"]:
         yield _outlook(card["learning_curve"])
 
