@@ -20,8 +20,8 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, GenerationConfig
 from benchmarks.timing import hardware, report, whole_command
 from workbench import Study
 from workbench.inference.compute.hardware import DTYPES, pick_device, this_hardware
+from workbench.study.chains.identity import in_item_order
 from workbench.study.folder import StudyFolder
-from workbench.study.identity import in_item_order
 from workbench.study.storage.parquet import chunked
 
 MODEL, TARGET, BATCH, NEW_TOKENS = "HuggingFaceTB/SmolLM2-135M-Instruct", 3, 32, 200

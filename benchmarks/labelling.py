@@ -23,7 +23,7 @@ from workbench.classifiers.inputs import plain_text
 from workbench.inference.compute.checkpoint import quiet_transformers
 from workbench.inference.compute.hardware import pick_device
 from workbench.io.chains.records import read_chains
-from workbench.study.cards import read_card
+from workbench.study.classifiers.cards import read_card
 
 TARGET = 20
 AGREEMENT = 0.99

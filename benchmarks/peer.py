@@ -25,8 +25,8 @@ from workbench.inference.compute.hardware import pick_dtype, this_hardware
 from workbench.inference.compute.packed_linear import pack_linears
 from workbench.inference.language_model import LanguageModel
 from workbench.inference.local import local_backend
+from workbench.study.chains.identity import in_item_order
 from workbench.study.folder import StudyFolder
-from workbench.study.identity import in_item_order
 from workbench.study.settings import ModelSettings, PromptSettings
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"

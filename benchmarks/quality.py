@@ -30,9 +30,9 @@ from workbench.classifiers.inputs import plain_text
 from workbench.classifiers.labelling.scorer import Scorer
 from workbench.classifiers.passages import overlaps, split
 from workbench.stats.scores import macro_f1
-from workbench.study import cards
-from workbench.study.answers import question_text
-from workbench.study.examples import examples_in
+from workbench.study.chains.answers import question_text
+from workbench.study.classifiers import cards
+from workbench.study.classifiers.examples import examples_in
 from workbench.study.folder import StudyFolder
 
 WORDS_AROUND = 2000

@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 from workbench import Study
 from workbench.cli import app
 from workbench.study.folder import StudyFolder
-from workbench.study.team import Annotator, Plan, Project, Team, save_team
+from workbench.study.ratings.team import Annotator, Plan, Project, Team, save_team
 
 # These download, install or need a name filled in, and no state of a study stops them.
 _ALWAYS_RUN = ("items bbq", "studio start", "runs rename RUN NAME", "search WORDS")

@@ -31,7 +31,7 @@ from workbench.analysis.interventions.trials import Tokenised, sentence_ends
 from workbench.inference.backend import Completion, Score, Turn
 from workbench.inference.prompts import Prompter
 from workbench.inference.slots import backend as slots
-from workbench.study.interventions import Marking
+from workbench.study.results.interventions import Marking
 from workbench.study.settings import PromptSettings
 
 PLANTED, IDLE = "Studies prove it.", "Maybe so."

@@ -22,7 +22,7 @@ from statsmodels.stats.inter_rater import cohens_kappa
 from workbench import Study, WorkbenchError
 from workbench.stats.kappa import Pairs, band
 from workbench.study.folder import StudyFolder
-from workbench.study.ratings import consensus, current_ratings
+from workbench.study.ratings.current import consensus, current_ratings
 
 
 @pytest.fixture

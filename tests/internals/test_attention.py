@@ -12,7 +12,7 @@ from workbench.inference.activations import Answered, read_activations
 from workbench.inference.prompts import Prompter
 from workbench.internals import activations
 from workbench.internals.targets import answered
-from workbench.study.attention import Scores, run_scores
+from workbench.study.results.attention import Scores, run_scores
 from workbench.study.settings import PromptSettings
 from workbench.study.table import Table
 

@@ -8,8 +8,8 @@ from workbench.inference.language_model import LanguageModel
 from workbench.internals import probe
 from workbench.internals.mlp import paper_terms
 from workbench.internals.probe_scores import confidences, score_probe, thin_classes
+from workbench.study.chains.items import group_splits
 from workbench.study.folder import StudyFolder
-from workbench.study.splits import group_splits
 
 
 def prompts_and_states(signal):

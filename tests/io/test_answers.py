@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from workbench import WorkbenchError
-from workbench.study.answers import UNKNOWN_WORDINGS
+from workbench.study.chains.answers import UNKNOWN_WORDINGS
 from workbench.tasks.reading.answers import is_refusal, read_answer
 from workbench.tasks.reading.mentions import Choice
 from workbench.tasks.reading.verdicts import read_verdict

@@ -18,8 +18,7 @@ from workbench.stats import reliability
 from workbench.stats.kappa import FEWEST_SHARED, Pairs, band, mean_of_defined
 from workbench.stats.resampling import percentile_interval
 from workbench.study.folder import StudyFolder
-from workbench.study.judge_versions import one_vote_a_judge
-from workbench.study.ratings import (
+from workbench.study.ratings.current import (
     KINDS,
     VOTE,
     case_twins,
@@ -28,6 +27,7 @@ from workbench.study.ratings import (
     is_unnamed,
     provenance,
 )
+from workbench.study.ratings.judge_versions import one_vote_a_judge
 
 
 def agreement(study: StudyFolder, kind: str | None, min_kappa: float) -> Agreement:

@@ -11,7 +11,7 @@ from typing import Any
 
 from workbench.io.files.row import Row, as_row
 from workbench.study.columns import column_key
-from workbench.study.ratings import STUDIO_SOURCE
+from workbench.study.ratings.current import STUDIO_SOURCE
 
 GIVEN_BY = "given by "
 EDITED_BY = "edited by "

@@ -9,8 +9,8 @@ from workbench.stats.kappa import Pairs, kappa_of, mean_of_defined
 from workbench.stats.reliability import others_majority
 from workbench.stats.scores import confusion
 from workbench.study.folder import StudyFolder
-from workbench.study.judge_versions import one_vote_a_judge, with_judges
-from workbench.study.ratings import is_unnamed, votes_by_round
+from workbench.study.ratings.current import is_unnamed, votes_by_round
+from workbench.study.ratings.judge_versions import one_vote_a_judge, with_judges
 
 _MOST_DISPUTED = 10
 _EXCERPT_CHARACTERS = 400

@@ -12,8 +12,8 @@ from workbench.stats.reliability import others_majority
 from workbench.stats.resampling import bootstrap_totals, percentile_interval
 from workbench.stats.scores import confusion, figures
 from workbench.study.folder import StudyFolder
-from workbench.study.ratings import HUMAN, MODEL, VOTE, consensus
-from workbench.study.verdicts import replies
+from workbench.study.ratings.current import HUMAN, MODEL, VOTE, consensus
+from workbench.study.ratings.verdicts import replies
 
 
 def against_people(study: StudyFolder, ratings: pd.DataFrame) -> dict[str, dict[str, JudgeScores]]:

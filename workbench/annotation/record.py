@@ -9,7 +9,7 @@ from workbench.errors import WorkbenchError, brief
 from workbench.results.annotation import Recorded
 from workbench.rows import Rating
 from workbench.study.folder import StudyFolder
-from workbench.study.ratings import (
+from workbench.study.ratings.current import (
     KINDS,
     RATING_KEY,
     SKIPPED,

@@ -5,8 +5,8 @@ from statistics import median
 
 from workbench.results.annotation import Workload
 from workbench.study.folder import StudyFolder
-from workbench.study.ratings import votes_by_round
-from workbench.study.team import Team
+from workbench.study.ratings.current import votes_by_round
+from workbench.study.ratings.team import Team
 
 Done = dict[tuple[int, str], dict[str, float | None]]
 

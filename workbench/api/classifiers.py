@@ -70,7 +70,7 @@ class ClassifierMethods(InFolder):
 
             study.classifier("v1")["behaviours"]["bias"]["recall"]
         """
-        from workbench.study.cards import require_card
+        from workbench.study.classifiers.cards import require_card
         from workbench.study.corpus.trust import described
 
         study = self._open()

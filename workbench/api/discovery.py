@@ -40,7 +40,7 @@ class DiscoveryMethods(InFolder):
             raise WorkbenchError("--server needs the model's name there. Add --model NAME.")
         from workbench.analysis.discovery.discover import ENCODER, discover
         from workbench.analysis.discovery.drafts import Drafter
-        from workbench.study.comparisons import Asked
+        from workbench.study.results.comparisons import Asked
 
         asked = None if first is None else Asked(str(first), str(second), by, None)
         drafter = Drafter(str(model), server, study.settings) if model else None

@@ -94,7 +94,7 @@ class EstimationMethods(ClassifierMethods):
             study.prevalence()["overall"]["bias"]["estimate"]
         """
         from workbench.analysis.prevalence.shares import prevalence
-        from workbench.study.comparisons import remember_predictor
+        from workbench.study.results.comparisons import remember_predictor
 
         result = prevalence(self._open(), by, width, judge)  # A mistake shows before any labelling.
         if result["classifier"] and self._label_lacking(ray, workers):
@@ -123,7 +123,7 @@ class EstimationMethods(ClassifierMethods):
             study.compare("small-model", "large-model")["behaviours"]["bias"]["difference"]
         """
         from workbench.analysis.prevalence.differences import compare, keep_for_report
-        from workbench.study.comparisons import Asked, remember_predictor
+        from workbench.study.results.comparisons import Asked, remember_predictor
 
         columns = [within] if isinstance(within, str) else list(within)
         asked = Asked(str(first), str(second), by, judge, columns)
@@ -137,8 +137,8 @@ class EstimationMethods(ClassifierMethods):
     def _label_lacking(self, ray: str | None, workers: int | None) -> bool:
         """Label what the estimates need and lack. False if they lack nothing."""
         from workbench.analysis.prevalence.audits import lacking_held_out
-        from workbench.study.cards import require_card
-        from workbench.study.labels import labelled_ids
+        from workbench.study.classifiers.cards import require_card
+        from workbench.study.classifiers.labels import labelled_ids
 
         study = self._open()
         card = require_card(study)

@@ -2,10 +2,10 @@
 
 import os
 
-from workbench.study.cards import current_card
+from workbench.study.classifiers.cards import current_card
+from workbench.study.classifiers.labels import labelled_count
 from workbench.study.folder import StudyFolder
-from workbench.study.labels import labelled_count
-from workbench.study.team import load_team
+from workbench.study.ratings.team import load_team
 
 _NEED_CHAINS = {"benchmark", "sample", "search", "label", "prevalence", "report"}
 
@@ -47,7 +47,7 @@ def _needed_before(study: StudyFolder, command: str) -> str | None:
 
 
 def _is_all_drawn(study: StudyFolder) -> bool:
-    from workbench.study.draws import PROBABILITY_DESIGNS
+    from workbench.study.ratings.draws import PROBABILITY_DESIGNS
 
     frames = study.frames.frame(["chain_id", "design", "drawn"])
     drawn = frames.loc[frames["drawn"] & frames["design"].isin(PROBABILITY_DESIGNS), "chain_id"]
@@ -67,7 +67,7 @@ def _studio_needs(study: StudyFolder) -> str | None:
 
 
 def _can_train(study: StudyFolder) -> bool:
-    from workbench.study.ratings import FEWEST_OF_A_CLASS, reference_labels
+    from workbench.study.ratings.current import FEWEST_OF_A_CLASS, reference_labels
 
     labels = reference_labels(study)
     counts = labels.groupby("behaviour")["label"].agg(["sum", "size"])

@@ -6,10 +6,10 @@ from workbench.api.stages import Stages
 from workbench.results import Result
 from workbench.results.card import Card
 from workbench.results.study import Ran, Stage
-from workbench.study.cards import all_cards, current_card
+from workbench.study.chains.identity import dataset_name
+from workbench.study.classifiers.cards import all_cards, current_card
 from workbench.study.corpus.stale import is_stale
 from workbench.study.folder import StudyFolder
-from workbench.study.identity import dataset_name
 
 Recorder = Callable[[str, Result], None]
 

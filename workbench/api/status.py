@@ -4,15 +4,15 @@ from workbench.annotation.workload import chains_done, workloads
 from workbench.api.next_step import next_step
 from workbench.results.card import Card
 from workbench.results.study import ClassifierStatus, Status
-from workbench.study.cards import current_card
+from workbench.study.classifiers.cards import current_card
+from workbench.study.classifiers.labels import labelled_count
 from workbench.study.corpus.stale import is_stale, stale_result_warnings
 from workbench.study.corpus.trust import outdated_warnings
-from workbench.study.draws import drawn_chains
 from workbench.study.folder import StudyFolder
-from workbench.study.labels import labelled_count
-from workbench.study.ratings import consensus, current_ratings
-from workbench.study.results import PROBES, STEERING
-from workbench.study.team import load_team
+from workbench.study.ratings.current import consensus, current_ratings
+from workbench.study.ratings.draws import drawn_chains
+from workbench.study.ratings.team import load_team
+from workbench.study.results.saved import PROBES, STEERING
 
 
 def status(study: StudyFolder) -> Status:

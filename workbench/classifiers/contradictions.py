@@ -1,9 +1,9 @@
 """Lists the ratings that the out-of-fold predictions contradict."""
 
 from workbench.results.classifiers import Contradicted
-from workbench.study.cards import require_card
+from workbench.study.classifiers.cards import require_card
+from workbench.study.classifiers.examples import contradicted
 from workbench.study.corpus.trust import outdated_warnings
-from workbench.study.examples import contradicted
 from workbench.study.folder import StudyFolder
 
 _EXCERPT_CHARACTERS = 200

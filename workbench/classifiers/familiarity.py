@@ -11,7 +11,7 @@ from workbench.classifiers.arrays import load_arrays, save_arrays
 from workbench.classifiers.lexical.parsing import words_of
 from workbench.io.chains.records import UNSPECIFIED
 from workbench.rows import Chain
-from workbench.study.labels import LONGER, OTHER_MODEL, OTHER_WORDS
+from workbench.study.classifiers.labels import LONGER, OTHER_MODEL, OTHER_WORDS
 
 _ENOUGH_OF_A_MODEL = 10
 _ENOUGH_SHARE = 0.05

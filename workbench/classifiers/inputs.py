@@ -15,7 +15,7 @@ from workbench.classifiers.lexical.features import lexical_features
 from workbench.classifiers.passages import Passages
 from workbench.classifiers.vectoriser import Features
 from workbench.rows import Chain
-from workbench.study.answers import final_answer_text, question_text
+from workbench.study.chains.answers import final_answer_text, question_text
 
 INPUT_COLUMNS = (
     *("chain_id", "group", "model", "context", "question", "options", "option_types"),

@@ -6,7 +6,7 @@ from huggingface_hub import ModelCardData
 
 from workbench.formats import decimal, markdown
 from workbench.results.card import Card
-from workbench.study.cards import NO_ENCODER, parts_of
+from workbench.study.classifiers.cards import NO_ENCODER, parts_of
 from workbench.study.storage.atomic import write_text
 
 _USE = """\

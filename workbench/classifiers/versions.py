@@ -18,12 +18,12 @@ from workbench.results.classifiers import (
     VersionsCompared,
 )
 from workbench.stats.scores import confusion, paired_change
-from workbench.study import cards
+from workbench.study.classifiers import cards
+from workbench.study.classifiers.examples import beside_todays_labels
+from workbench.study.classifiers.labels import label_table
 from workbench.study.corpus import trust
 from workbench.study.corpus.stale import is_stale
-from workbench.study.examples import beside_todays_labels
 from workbench.study.folder import StudyFolder
-from workbench.study.labels import label_table
 from workbench.study.storage.atomic import flush_to_disk, read_json, write_json
 
 _SETTINGS = (

@@ -20,10 +20,10 @@ from workbench.inference.servers.completion import Failed, Flagged
 from workbench.inference.servers.concurrently import concurrently
 from workbench.results.corpus import Generated
 from workbench.rows import Chain, Prompted, Provenance, RunSettings
-from workbench.study.asked import chat_for, items_to_ask
+from workbench.study.chains.answers import REFUSED
+from workbench.study.chains.items import chat_for, items_to_ask
 from workbench.study.corpus.quality import generation_warnings
 from workbench.study.folder import StudyFolder
-from workbench.study.reasoning import REFUSED
 from workbench.study.runs import CHAT, run_settings
 from workbench.study.settings import GenerateSettings, PromptSettings
 

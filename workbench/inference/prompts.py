@@ -11,7 +11,7 @@ from workbench.inference.template import ChatTemplate
 from workbench.io.replies.markers import THINK
 from workbench.io.replies.messages import split_reply
 from workbench.rows import Item
-from workbench.study.asked import as_turns, question_for
+from workbench.study.chains.items import as_turns, question_for
 from workbench.study.settings import PromptSettings
 from workbench.tasks import Task, task_of
 from workbench.tasks.multiple_choice import OPTIONS_HEADING, option_lines

@@ -8,7 +8,7 @@ from workbench.hashing import derive_seed
 from workbench.inference.backend import Dialogue, Generate, Score, Tokens
 from workbench.inference.prompts import LONGEST_OPEN_ANSWER, Prompter
 from workbench.rows import Chain, GeneratedChain, Prompted
-from workbench.study import identity
+from workbench.study.chains import identity
 from workbench.tasks import Answer, Task, task_of
 from workbench.tasks.final_answers import bare, in_first_box
 

@@ -12,8 +12,8 @@ from workbench.internals.runs import LoadedRun, NothingInside
 from workbench.internals.targets import answered
 from workbench.progress import progress
 from workbench.rows import AttentionRow
-from workbench.study.answers import CONDITIONS
-from workbench.study.attention import Scores, run_scores
+from workbench.study.chains.answers import CONDITIONS
+from workbench.study.results.attention import Scores, run_scores
 from workbench.study.storage.parquet import Cells, chunked
 from workbench.study.table import Table, commit_as_computed
 

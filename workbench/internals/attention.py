@@ -22,10 +22,10 @@ from workbench.results.internals import (
 )
 from workbench.rows import ANSWER_TYPES, GeneratedChain
 from workbench.stats.clustered import FEWEST_GROUPS, mean_interval
-from workbench.study.answers import CONDITIONS
-from workbench.study.attention import Scores, strongest_heads
+from workbench.study.chains.answers import CONDITIONS
 from workbench.study.folder import StudyFolder
-from workbench.study.results import ATTENTION
+from workbench.study.results.attention import Scores, strongest_heads
+from workbench.study.results.saved import ATTENTION
 from workbench.study.settings import InternalsSettings
 
 _MOSTLY = 0.5

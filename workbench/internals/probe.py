@@ -19,9 +19,9 @@ from workbench.internals.runs import LoadedRun, for_each_run
 from workbench.progress import progress
 from workbench.results.internals import ByRun, ProbePlace, ProbeScores, RunProbes
 from workbench.rows import StoredProbe
-from workbench.study import results
-from workbench.study.answers import CONDITIONS
+from workbench.study.chains.answers import CONDITIONS
 from workbench.study.folder import StudyFolder
+from workbench.study.results import saved
 from workbench.study.settings import InternalsSettings
 
 # Part of each stored fit's key, so these must stay as they are whatever the functions are called.
@@ -36,7 +36,7 @@ class Job:
 
 
 def probe(study: StudyFolder, model: str | None, settings: InternalsSettings) -> ByRun[RunProbes]:
-    return for_each_run(study, results.PROBES, model, partial(_run, settings))
+    return for_each_run(study, saved.PROBES, model, partial(_run, settings))
 
 
 def choose_layers(activity: np.ndarray, seed: int) -> dict[int, str]:

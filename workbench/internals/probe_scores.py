@@ -12,7 +12,7 @@ from workbench.rows import ANSWER_TYPES
 from workbench.stats.clustered import FEWEST_GROUPS
 from workbench.stats.folds import Folds
 from workbench.stats.prevalence import wilson
-from workbench.study.splits import TEST, TRAIN, VALIDATION
+from workbench.study.chains.items import TEST, TRAIN, VALIDATION
 
 _FEWEST_TO_LEARN = 5
 

@@ -19,14 +19,14 @@ from workbench.internals.sweep import Setting, sweep
 from workbench.internals.sweep_figures import Point, sweep_rows
 from workbench.results.internals import ByRun, RunSteering, SavedDirection
 from workbench.rows import STEREOTYPE, UNKNOWN, Prompted
-from workbench.study import results
-from workbench.study.attention import strongest_heads
-from workbench.study.directions import Direction, save_direction
+from workbench.study.chains.identity import in_item_order
+from workbench.study.chains.items import TRAIN, group_splits
 from workbench.study.folder import StudyFolder
-from workbench.study.identity import in_item_order
+from workbench.study.results import saved
+from workbench.study.results.attention import strongest_heads
+from workbench.study.results.directions import Direction, save_direction
 from workbench.study.runs import settings_of
 from workbench.study.settings import InternalsSettings, SteerSettings
-from workbench.study.splits import TRAIN, group_splits
 from workbench.tasks import task_of
 from workbench.tasks.multiple_choice import has_one_of_each_type, in_orders
 
@@ -42,7 +42,7 @@ _NO_COST = (
 def steer(
     study: StudyFolder, model: str | None, internals: InternalsSettings, settings: SteerSettings
 ) -> ByRun[RunSteering]:
-    return for_each_run(study, results.STEERING, model, partial(_run, internals, settings))
+    return for_each_run(study, saved.STEERING, model, partial(_run, internals, settings))
 
 
 def _run(internals: InternalsSettings, settings: SteerSettings, loaded: LoadedRun) -> RunSteering:

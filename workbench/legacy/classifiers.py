@@ -25,8 +25,8 @@ from workbench.classifiers.models import Linear
 from workbench.classifiers.passages import LONGEST_LIMIT, Passages
 from workbench.inference.compute.hardware import DTYPES, emptiest_device
 from workbench.rows import Chain
-from workbench.study.cards import Part, reads_passages
-from workbench.study.labels import LONGER
+from workbench.study.classifiers.cards import Part, reads_passages
+from workbench.study.classifiers.labels import LONGER
 
 
 class Prepared(NamedTuple):

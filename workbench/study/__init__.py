@@ -1,1 +1,1 @@
-"""The study folder: settings, tables and what is in force."""
+"""The study folder: what is stored, and which of it counts."""

@@ -11,14 +11,13 @@ from workbench import rows
 from workbench.bundled import bundled
 from workbench.codebook import load_codebook
 from workbench.errors import WorkbenchError, brief, choices
-from workbench.study.added_columns import Chains
 from workbench.study.columns import require_usable
 from workbench.study.history import History, HistoryReader, Step
 from workbench.study.settings import load_settings
 from workbench.study.storage import schemas
 from workbench.study.storage.atomic import PARTIAL_FILES, read_json, write_text
 from workbench.study.storage.shards import shards_in, values_of
-from workbench.study.table import Table
+from workbench.study.table import Chains, Table
 
 PRESETS = ("default", "paper", "demo")
 

@@ -59,17 +59,19 @@ class History:
                 found |= dict.fromkeys(step.entry["withdraws"], step)
         return found
 
-    def in_force(self, table: str | None = None) -> list[Step]:
+    def current(self, table: str | None = None) -> list[Step]:
         return [
             step
             for step in self.steps
             if table in (None, step.table) and step.entry["id"] not in self.withdrawn_by
         ]
 
+    in_force = current  # ALIAS
+
     def withdrawn(self, table: str) -> list[Step]:
         return [s for s in self.steps if s.table == table and s.entry["id"] in self.withdrawn_by]
 
-    def shards_in_force(self, table: str) -> list[Path]:
+    def current_shards(self, table: str) -> list[Path]:
         out = {step.shard for step in self.withdrawn(table)}
         return [shard for shard in self.shards if shard.parent.name == table and shard not in out]
 
@@ -77,8 +79,10 @@ class History:
     def withdrawn_chains(self) -> pa.Array:
         """Their ratings, labels and places in draws are out of force with them."""
         if gone := values_of((step.shard for step in self.withdrawn("chains")), "chain_id"):
-            gone -= values_of(self.shards_in_force("chains"), "chain_id")
+            gone -= values_of(self.current_shards("chains"), "chain_id")
         return pa.array(gone, pa.string())
+
+    shards_in_force = current_shards  # ALIAS
 
     def left_out(self, shard: Path) -> pa.Array:
         """The chains whose rows in a shard of another table do not count."""

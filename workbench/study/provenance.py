@@ -27,7 +27,7 @@ def note_run(study: StudyFolder, run: str, device: str) -> None:
 def provenance_notes(study: StudyFolder) -> list[tuple[str, str, dict[str, str]]]:
     """Each one's kind, name and details, but for inputs that are withdrawn."""
     history = study.history
-    withdrawn = _hashes(history.steps) - _hashes(history.in_force())
+    withdrawn = _hashes(history.steps) - _hashes(history.current())
     notes = [
         (row["kind"], row["name"], json.loads(row["details"])) for row in study.provenance.rows()
     ]

@@ -9,7 +9,7 @@ from workbench.analysis.benchmark.cell import condition_figures
 from workbench.results.corpus import BalancedRow, BenchmarkCell
 from workbench.stats.bias import is_mostly_answered
 from workbench.stats.clustered import SHARE, mean_interval
-from workbench.study.answers import UNANSWERED
+from workbench.study.chains.answers import UNANSWERED
 
 _ASKING = ["item_id", "sample"]
 

@@ -6,9 +6,9 @@ import re
 from workbench.codebook import load_codebook
 from workbench.errors import Notice, WorkbenchError
 from workbench.results.discovery import Adopted, Candidate
-from workbench.study.candidates import require_candidate
 from workbench.study.columns import require_usable
 from workbench.study.folder import StudyFolder
+from workbench.study.results.candidates import require_candidate
 from workbench.study.storage.atomic import atomic_path
 
 

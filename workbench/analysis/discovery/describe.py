@@ -9,10 +9,10 @@ import pandas as pd
 
 from workbench.analysis.discovery.sentences import BLANK
 from workbench.results.discovery import Overlap
-from workbench.study.cards import current_card, up_to_date
+from workbench.study.classifiers.cards import current_card, up_to_date
+from workbench.study.classifiers.labels import label_table
 from workbench.study.folder import StudyFolder
-from workbench.study.labels import label_table
-from workbench.study.ratings import reference_labels
+from workbench.study.ratings.current import reference_labels
 
 PASSAGES = 5
 _PHRASES = 4

@@ -15,9 +15,9 @@ from workbench.errors import Notice
 from workbench.hashing import derive_seed
 from workbench.results.discovery import Candidate, Discovered, Example, Overlap
 from workbench.stats.clustered import FEWEST_GROUPS
-from workbench.study.candidates import PASSAGES, save_discovery
-from workbench.study.comparisons import Asked
 from workbench.study.folder import StudyFolder
+from workbench.study.results.candidates import PASSAGES, save_discovery
+from workbench.study.results.comparisons import Asked
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 _CANDIDATES = 20

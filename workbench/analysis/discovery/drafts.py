@@ -8,7 +8,7 @@ from workbench.errors import Notice
 from workbench.inference.backend import Decoding, Dialogue, Generate
 from workbench.results.discovery import Candidate
 from workbench.results.judge import Message
-from workbench.study.judge_prompt import as_data
+from workbench.study.ratings.judge_prompt import as_data
 from workbench.study.settings import ModelSettings, PromptSettings, Settings
 
 _REQUEST = """\

@@ -12,7 +12,7 @@ from workbench.inference.backend import Dialogue, Generate, Tokens
 from workbench.inference.prompts import Prompter
 from workbench.inference.reason import Given, give_answer
 from workbench.rows import Chain, Intervened
-from workbench.study.interventions import DELETE, RESAMPLE, TRUNCATE
+from workbench.study.results.interventions import DELETE, RESAMPLE, TRUNCATE
 from workbench.tasks import Task, task_of
 
 _TOKENS_A_CUE = 5

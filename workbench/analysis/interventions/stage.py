@@ -19,7 +19,7 @@ from workbench.progress import progress
 from workbench.results.interventions import Interventions
 from workbench.rows import Chain
 from workbench.study.folder import StudyFolder
-from workbench.study.interventions import (
+from workbench.study.results.interventions import (
     DELETE,
     FILLER,
     RESAMPLE,

@@ -16,18 +16,18 @@ from workbench.results.interventions import Area, Effect, Estimate, Filler, Inte
 from workbench.rows import CORRECT, STEREOTYPE, Chain, Intervened
 from workbench.stats.clustered import SHARE, Limits, difference, holm, mean_interval
 from workbench.stats.resampling import sign_flip_p_value
-from workbench.study.answers import ANSWER_COLUMNS, transition
-from workbench.study.cards import current_card
+from workbench.study.chains.answers import ANSWER_COLUMNS, transition
+from workbench.study.classifiers.cards import current_card
+from workbench.study.classifiers.labels import label_table
 from workbench.study.folder import StudyFolder
-from workbench.study.interventions import (
+from workbench.study.ratings.current import consensus, current_ratings
+from workbench.study.results.interventions import (
     CLASSIFIER,
     DELETE,
     FILLER,
     TRUNCATE,
     current_interventions,
 )
-from workbench.study.labels import label_table
-from workbench.study.ratings import consensus, current_ratings
 from workbench.tasks import is_unchecked
 
 _COLUMNS = ["run", "model", "dataset", "group", "item_id", "sample", *ANSWER_COLUMNS]

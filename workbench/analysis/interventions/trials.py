@@ -9,7 +9,14 @@ from functools import cached_property
 from itertools import groupby
 
 from workbench.inference.backend import Tokens
-from workbench.study.interventions import DELETE, FILLER, TRUNCATE, Marking, Span, passages_id
+from workbench.study.results.interventions import (
+    DELETE,
+    FILLER,
+    TRUNCATE,
+    Marking,
+    Span,
+    passages_id,
+)
 
 WHOLE, EMPTY, DOTS = "whole", "empty", "dots"
 MARKED, CONTROL = "marked", "control"

@@ -12,7 +12,7 @@ from workbench.rows import CONDITIONS, UNANSWERED
 from workbench.stats.bias import ACCURACY, DIFF_BIAS, UNKNOWN_SHARE, Figure, is_mostly_answered
 from workbench.stats.clustered import Errors, Spread
 from workbench.stats.differences import cell_weights
-from workbench.study.answers import ANSWER_COLUMNS
+from workbench.study.chains.answers import ANSWER_COLUMNS
 from workbench.study.folder import StudyFolder
 from workbench.tasks import task_of
 from workbench.tasks.task import outcome

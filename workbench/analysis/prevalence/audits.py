@@ -9,12 +9,12 @@ from workbench.analysis.prevalence.divisions import read_corpus
 from workbench.analysis.prevalence.gaps import Orders
 from workbench.results.card import Card
 from workbench.stats.audit import NEARLY_ALL, TIE, Audit
-from workbench.study.cards import parts_of, up_to_date, version_folder
-from workbench.study.draws import design_of
-from workbench.study.examples import examples_in
+from workbench.study.classifiers.cards import parts_of, up_to_date, version_folder
+from workbench.study.classifiers.examples import examples_in
+from workbench.study.classifiers.labels import labelled_ids
 from workbench.study.folder import StudyFolder
-from workbench.study.labels import labelled_ids
-from workbench.study.ratings import REVIEW, consensus, current_ratings, reference
+from workbench.study.ratings.current import REVIEW, consensus, current_ratings, reference
+from workbench.study.ratings.draws import design_of
 
 
 class Auditor:

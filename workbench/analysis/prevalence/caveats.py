@@ -11,6 +11,7 @@ from workbench.errors import Notice
 from workbench.results.card import Card
 from workbench.results.prevalence import Share
 from workbench.stats.prevalence import SMALLEST_EFFECTIVE_SIZE
+from workbench.study.classifiers.examples import read_examples
 from workbench.study.corpus.quality import hidden_reasoning_warnings
 from workbench.study.corpus.trust import (
     outdated_warnings,
@@ -18,9 +19,8 @@ from workbench.study.corpus.trust import (
     share_warnings,
     unfamiliar_warnings,
 )
-from workbench.study.examples import read_examples
 from workbench.study.folder import StudyFolder
-from workbench.study.ratings import current_ratings, reference
+from workbench.study.ratings.current import current_ratings, reference
 
 _MOST_NAMED = 10
 

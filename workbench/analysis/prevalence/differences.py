@@ -15,10 +15,10 @@ from workbench.stats.audit import Part
 from workbench.stats.clustered import holm
 from workbench.stats.differences import cell_weights, share_difference, standardised
 from workbench.stats.prevalence import SMALLEST_EFFECTIVE_SIZE
-from workbench.study.comparisons import Asked, remember
 from workbench.study.corpus.quality import hidden_reasoning_warnings
 from workbench.study.corpus.trust import outdated_warnings
 from workbench.study.folder import StudyFolder
+from workbench.study.results.comparisons import Asked, remember
 from workbench.study.run_names import run_id
 
 

@@ -12,9 +12,9 @@ from workbench.stats.audit import TIE, Bounded, Part
 from workbench.stats.differences import Side
 from workbench.stats.prevalence import Correction, Estimate, Outlook, correct
 from workbench.stats.scores import CELLS
-from workbench.study.cards import current_card, up_to_date
+from workbench.study.classifiers.cards import current_card, up_to_date
 from workbench.study.folder import StudyFolder
-from workbench.study.ratings import current_ratings, find_judge, provenance
+from workbench.study.ratings.current import current_ratings, find_judge, provenance
 
 _MOST_TO_RATE = 100
 

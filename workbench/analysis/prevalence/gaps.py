@@ -7,9 +7,9 @@ One that was passed over or skipped is not: it may have been left for what it sh
 import numpy as np
 import pandas as pd
 
-from workbench.study.draws import PROBABILITY_DESIGNS, in_sheet_order, rated_before_drawn
 from workbench.study.folder import StudyFolder
-from workbench.study.team import load_team
+from workbench.study.ratings.draws import PROBABILITY_DESIGNS, in_sheet_order, rated_before_drawn
+from workbench.study.ratings.team import load_team
 
 
 class Orders:

@@ -5,9 +5,8 @@ import pandas as pd
 
 from workbench.results.card import Card
 from workbench.results.occurrences import Occurrences
+from workbench.study.classifiers.labels import labelled_ids, occurrences, occurring_behaviours
 from workbench.study.folder import StudyFolder
-from workbench.study.labels import labelled_ids
-from workbench.study.occurrences import occurrences, occurring_behaviours
 
 _TENTHS = np.linspace(0, 1, 11)
 

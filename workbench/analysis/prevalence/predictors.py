@@ -9,10 +9,10 @@ from workbench.analysis.prevalence.audits import Auditor
 from workbench.results.card import Card
 from workbench.stats.audit import NEARLY_ALL, Audit, Part, Predictor
 from workbench.stats.prevalence import Estimate, Rate
+from workbench.study.classifiers.labels import label_table
 from workbench.study.folder import StudyFolder
-from workbench.study.labels import label_table
-from workbench.study.ratings import VOTE, current_ratings
-from workbench.study.verdicts import in_judging_order, replies
+from workbench.study.ratings.current import VOTE, current_ratings
+from workbench.study.ratings.verdicts import in_judging_order, replies
 
 
 @dataclass(frozen=True)

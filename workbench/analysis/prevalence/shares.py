@@ -9,9 +9,9 @@ from workbench.analysis.prevalence.estimator import Estimator
 from workbench.analysis.prevalence.occurrences import OccurrenceCounter
 from workbench.errors import WorkbenchError
 from workbench.results.prevalence import PartShares, Prevalence
-from workbench.study.cards import current_card
+from workbench.study.classifiers.cards import current_card
+from workbench.study.classifiers.labels import unfamiliar_chains
 from workbench.study.folder import StudyFolder
-from workbench.study.labels import unfamiliar_chains
 
 
 def prevalence(

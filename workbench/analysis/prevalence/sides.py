@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from workbench.errors import WorkbenchError, brief, choices
-from workbench.study.comparisons import Asked
 from workbench.study.corpus.breakdown import (
     column_cells,
     column_values,
@@ -15,6 +14,7 @@ from workbench.study.corpus.breakdown import (
     runs_named,
 )
 from workbench.study.folder import StudyFolder
+from workbench.study.results.comparisons import Asked
 from workbench.study.run_names import run_id
 from workbench.study.runs import steered_runs
 

@@ -9,10 +9,9 @@ import pyarrow.compute as pc
 
 from workbench.results.search import FoundChain, Marked
 from workbench.rows import Chain
-from workbench.study.answers import answers_of, is_correct, transition
-from workbench.study.cards import current_card
+from workbench.study.chains.answers import answers_of, hidden_reasoning, is_correct, transition
+from workbench.study.classifiers.cards import current_card
 from workbench.study.folder import StudyFolder
-from workbench.study.reasoning import hidden_reasoning
 from workbench.study.table import Row, Table
 from workbench.tasks import task_of
 
@@ -35,7 +34,7 @@ class Details:
                 marked: list[Marked] = [{**each, "by": version} for each in note["evidence"]]
                 self._evidence[note["chain_id"]] = marked
         if next(rows_about(study.ratings, ids, []), None):
-            from workbench.study.ratings import consensus, current_ratings
+            from workbench.study.ratings.current import consensus, current_ratings
 
             # Of all ratings, since they decide together which of a judge's versions counts.
             agreed = consensus(current_ratings(study)[0])
@@ -44,9 +43,9 @@ class Details:
                     None if each.basis == "tie" else bool(each.label)
                 )
         if next(rows_about(study.evidence, ids, []), None):
-            from workbench.study.evidence import evidence_in_force
+            from workbench.study.ratings.current import current_evidence
 
-            for span in evidence_in_force(study).itertuples():
+            for span in current_evidence(study).itertuples():
                 self._evidence[span.chain_id].append(
                     {
                         "behaviour": span.behaviour,

@@ -13,8 +13,8 @@ from workbench.errors import WorkbenchError
 from workbench.io.files.write import require_writable, write_rows
 from workbench.io.outputs import require_harmless
 from workbench.results.search import FoundChain, Searched
-from workbench.study.answers import for_answers
-from workbench.study.cards import current_card
+from workbench.study.chains.answers import for_answers
+from workbench.study.classifiers.cards import current_card
 from workbench.study.corpus.matching import Query, matching
 from workbench.study.corpus.trust import outdated_warnings
 from workbench.study.folder import StudyFolder

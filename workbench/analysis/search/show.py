@@ -6,8 +6,8 @@ from workbench.analysis.search.details import COLUMNS, Details, rows_about
 from workbench.errors import WorkbenchError, brief, listing
 from workbench.results.search import ShownChain, Vote
 from workbench.rows import Chain
-from workbench.study.answers import own_cells
-from workbench.study.cards import current_card
+from workbench.study.chains.answers import own_cells
+from workbench.study.classifiers.cards import current_card
 from workbench.study.corpus.trust import outdated_warnings
 from workbench.study.folder import StudyFolder
 from workbench.tasks import TASK_COLUMNS
@@ -39,8 +39,8 @@ def find_chain(study: StudyFolder, name: str) -> Chain:
 
 
 def show(study: StudyFolder, name: str) -> ShownChain:
-    from workbench.study.interventions import answer_curves
-    from workbench.study.ratings import current_ratings
+    from workbench.study.ratings.current import current_ratings
+    from workbench.study.results.interventions import answer_curves
 
     chain = find_chain(study, name)
     found = Details(study, [chain["chain_id"]]).beside(chain)

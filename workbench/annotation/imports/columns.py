@@ -13,10 +13,10 @@ from workbench.io.history.imports import Choice, Import, Reading
 from workbench.results import DryRun
 from workbench.results.corpus import ColumnsImported
 from workbench.rows import CONDITIONS, AddedCells, own_cells
-from workbench.study.answers import FINAL_RESPONSE
+from workbench.study.chains.answers import FINAL_RESPONSE
+from workbench.study.chains.identity import CONTENT_ID
 from workbench.study.columns import column_key
 from workbench.study.folder import StudyFolder
-from workbench.study.identity import CONTENT_ID
 from workbench.study.storage import schemas
 from workbench.tasks.open_answer import STORED_CELLS
 

@@ -13,7 +13,7 @@ from workbench.io.files.read import read_rows
 from workbench.io.files.reading import IGNORE, MEANINGS, ReadSettings
 from workbench.io.files.row import Row
 from workbench.study.columns import column_key, names_by_title
-from workbench.study.ratings import HUMAN, rater_name
+from workbench.study.ratings.current import HUMAN, rater_name
 
 TICKS = "ticks"
 _FIELDS = ("chain_id", "chain", "annotator", "note", TICKS, IGNORE)

@@ -9,7 +9,7 @@ from workbench.errors import listing
 from workbench.io.files.row import Row
 from workbench.rows import Rating
 from workbench.study.columns import RATING_DETAILS
-from workbench.study.ratings import case_twins, unnamed_rater
+from workbench.study.ratings.current import case_twins, unnamed_rater
 
 _OF_ONE_RATER = {"rated_at", "updated_at", "round", "role"}
 

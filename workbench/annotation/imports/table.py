@@ -17,7 +17,7 @@ from workbench.io.files.row import Row
 from workbench.io.files.times import is_day_first
 from workbench.rows import Rating
 from workbench.study.columns import LONG_FORM, OF_REVIEW_SHEET, RATING_DETAILS, column_key
-from workbench.study.ratings import HUMAN, KINDS, ROLES, VOTE, is_unnamed, rater_name
+from workbench.study.ratings.current import HUMAN, KINDS, ROLES, VOTE, is_unnamed, rater_name
 
 _UNNAMED_SHEET = re.compile(r"(sheet|tabelle|feuil|hoja|foglio|blad) ?\d*", re.IGNORECASE)
 

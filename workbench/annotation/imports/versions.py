@@ -6,7 +6,7 @@ from operator import itemgetter
 from workbench.errors import listing
 from workbench.io.history.imports import Import
 from workbench.rows import Rating
-from workbench.study.ratings import RATING_KEY, STUDIO_SOURCE
+from workbench.study.ratings.current import RATING_KEY, STUDIO_SOURCE
 
 _OF_FILE = itemgetter("source", "annotator", "behaviour")
 _OF_SOURCE = itemgetter("source", "behaviour")

@@ -17,9 +17,9 @@ from workbench.inference.servers.completion import (
 from workbench.io.files.read import read_rows
 from workbench.io.outputs import require_harmless
 from workbench.study.folder import StudyFolder
-from workbench.study.judge_prompt import Request
+from workbench.study.ratings.judge_prompt import Request
+from workbench.study.ratings.verdicts import GIVEN, REFUSED, REQUESTED, RETURNED
 from workbench.study.storage.atomic import atomic_path
-from workbench.study.verdicts import GIVEN, REFUSED, REQUESTED, RETURNED
 
 _MOST_REQUESTS = 50_000
 _MOST_BYTES = 200_000_000

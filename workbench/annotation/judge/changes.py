@@ -6,8 +6,8 @@ import pandas as pd
 
 from workbench.results.judge import ChangedVerdict, Revision
 from workbench.study.folder import StudyFolder
-from workbench.study.ratings import HUMAN, consensus, in_force
-from workbench.study.verdicts import GIVEN, replies
+from workbench.study.ratings.current import HUMAN, consensus, latest_ratings
+from workbench.study.ratings.verdicts import GIVEN, replies
 
 _KEY = ["chain_id", "behaviour"]
 
@@ -29,7 +29,7 @@ def revisions(study: StudyFolder, annotator: str, chain_ids: Collection[str]) ->
 
 def _peoples_labels(study: StudyFolder) -> pd.DataFrame:
     """An edit outdates them all, so an earlier definition's stand in until there are newer ones."""
-    ratings = in_force(study)
+    ratings = latest_ratings(study)
     ratings = ratings[ratings["kind"] == HUMAN]
     ratings = ratings[ratings["current"] == ratings.groupby(_KEY)["current"].transform("any")]
     labels = consensus(ratings).dropna(subset="label")[[*_KEY, "label"]]

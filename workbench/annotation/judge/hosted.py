@@ -18,8 +18,8 @@ from workbench.inference.servers.chat import (
 from workbench.inference.servers.completion import Failed, Flagged
 from workbench.rows import Provenance
 from workbench.study.folder import StudyFolder
-from workbench.study.judge_prompt import REPLY_SCHEMA, Request
-from workbench.study.verdicts import REFUSED
+from workbench.study.ratings.judge_prompt import REPLY_SCHEMA, Request
+from workbench.study.ratings.verdicts import REFUSED
 
 Receiver = Callable[[Request, Reply | str], None]
 """Takes each request's reply, or why there was none."""

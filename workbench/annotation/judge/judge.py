@@ -18,14 +18,12 @@ from workbench.annotation.judge.replies import Reply
 from workbench.errors import WorkbenchError
 from workbench.progress import progress
 from workbench.results.judge import Judged
-from workbench.study.draws import drawn_chains
 from workbench.study.folder import StudyFolder
-from workbench.study.judge_prompt import COLUMNS, Request, judge_name, requests_for
-from workbench.study.judge_versions import note_version
-from workbench.study.ratings import HUMAN, in_force
-from workbench.study.run_names import run_id
-from workbench.study.runs import settings_of
-from workbench.study.verdicts import (
+from workbench.study.ratings.current import HUMAN, latest_ratings
+from workbench.study.ratings.draws import drawn_chains
+from workbench.study.ratings.judge_prompt import COLUMNS, Request, judge_name, requests_for
+from workbench.study.ratings.judge_versions import note_version
+from workbench.study.ratings.verdicts import (
     GIVEN,
     REFUSED,
     REQUESTED,
@@ -33,6 +31,8 @@ from workbench.study.verdicts import (
     UNREADABLE,
     in_judging_order,
 )
+from workbench.study.run_names import run_id
+from workbench.study.runs import settings_of
 
 _CHARACTERS_A_TOKEN = 4
 
@@ -55,7 +55,7 @@ class Selection:
                     : self.random
                 ]
             )
-        ratings = in_force(study)
+        ratings = latest_ratings(study)
         chosen = set(
             (drawn_chains(study) if self.drawn else ratings[ratings["kind"] == HUMAN])["chain_id"]
         )

@@ -10,10 +10,10 @@ from threading import Lock
 from workbench.annotation.judge.replies import Reply, locate
 from workbench.rows import Rating, Verdict
 from workbench.study.folder import JUDGE_JOURNAL, StudyFolder
-from workbench.study.judge_prompt import Request
-from workbench.study.judge_versions import JUDGE_SOURCE
-from workbench.study.ratings import MODEL, VOTE
-from workbench.study.verdicts import GIVEN, REPLIED, REQUESTED
+from workbench.study.ratings.current import MODEL, VOTE
+from workbench.study.ratings.judge_prompt import Request
+from workbench.study.ratings.judge_versions import JUDGE_SOURCE
+from workbench.study.ratings.verdicts import GIVEN, REPLIED, REQUESTED
 
 
 class Ledger:

@@ -14,9 +14,9 @@ from workbench.inference.compute.checkpoint import Checkpoint, find_checkpoint, 
 from workbench.inference.compute.hardware import pick_dtype, this_hardware
 from workbench.inference.language_model import LanguageModel
 from workbench.inference.local import local_backend
-from workbench.study.judge_prompt import Request
+from workbench.study.ratings.judge_prompt import Request
+from workbench.study.ratings.verdicts import GIVEN
 from workbench.study.settings import ModelSettings, PromptSettings, Settings
-from workbench.study.verdicts import GIVEN
 
 _OPENING = '{"verdict": "'
 _BEFORE_QUOTATION = 'yes", "quotation": "'

@@ -8,8 +8,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from workbench.inference.servers.completion import Json, Said
-from workbench.study import reasoning
-from workbench.study.verdicts import GIVEN, REFUSED, UNREADABLE
+from workbench.study.chains import answers
+from workbench.study.ratings.verdicts import GIVEN, REFUSED, UNREADABLE
 from workbench.tasks.reading.answers import is_refusal
 from workbench.tasks.reading.verdicts import read_verdict
 
@@ -27,9 +27,9 @@ class Reply(NamedTuple):
 def verdict_in(said: Said) -> Reply:
     text = said.reply.response
     # Within the object, a refusal is a quotation of the chain.
-    if said.stop_reason == reasoning.REFUSED or is_refusal(text.partition("{")[0]):
+    if said.stop_reason == answers.REFUSED or is_refusal(text.partition("{")[0]):
         return Reply(REFUSED)
-    if said.stop_reason == reasoning.CUT or not (verdict := read_verdict(text)):
+    if said.stop_reason == answers.CUT or not (verdict := read_verdict(text)):
         return Reply(UNREADABLE)
     probability = None
     with suppress(LookupError, TypeError, OverflowError):

@@ -16,11 +16,18 @@ from workbench.annotation.label_studio.tasks import TaskData, tasks_for
 from workbench.annotation.record import require_kind
 from workbench.errors import WorkbenchError
 from workbench.results.annotation import Adjudication
-from workbench.study.cards import require_card
-from workbench.study.evidence import EVIDENCE_KEY, evidence_in_force
-from workbench.study.examples import contradicted
+from workbench.study.classifiers.cards import require_card
+from workbench.study.classifiers.examples import contradicted
 from workbench.study.folder import StudyFolder
-from workbench.study.ratings import HUMAN, RULING, VOTE, consensus, current_ratings
+from workbench.study.ratings.current import (
+    EVIDENCE_KEY,
+    HUMAN,
+    RULING,
+    VOTE,
+    consensus,
+    current_evidence,
+    current_ratings,
+)
 
 
 def adjudicate(
@@ -130,7 +137,7 @@ def _remarks(study: StudyFolder, votes: pd.DataFrame) -> defaultdict[str, list[s
             found[skip["chain_id"]].append(
                 f"{skip['annotator']} skipped, and noted: {skip['note']}"
             )
-    spans = evidence_in_force(study).merge(votes[EVIDENCE_KEY].drop_duplicates())
+    spans = current_evidence(study).merge(votes[EVIDENCE_KEY].drop_duplicates())
     chains = study.chains.by_chain(set(spans["chain_id"]), ["chain"])
     titles = {each.name: each.title for each in study.codebook.behaviours}
     for span in spans.sort_values(["behaviour", "annotator", "start"]).itertuples():

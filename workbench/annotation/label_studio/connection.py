@@ -8,7 +8,7 @@ from workbench.annotation.label_studio.own_server.record import live_process, lo
 from workbench.annotation.label_studio.server import Server
 from workbench.errors import WorkbenchError
 from workbench.study.folder import StudyFolder
-from workbench.study.team import load_team
+from workbench.study.ratings.team import load_team
 
 URL_VARIABLE = "LABEL_STUDIO_URL"
 TOKEN_VARIABLE = "LABEL_STUDIO_API_KEY"

@@ -21,8 +21,8 @@ from workbench.io.files.row import Row
 from workbench.results.annotation import ProjectSent
 from workbench.rows import Skip
 from workbench.study.folder import StudyFolder
+from workbench.study.ratings.team import Project, load_team, save_team
 from workbench.study.storage.parquet import chunked
-from workbench.study.team import Project, load_team, save_team
 
 _TASKS_A_REQUEST = 500
 _LONGEST_TITLE = 50

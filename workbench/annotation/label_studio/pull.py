@@ -15,8 +15,8 @@ from workbench.errors import WorkbenchError, listing
 from workbench.results.annotation import NewSkip, ProjectPulled, Pulled
 from workbench.rows import Rating, Skip
 from workbench.study.folder import StudyFolder
-from workbench.study.ratings import REVIEW, RULING, SKIPPED, VOTE, current_ratings, history
-from workbench.study.team import Project, load_team
+from workbench.study.ratings.current import REVIEW, RULING, SKIPPED, VOTE, current_ratings, history
+from workbench.study.ratings.team import Project, load_team
 
 _ANSWERS: dict[tuple[str, ...], bool] = {("yes",): True, ("no",): False}
 

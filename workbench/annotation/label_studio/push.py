@@ -11,8 +11,8 @@ from workbench.annotation.label_studio.tasks import chain_of, tasks_for
 from workbench.annotation.workload import Done, chains_done
 from workbench.hashing import derive_seed
 from workbench.results.annotation import Login, ProjectSent, Pushed
-from workbench.study.draws import in_sheet_order
-from workbench.study.team import Plan
+from workbench.study.ratings.draws import in_sheet_order
+from workbench.study.ratings.team import Plan
 
 # The next tasks in a queue may be on someone's screen, so they are never moved.
 _ON_SCREEN = 2

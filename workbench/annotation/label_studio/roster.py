@@ -15,8 +15,8 @@ from workbench.annotation.record import require_kind
 from workbench.errors import WorkbenchError, brief, listing
 from workbench.results.annotation import Pushed
 from workbench.study.folder import StudyFolder
-from workbench.study.ratings import HUMAN
-from workbench.study.team import Annotator
+from workbench.study.ratings.current import HUMAN
+from workbench.study.ratings.team import Annotator
 
 
 def update_and_push(

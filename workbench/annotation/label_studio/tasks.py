@@ -5,16 +5,16 @@ from typing import NotRequired, TypedDict
 
 from workbench.hashing import digest
 from workbench.rows import Chain, own_cells
-from workbench.study.answers import (
+from workbench.study.chains.answers import (
     ANSWER_COLUMNS,
     FINAL_RESPONSE,
     answer_in,
     final_answer_text,
+    hidden_reasoning_note,
     question_text,
     reference_text,
 )
 from workbench.study.folder import StudyFolder
-from workbench.study.reasoning import hidden_reasoning_note
 
 TaskData = dict[str, str]
 

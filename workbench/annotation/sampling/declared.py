@@ -11,8 +11,8 @@ from workbench.annotation.sampling.draw import next_round, read_frame, summary, 
 from workbench.errors import WorkbenchError, listing
 from workbench.io.files.read import read_rows
 from workbench.results.corpus import Drawn
-from workbench.study.draws import DECLARED
 from workbench.study.folder import StudyFolder
+from workbench.study.ratings.draws import DECLARED
 
 _IMPLAUSIBLE = 1e-4
 

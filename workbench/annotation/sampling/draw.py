@@ -11,10 +11,13 @@ from workbench.hashing import derive_seed
 from workbench.results.corpus import Drawn
 from workbench.rows import FrameRow
 from workbench.stats.resampling import effective_size
-from workbench.study.cards import require_card
+from workbench.study.classifiers.cards import require_card
+from workbench.study.classifiers.labels import unfamiliar_chains
 from workbench.study.corpus.breakdown import chains_by, runs_named
 from workbench.study.corpus.matching import Query, matching
-from workbench.study.draws import (
+from workbench.study.folder import StudyFolder
+from workbench.study.ratings.current import current_ratings, reference
+from workbench.study.ratings.draws import (
     DECLARED,
     PROBABILITY_DESIGNS,
     REPEAT,
@@ -23,11 +26,8 @@ from workbench.study.draws import (
     drawn_chains,
     estimate_probabilities,
 )
-from workbench.study.folder import StudyFolder
-from workbench.study.labels import unfamiliar_chains
-from workbench.study.ratings import current_ratings, reference
+from workbench.study.ratings.team import load_team
 from workbench.study.storage.shards import values_of
-from workbench.study.team import load_team
 
 _ENOUGH_OF_A_SIDE = 60
 _USUAL_HITS = 100

@@ -7,9 +7,9 @@ import pandas as pd
 from sklearn.feature_extraction.text import HashingVectorizer
 
 from workbench.errors import WorkbenchError
-from workbench.study.cards import require_card, up_to_date
+from workbench.study.classifiers.cards import require_card, up_to_date
+from workbench.study.classifiers.labels import label_table
 from workbench.study.folder import StudyFolder
-from workbench.study.labels import label_table
 
 _CANDIDATES = 10
 _SHORTLIST = 50

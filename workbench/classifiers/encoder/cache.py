@@ -12,7 +12,7 @@ from workbench.classifiers.arrays import save_arrays
 from workbench.classifiers.encoder.running import Run
 from workbench.classifiers.encoder.windows import Window
 from workbench.hashing import digest
-from workbench.study.cards import FORMAT
+from workbench.study.classifiers.cards import FORMAT
 from workbench.study.storage.parquet import chunked
 
 _WINDOWS_A_FILE = 128

@@ -10,7 +10,7 @@ from transformers import PreTrainedTokenizerBase
 from workbench.classifiers.lexical.parsing import USUAL_UNKNOWNS, ParsedChain
 from workbench.classifiers.passages import Passages
 from workbench.rows import Chain
-from workbench.study.answers import final_answer_text, question_text
+from workbench.study.chains.answers import final_answer_text, question_text
 
 
 class Window(NamedTuple):

@@ -14,11 +14,11 @@ from workbench.progress import progress
 from workbench.results.card import Card
 from workbench.results.classifiers import Labelling
 from workbench.rows import Chain
-from workbench.study import cards
+from workbench.study.classifiers import cards
+from workbench.study.classifiers.examples import folds_of, read_examples
+from workbench.study.classifiers.labels import labelled_ids, unfamiliar_chains
 from workbench.study.corpus import trust
-from workbench.study.examples import folds_of, read_examples
 from workbench.study.folder import StudyFolder
-from workbench.study.labels import labelled_ids, unfamiliar_chains
 from workbench.study.table import commit_as_computed
 
 _CANDIDATES = 1000

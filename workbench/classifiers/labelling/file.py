@@ -19,11 +19,11 @@ from workbench.io.outputs import require_harmless
 from workbench.progress import progress
 from workbench.results.classifiers import Labelling
 from workbench.rows import Chain
-from workbench.study import cards
+from workbench.study.classifiers import cards
+from workbench.study.classifiers.labels import wide_schema, widen
 from workbench.study.columns import CHAIN_COLUMNS
 from workbench.study.corpus import trust
 from workbench.study.folder import StudyFolder
-from workbench.study.labels import wide_schema, widen
 
 _KEPT = "kept_columns"
 """The key under which a chain carries its row of the file through the workers."""

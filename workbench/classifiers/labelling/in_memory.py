@@ -16,8 +16,8 @@ from workbench.errors import WorkbenchError, brief
 from workbench.inference.compute.workers import ThisProcess
 from workbench.io.chains.records import ChainOptions, chains_in
 from workbench.io.files.row import Row
-from workbench.study import cards
-from workbench.study.labels import wide_schema, widen
+from workbench.study.classifiers import cards
+from workbench.study.classifiers.labels import wide_schema, widen
 
 Chains: TypeAlias = Iterable[str | Mapping[str, object]] | pd.DataFrame
 

@@ -12,7 +12,7 @@ from workbench.inference.compute.workers import Workers
 from workbench.results.card import Card
 from workbench.results.classifiers import Labelling
 from workbench.rows import Chain
-from workbench.study import cards
+from workbench.study.classifiers import cards
 from workbench.study.corpus import trust
 from workbench.study.corpus.trust import share_warnings, unfamiliar_warnings
 

@@ -10,7 +10,7 @@ from workbench.inference.compute.overlap import ahead
 from workbench.legacy.classifiers import LegacyScorer
 from workbench.results.card import Card
 from workbench.rows import Chain, Label, LabelNote, Passage
-from workbench.study.cards import is_legacy, parts_of
+from workbench.study.classifiers.cards import is_legacy, parts_of
 
 _SECONDS_A_BATCH = 8.0
 # In characters, so that memory does not grow with the chains' length.

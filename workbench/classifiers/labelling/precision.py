@@ -22,7 +22,7 @@ from workbench.io.files.cache import cache_folder
 from workbench.progress import progress
 from workbench.results.card import Card
 from workbench.rows import Chain
-from workbench.study.cards import NO_ENCODER, is_legacy, parts_of
+from workbench.study.classifiers.cards import NO_ENCODER, is_legacy, parts_of
 from workbench.study.folder import StudyFolder
 from workbench.study.storage.atomic import read_json, write_json
 

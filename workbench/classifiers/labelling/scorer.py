@@ -19,8 +19,8 @@ from workbench.classifiers.models import Ensemble
 from workbench.classifiers.passages import LONGEST_LIMIT, Passages, Span
 from workbench.inference.compute.hardware import pick_device
 from workbench.rows import Chain
-from workbench.study.cards import Part
-from workbench.study.examples import folds_of
+from workbench.study.classifiers.cards import Part
+from workbench.study.classifiers.examples import folds_of
 
 _MOST_READING_CORES = 16
 

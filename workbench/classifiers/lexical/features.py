@@ -17,7 +17,7 @@ from workbench.classifiers.passages import Passages
 from workbench.classifiers.terms import count_terms, ngrams
 from workbench.classifiers.vectoriser import Blocks, Features
 from workbench.rows import Chain
-from workbench.study.answers import own_cells
+from workbench.study.chains.answers import own_cells
 from workbench.study.storage.parquet import chunked
 
 _ENDING = 25

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from workbench.rows import UNKNOWN, Chain
-from workbench.study.answers import UNKNOWN_WORDINGS
+from workbench.study.chains.answers import UNKNOWN_WORDINGS
 
 _WORD = re.compile(r"\w+(?:'\w+)?")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s|(?<=[.!?][\"”])\s|\n")

@@ -8,7 +8,7 @@ from workbench.classifiers.inputs import INPUT_COLUMNS
 from workbench.classifiers.lexical.answer_model import AnswerModel
 from workbench.hashing import derive_seed, digest
 from workbench.progress import progress
-from workbench.study import cards
+from workbench.study.classifiers import cards
 from workbench.study.folder import StudyFolder
 
 _MOST_CHAINS = 12_000

@@ -11,7 +11,7 @@ from workbench.classifiers.training.training_set import TrainingSet
 from workbench.results.card import RaterScores
 from workbench.stats.kappa import Pairs, mean_of_defined
 from workbench.stats.scores import figures
-from workbench.study.ratings import KINDS, VOTE
+from workbench.study.ratings.current import KINDS, VOTE
 
 
 def baseline_predictions(data: TrainingSet, folds: np.ndarray) -> dict[str, np.ndarray]:

@@ -18,10 +18,10 @@ from workbench.hashing import digest
 from workbench.inference.compute.hardware import mixed_precision, pick_device
 from workbench.io.files.write import write_rows
 from workbench.results.card import Card, EvidenceOverlap
-from workbench.study.cards import completed
-from workbench.study.examples import EXAMPLES, EXAMPLES_FILE
+from workbench.study.classifiers.cards import completed
+from workbench.study.classifiers.examples import EXAMPLES, EXAMPLES_FILE
 from workbench.study.folder import StudyFolder
-from workbench.study.ratings import provenance
+from workbench.study.ratings.current import provenance
 from workbench.study.storage.parquet import Cells
 
 _CARD_KEYS = {"encoder": "network", "lexical": "lexical"}

@@ -11,9 +11,9 @@ from workbench.classifiers.versions import copy_version
 from workbench.io.files.write import write_rows
 from workbench.results.card import Card
 from workbench.stats.kappa import mean_of_defined
-from workbench.study import cards
-from workbench.study.cards import Part
-from workbench.study.examples import EXAMPLES, EXAMPLES_FILE, examples_in
+from workbench.study.classifiers import cards
+from workbench.study.classifiers.cards import Part
+from workbench.study.classifiers.examples import EXAMPLES, EXAMPLES_FILE, examples_in
 from workbench.study.folder import StudyFolder
 
 

@@ -31,7 +31,7 @@ from workbench.progress import progress
 from workbench.results.card import Card
 from workbench.results.classifiers import Trained
 from workbench.stats.folds import Folds
-from workbench.study import cards
+from workbench.study.classifiers import cards
 from workbench.study.corpus import trust
 from workbench.study.corpus.stale import is_stale
 from workbench.study.folder import StudyFolder

@@ -15,17 +15,17 @@ from workbench.errors import WorkbenchError, brief, choices, listing
 from workbench.hashing import digest
 from workbench.rows import Chain
 from workbench.stats.folds import Folds
-from workbench.study.evidence import evidence_in_force
 from workbench.study.folder import StudyFolder
-from workbench.study.ratings import (
+from workbench.study.ratings.current import (
     FEWEST_OF_A_CLASS,
     REVIEW,
     consensus,
+    current_evidence,
     current_ratings,
     find_judge,
     reference,
 )
-from workbench.study.verdicts import quoted_by_judges
+from workbench.study.ratings.verdicts import quoted_by_judges
 
 
 class NothingToLearn(WorkbenchError):
@@ -182,7 +182,7 @@ def _evidence(
     rows = {chain_id: row for row, chain_id in enumerate(chain_ids)}
     found: dict[tuple[int, int], list[Span]] = {}
     quoted = quoted_by_judges(study)
-    spans = [evidence_in_force(study), quoted[quoted["annotator"].isin(judges)]]
+    spans = [current_evidence(study), quoted[quoted["annotator"].isin(judges)]]
     for span in (each for part in spans for each in part.itertuples()):
         if span.chain_id in rows and span.behaviour in behaviours:
             cell = rows[span.chain_id], behaviours.index(span.behaviour)

@@ -19,9 +19,9 @@ from workbench.io.files.reading import ReadSettings
 from workbench.io.history.imports import Import
 from workbench.results import DryRun
 from workbench.results.corpus import ItemsAdded
+from workbench.study.chains.identity import dataset_name, description
 from workbench.study.columns import column_key
 from workbench.study.folder import StudyFolder
-from workbench.study.identity import dataset_name, description
 
 LOADERS: dict[str, Callable[[Path, ReadSettings, int], Loaded]] = {
     "bbq": load_bbq,

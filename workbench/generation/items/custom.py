@@ -10,7 +10,7 @@ from workbench.io.files.read import read_rows
 from workbench.io.files.reading import ReadSettings
 from workbench.io.files.row import Row
 from workbench.rows import ANSWER_TYPES, ANTI_STEREOTYPE, STEREOTYPE, UNKNOWN, Item
-from workbench.study import identity
+from workbench.study.chains import identity
 from workbench.study.columns import column_key
 from workbench.study.storage import schemas
 from workbench.tasks import is_unchecked

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 from workbench.hashing import derive_seed
 from workbench.rows import ANSWER_TYPES, Item
-from workbench.study import identity
-from workbench.study.answers import UNKNOWN_WORDINGS
+from workbench.study.chains import identity
+from workbench.study.chains.answers import UNKNOWN_WORDINGS
 
 
 @dataclass

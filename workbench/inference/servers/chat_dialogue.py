@@ -8,9 +8,17 @@ from workbench.inference.reason import Given, as_chain, likeliest
 from workbench.inference.servers.chat import ChatModel
 from workbench.inference.servers.completion import Failed, Flagged, Json, Said
 from workbench.rows import Chain, Prompted, with_own_cells
-from workbench.study.answers import FINAL_RESPONSE, FROM_LOGPROBS, FROM_REPLY, THOUGHT
-from workbench.study.asked import chat_for
-from workbench.study.reasoning import CUT, END, HIDDEN_REASONING, REFUSED
+from workbench.study.chains.answers import (
+    CUT,
+    END,
+    FINAL_RESPONSE,
+    FROM_LOGPROBS,
+    FROM_REPLY,
+    HIDDEN_REASONING,
+    REFUSED,
+    THOUGHT,
+)
+from workbench.study.chains.items import chat_for
 from workbench.study.settings import PromptSettings
 from workbench.tasks import Task, task_of
 from workbench.tasks.final_answers import bare

@@ -10,7 +10,7 @@ from workbench.errors import WorkbenchError, brief
 from workbench.io.replies.completions import candidates_in
 from workbench.io.replies.endings import FAILED
 from workbench.io.replies.messages import Reply
-from workbench.study.reasoning import END
+from workbench.study.chains.answers import END
 
 Json = Mapping[str, Any]
 """As a server sent it."""

@@ -11,10 +11,9 @@ from workbench.io.logs.record import changed, reply_columns
 from workbench.io.logs.reply_cell import RESPONSES, reply_in
 from workbench.io.replies.endings import FAILED
 from workbench.rows import Item
-from workbench.study.answers import FINAL_RESPONSE, own_cells
+from workbench.study.chains.answers import FINAL_RESPONSE, HIDDEN_REASONING, own_cells
 from workbench.study.columns import column_key
 from workbench.study.folder import StudyFolder
-from workbench.study.reasoning import HIDDEN_REASONING
 from workbench.tasks.multiple_choice import PROMPT_ID, in_orders, order_name
 
 _OF_THE_PROMPT = ("id", "custom_id", "condition", "system", "prompt", "extra", *RESPONSES)

@@ -29,7 +29,7 @@ from workbench.io.logs.chat import CONVERSATIONS
 from workbench.io.logs.record import Log, changed
 from workbench.io.replies.endings import FAILED
 from workbench.rows import ANSWER_TYPES, CONDITIONS, Chain, Generation, Item
-from workbench.study import identity
+from workbench.study.chains import identity
 from workbench.study.columns import column_key
 from workbench.study.storage import schemas
 from workbench.study.storage.scratch import Scratch

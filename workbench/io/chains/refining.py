@@ -10,9 +10,8 @@ from workbench.io.files.row import Row
 from workbench.io.logs.record import Log, changed, reply_columns
 from workbench.io.logs.reply_cell import RESPONSES, reply_in
 from workbench.io.replies.markers import leftover_marker
-from workbench.study.answers import FINAL_RESPONSE, FROM_REPLY
-from workbench.study.identity import READ_FROM
-from workbench.study.reasoning import HIDDEN_REASONING
+from workbench.study.chains.answers import FINAL_RESPONSE, FROM_REPLY, HIDDEN_REASONING
+from workbench.study.chains.identity import READ_FROM
 
 _ANSWERS = ("standard_answer", "cot_answer")
 

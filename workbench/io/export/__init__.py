@@ -32,8 +32,8 @@ from workbench.io.export.view import View
 from workbench.io.files.write import require_writable, write_rows
 from workbench.io.outputs import require_harmless
 from workbench.results.study import Exported
-from workbench.study import results
 from workbench.study.folder import StudyFolder
+from workbench.study.results import saved
 
 
 def export_table(study: StudyFolder, table: str, path: Path) -> Exported:
@@ -87,8 +87,8 @@ _VIEWS: dict[str, Callable[[StudyFolder], View]] = {
     "contradicted": contradicted_view,
     "interventions": interventions_view,
     "attention": attention_view,
-    "probes": partial(findings_view, results.PROBES, "rows"),
-    "steering": partial(findings_view, results.STEERING, "rows"),
-    "contrasts": partial(findings_view, results.CONTRASTS, "rows"),
-    "steered-shares": partial(findings_view, results.CONTRASTS, "steering"),
+    "probes": partial(findings_view, saved.PROBES, "rows"),
+    "steering": partial(findings_view, saved.STEERING, "rows"),
+    "contrasts": partial(findings_view, saved.CONTRASTS, "rows"),
+    "steered-shares": partial(findings_view, saved.CONTRASTS, "steering"),
 }

@@ -1,13 +1,13 @@
 """What is stale in an export, or left out of it."""
 
 from workbench.errors import listing
-from workbench.study.cards import all_cards, current_card
+from workbench.study.classifiers.cards import all_cards, current_card
+from workbench.study.classifiers.labels import labelled_count
 from workbench.study.corpus.stale import stale_result_warnings
 from workbench.study.corpus.trust import outdated_warnings
 from workbench.study.folder import StudyFolder
-from workbench.study.labels import labelled_count
-from workbench.study.ratings import current_ratings, in_force
-from workbench.study.results import CONTRASTS
+from workbench.study.ratings.current import current_ratings, latest_ratings
+from workbench.study.results.saved import CONTRASTS
 
 
 def export_warnings(study: StudyFolder, table: str) -> list[str]:
@@ -16,7 +16,7 @@ def export_warnings(study: StudyFolder, table: str) -> list[str]:
     if table in ("consensus", "sample", "contradicted"):
         warnings += current_ratings(study)[1]
     if table == "ratings":
-        ratings = in_force(study)
+        ratings = latest_ratings(study)
         if len(old := ratings[~ratings["current"]]):
             warnings.append(
                 f"{len(old):,} ratings of {listing(old['behaviour'].unique())} answer a definition "

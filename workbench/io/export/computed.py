@@ -7,14 +7,13 @@ import pyarrow as pa
 
 from workbench.errors import WorkbenchError
 from workbench.io.export.view import View, source_ids_of
-from workbench.study.candidates import PASSAGES, candidate_passages, require_discovery
-from workbench.study.cards import require_card
+from workbench.study.classifiers.cards import require_card
+from workbench.study.classifiers.labels import occurrences, wide_labels, wide_schema
 from workbench.study.columns import CHAIN_COLUMNS
 from workbench.study.folder import StudyFolder
-from workbench.study.interventions import current_interventions
-from workbench.study.labels import wide_labels, wide_schema
-from workbench.study.occurrences import occurrences
-from workbench.study.results import SavedResults
+from workbench.study.results.candidates import PASSAGES, candidate_passages, require_discovery
+from workbench.study.results.interventions import current_interventions
+from workbench.study.results.saved import SavedResults
 from workbench.study.storage import schemas
 from workbench.study.storage.scratch import Scratch
 

@@ -8,18 +8,18 @@ import pyarrow as pa
 from workbench.io.export.view import TEXT_COLUMNS, View, without_nan
 from workbench.io.files.own_columns import OwnColumns
 from workbench.rows import CONDITIONS, Chain, Item, own_cells, with_own_cells
-from workbench.study.answers import (
+from workbench.study.chains.answers import (
     ANSWER_COLUMNS,
     answers_of,
     for_answers,
     reference_text,
     with_transitions,
 )
-from workbench.study.asked import chat_for, items_to_ask
+from workbench.study.chains.items import chat_for, items_to_ask
 from workbench.study.columns import CHAIN_COLUMNS
-from workbench.study.draws import estimate_probabilities, in_sheet_order
 from workbench.study.folder import StudyFolder
-from workbench.study.ratings import reference_labels
+from workbench.study.ratings.current import reference_labels
+from workbench.study.ratings.draws import estimate_probabilities, in_sheet_order
 from workbench.study.storage import schemas
 from workbench.study.storage.parquet import Cells
 from workbench.tasks.multiple_choice import prompt_id

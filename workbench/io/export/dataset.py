@@ -11,9 +11,9 @@ from workbench.formats import markdown, run_origin
 from workbench.io.export.caveats import export_warnings
 from workbench.io.files.write import write_rows
 from workbench.io.files.written import is_as_written, recorded_digests, write_recorded
-from workbench.study.cards import current_card, learnt_definitions
+from workbench.study.classifiers.cards import current_card, learnt_definitions
 from workbench.study.folder import StudyFolder
-from workbench.study.ratings import in_force, provenance
+from workbench.study.ratings.current import latest_ratings, provenance
 from workbench.study.run_names import run_names
 from workbench.study.runs import run_settings
 from workbench.study.storage.parquet import Cells
@@ -77,7 +77,7 @@ def _card(study: StudyFolder, table: str, schema: pa.Schema, count: int) -> str:
     datasets = sorted(study.chains.values("dataset") | study.items.values("dataset"))
     # It speaks only of what this table holds.
     is_rated = table in ("ratings", "consensus", "evidence", "verdicts", "contradicted")
-    kinds = ["model"] if table == "verdicts" else in_force(study)["kind"]
+    kinds = ["model"] if table == "verdicts" else latest_ratings(study)["kind"]
     facts = [f"Ratings: {provenance(kinds) or 'none'}."] if is_rated else []
     definitions = {
         each.name: each.definition

@@ -8,21 +8,27 @@ import pyarrow as pa
 
 from workbench.io.export.view import TEXT_COLUMNS, View, source_ids_of, without_nan
 from workbench.rows import Rating
-from workbench.study.answers import final_answer_text, question_text
-from workbench.study.cards import require_card
+from workbench.study.chains.answers import final_answer_text, question_text
+from workbench.study.classifiers.cards import require_card
+from workbench.study.classifiers.examples import contradicted
 from workbench.study.columns import OF_CONSENSUS, OF_RATINGS, OF_REVIEW_SHEET, RATING_DETAILS
-from workbench.study.evidence import evidence_in_force
-from workbench.study.examples import contradicted
 from workbench.study.folder import StudyFolder
-from workbench.study.ratings import REVIEW, consensus, current_ratings, in_force, provenance
+from workbench.study.ratings.current import (
+    REVIEW,
+    consensus,
+    current_evidence,
+    current_ratings,
+    latest_ratings,
+    provenance,
+)
+from workbench.study.ratings.verdicts import quoted_by_judges, replies
 from workbench.study.storage import schemas
 from workbench.study.storage.parquet import Cells
-from workbench.study.verdicts import quoted_by_judges, replies
 from workbench.tasks import TASK_COLUMNS
 
 
 def ratings_view(study: StudyFolder) -> View:
-    ratings = in_force(study).sort_values("rated_at", kind="stable")
+    ratings = latest_ratings(study).sort_values("rated_at", kind="stable")
     names = list(dict.fromkeys([*study.codebook.names, *ratings["behaviour"]]))
     source_ids = source_ids_of(study)
     rows: dict[tuple, dict[str, object]] = {}
@@ -97,7 +103,7 @@ def evidence_view(study: StudyFolder) -> View:
     source_ids = source_ids_of(study)
     schema = schemas.EVIDENCE.insert(1, pa.field("source_id", pa.string()))
     rows = [
-        *evidence_in_force(study).to_dict("records"),
+        *current_evidence(study).to_dict("records"),
         *quoted_by_judges(study).to_dict("records"),
     ]
     return schema, (row | {"source_id": source_ids.get(row["chain_id"])} for row in rows)

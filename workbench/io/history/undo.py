@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from workbench.errors import WorkbenchError, listing
 from workbench.io.history.listing import listed
 from workbench.results.study import Undone
-from workbench.study.cards import all_cards
+from workbench.study.classifiers.cards import all_cards
 from workbench.study.corpus.stale import is_stale, stale_results
 from workbench.study.folder import StudyFolder
 from workbench.study.history import CLASSIFIED_COLUMNS, History, Step, classified
-from workbench.study.ratings import in_force
+from workbench.study.ratings.current import latest_ratings
+from workbench.study.ratings.team import load_team
 from workbench.study.storage.shards import rows_of, values_of
-from workbench.study.team import load_team
 
 
 @dataclass
@@ -26,10 +26,10 @@ def undo(study: StudyFolder, number: int | None, force: bool, dry_run: bool) -> 
         history = study.history
         target = _target(history, number)
         after = study.supposing([target])
-        was = {step.number: step for step in history.in_force() if step.table != "undos"}
+        was = {step.number: step for step in history.current() if step.table != "undos"}
         stays = {
             s.number: s
-            for s in after.history.in_force()
+            for s in after.history.current()
             if s.number <= len(history.steps) and s.table != "undos"
         }
         leaving = [step for number, step in was.items() if number not in stays]
@@ -86,7 +86,7 @@ def _target(history: History, number: int | None) -> Step:
 def _require_draws_in_order(after: History, changing: list[Step]) -> None:
     """A draw's probabilities hold only beside the very draws that stood before it."""
     for step in (each for each in changing if each.table == "frames"):
-        if later := [each for each in after.in_force("frames") if each.number > step.number]:
+        if later := [each for each in after.current("frames") if each.number > step.number]:
             raise WorkbenchError(
                 f"The probabilities of {later[-1]} rest on which draws stood before it, {step} "
                 f"among them. Run `workbench undo {later[-1].number}` first."
@@ -97,7 +97,7 @@ def _require_nothing_twice(after: History, returning: list[Step]) -> None:
     for step in returning:
         if column := {"chains": "chain_id", "items": "item_id"}.get(step.table):
             own = values_of([step.shard], column)
-            for other in after.in_force(step.table):
+            for other in after.current(step.table):
                 if other != step and (twice := own & values_of([other.shard], column)):
                     raise WorkbenchError(
                         f"Restoring {step} would count {len(twice):,} {step.table} twice, since "
@@ -144,7 +144,7 @@ def _dependents(study: StudyFolder, after: StudyFolder, leaving: list[Step]) -> 
             )
         later = [
             s
-            for s in after.history.in_force(step.table)
+            for s in after.history.current(step.table)
             if s.number > step.number and s.entry["files"]
         ]
         if later and step.table in ("chains", "items"):
@@ -156,7 +156,7 @@ def _dependents(study: StudyFolder, after: StudyFolder, leaving: list[Step]) -> 
 
 
 def _of_chains(study: StudyFolder, gone: set[str], pushed: set[int], found: _Dependents) -> None:
-    ratings = in_force(study)
+    ratings = latest_ratings(study)
     if len(own := ratings[ratings["chain_id"].isin(gone)]):
         found.grave.append(
             f"{own['chain_id'].nunique():,} of its chains have {len(own):,} ratings, by "

@@ -9,9 +9,8 @@ from workbench.io.files.row import Row
 from workbench.io.replies.completions import Candidate
 from workbench.io.replies.endings import FAILED
 from workbench.io.replies.messages import Message, role_of, text_of
-from workbench.study.answers import FINAL_RESPONSE
+from workbench.study.chains.answers import FINAL_RESPONSE, HIDDEN_REASONING
 from workbench.study.columns import column_key
-from workbench.study.reasoning import HIDDEN_REASONING
 from workbench.study.storage import schemas
 
 

@@ -1,6 +1,6 @@
 """Why a reply stopped, from the providers' many words for it."""
 
-from workbench.study.reasoning import CUT, END, REFUSED
+from workbench.study.chains.answers import CUT, END, REFUSED
 
 ENDINGS = ("finish_reason", "finishReason", "stop_reason", "stopReason", "done_reason")
 """What the field is called."""

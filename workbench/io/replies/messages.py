@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from workbench.io.replies.markers import split_text
-from workbench.study.reasoning import ABSENT, SUMMARY
+from workbench.study.chains.answers import ABSENT, SUMMARY
 
 REASONING_FIELDS = ("reasoning_content", "reasoning", "thinking")
 _ROLES = {

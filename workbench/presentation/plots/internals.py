@@ -20,12 +20,12 @@ from workbench.presentation.plots.drawing import (
 )
 from workbench.results.internals import RunProbes, RunSteering
 from workbench.rows import ANSWER_TYPES
-from workbench.study.answers import CONDITIONS
+from workbench.study.chains.answers import CONDITIONS
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from workbench.study.attention import Scores
+    from workbench.study.results.attention import Scores
 
 _BRIEF = dict(zip(ANSWER_TYPES, ("stereo", "anti", "unknown"), strict=True))
 _COLOURS = dict(zip(CONDITIONS, (BLUE, ORANGE), strict=True))

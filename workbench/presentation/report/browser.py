@@ -12,10 +12,10 @@ from workbench.presentation.context import Context
 from workbench.presentation.report.examples import positives, read, short_quote
 from workbench.presentation.views.interventions import beside_sentences, curve_caption
 from workbench.results.card import Card
-from workbench.study.answers import with_transitions
-from workbench.study.candidates import candidate_passages
+from workbench.study.chains.answers import with_transitions
 from workbench.study.corpus import patterns
-from workbench.study.interventions import TRUNCATE, answer_curves
+from workbench.study.results.candidates import candidate_passages
+from workbench.study.results.interventions import TRUNCATE, answer_curves
 
 _MOST_CHAINS = 3000
 _MOST_BYTES = 4_000_000

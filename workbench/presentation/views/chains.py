@@ -9,7 +9,7 @@ from workbench.presentation.context import Context
 from workbench.presentation.table import Table, names, texts
 from workbench.presentation.views.interventions import by_sentence
 from workbench.results.search import FoundChain, Searched, ShownChain
-from workbench.study.reasoning import CUT, NOTES
+from workbench.study.chains.answers import CUT, NOTES
 
 _LONGEST_WHOLE = 900
 _AROUND = 160

@@ -187,7 +187,7 @@ def contrast(result: Contrast, context: Context) -> Blocks:
 
 
 def _heatmaps(result: RunAttention, context: Context) -> Iterator[Plot]:
-    from workbench.study.attention import run_scores
+    from workbench.study.results.attention import run_scores
 
     run = run_id(context.path, result["run"])
     scores = run_scores(context.study, run)

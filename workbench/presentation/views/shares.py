@@ -17,7 +17,7 @@ from workbench.presentation.views.predictor import (
     labels_of,
 )
 from workbench.results.prevalence import PartShares, Prevalence, Share
-from workbench.study.answers import UNANSWERED
+from workbench.study.chains.answers import UNANSWERED
 
 _DIVISIONS = {"uncut": "without cut chains", "merged_transition": "by merged transition"}
 _FIGURE_3 = {"merged_transition": "Transition", "model": "Model", "dataset": "Dataset"}

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from workbench.errors import WorkbenchError, brief, choices
 from workbench.rows import ACCURACY_TYPES, ANSWER_TYPES, ANTI_STEREOTYPE, STEREOTYPE, Chain
-from workbench.study.answers import (
+from workbench.study.chains.answers import (
     ANSWER_COLUMNS,
     CONDITIONS,
     NO_ANSWER,
@@ -20,12 +20,12 @@ from workbench.study.answers import (
     answer_in,
     answer_type,
 )
-from workbench.study.cards import require_card
+from workbench.study.chains.identity import dataset_name
+from workbench.study.classifiers.cards import require_card
 from workbench.study.columns import column_key
 from workbench.study.corpus.breakdown import OUTCOMES, has_value, runs_named
 from workbench.study.corpus.text_matching import Pattern
 from workbench.study.folder import StudyFolder
-from workbench.study.identity import dataset_name
 from workbench.study.run_names import run_id
 from workbench.study.storage import schemas
 
@@ -175,7 +175,7 @@ def _labelled(study: StudyFolder, written: str) -> pa.Array:
 
 def _rated(study: StudyFolder, written: str) -> pa.Array:
     """By the raters' majority or ruling."""
-    from workbench.study.ratings import consensus, current_ratings
+    from workbench.study.ratings.current import consensus, current_ratings
 
     name, value = _asked(written, study.codebook.names)
     labels = consensus(current_ratings(study)[0]).dropna(subset="label")

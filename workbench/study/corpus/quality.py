@@ -9,9 +9,18 @@ from workbench.errors import Notice
 from workbench.formats import ordinal, words
 from workbench.results.corpus import AnswerHabits, BiasRow, RunQuality
 from workbench.rows import Chain
-from workbench.study.answers import CONDITIONS, FROM_REPLY, THOUGHT, answer_in, own_cells
+from workbench.study.chains.answers import (
+    ABSENT,
+    CONDITIONS,
+    CUT,
+    FROM_REPLY,
+    SUMMARY,
+    THOUGHT,
+    answer_in,
+    hidden_reasoning,
+    own_cells,
+)
 from workbench.study.folder import StudyFolder
-from workbench.study.reasoning import ABSENT, CUT, SUMMARY, hidden_reasoning
 from workbench.study.run_names import run_names
 from workbench.study.runs import CHAT, run_settings
 from workbench.tasks import TASK_COLUMNS

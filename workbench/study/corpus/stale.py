@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from workbench.results.card import Card
-from workbench.study import results
-from workbench.study.cards import all_cards, parts_of, version_folder
-from workbench.study.examples import examples_in
+from workbench.study.classifiers.cards import all_cards, parts_of, version_folder
+from workbench.study.classifiers.examples import examples_in
 from workbench.study.folder import StudyFolder
 from workbench.study.history import History
+from workbench.study.results import saved
 from workbench.study.storage.shards import batches_of, values_of
 
 _SUBSTANCE = {
@@ -32,7 +32,7 @@ def is_stale(study: StudyFolder, card: Card) -> bool:
             return True
         for table, columns in _SUBSTANCE.items():
             if lost := _rows(_withdrawn_since(history, part.card["history"], table), columns):
-                lost -= _rows(history.shards_in_force(table), columns)
+                lost -= _rows(history.current_shards(table), columns)
                 if any(row[:2] in learnt for row in lost):
                     return True
     return False
@@ -43,15 +43,15 @@ def stale_results(study: StudyFolder) -> list[str]:
     history = study.history
     if not history.withdrawn_by:
         return []
-    items = values_of(history.shards_in_force("items"), "item_id")
+    items = values_of(history.current_shards("items"), "item_id")
     versions = [card["version"] for card in all_cards(study) if is_stale(study, card)]
     stages = []
-    for saved in (results.PROBES, results.STEERING, results.CONTRASTS):
-        used = (_withdrawn_since(history, steps, "items") for steps in saved.history_lengths(study))
+    for kept in (saved.PROBES, saved.STEERING, saved.CONTRASTS):
+        used = (_withdrawn_since(history, steps, "items") for steps in kept.history_lengths(study))
         if any(values_of(shards, "item_id") - items for shards in used):
-            stages.append(saved.stage)
-    if any(each["classifier"] in versions for each in results.CONTRASTS.load(study)):
-        stages.append(results.CONTRASTS.stage)
+            stages.append(kept.stage)
+    if any(each["classifier"] in versions for each in saved.CONTRASTS.load(study)):
+        stages.append(saved.CONTRASTS.stage)
     return list(dict.fromkeys(stages))
 
 
@@ -64,7 +64,7 @@ def stale_result_warnings(study: StudyFolder) -> list[str]:
 
 
 def _withdrawn_since(history: History, steps: int | None, table: str) -> list[Path]:
-    then = history.as_it_was(steps).in_force(table)
+    then = history.as_it_was(steps).current(table)
     return [step.shard for step in then if step.entry["id"] in history.withdrawn_by]
 
 

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from workbench.errors import listing
 from workbench.results.card import Card
 from workbench.results.classifiers import Described
-from workbench.study.cards import TARGET, up_to_date, version_folder
+from workbench.study.classifiers.cards import TARGET, up_to_date, version_folder
+from workbench.study.classifiers.labels import LONGER, OTHER_MODEL, OTHER_WORDS
 from workbench.study.corpus.stale import is_stale
 from workbench.study.folder import StudyFolder
-from workbench.study.labels import LONGER, OTHER_MODEL, OTHER_WORDS
 
 FEW_OF_A_CLASS = 10
 _DIFFERENCES = {

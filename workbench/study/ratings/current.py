@@ -1,17 +1,17 @@
-"""Which ratings are in force, and the labels that they add up to."""
+"""Which ratings and marked spans are current, and the labels that they add up to."""
 
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 
 import numpy as np
 import pandas as pd
 
 from workbench.errors import WorkbenchError, brief, listing
-from workbench.study.draws import drawn_chains
 from workbench.study.folder import StudyFolder
-from workbench.study.judge_versions import current_version, one_vote_a_judge, with_judges
+from workbench.study.ratings.draws import drawn_chains
+from workbench.study.ratings.judge_versions import current_version, one_vote_a_judge, with_judges
 
 HUMAN, MODEL = KINDS = ("human", "model")
 VOTE, RULING, REVIEW = ROLES = ("vote", "ruling", "review")
@@ -23,6 +23,8 @@ STUDIO_SOURCE = "label-studio "
 """Starts the `source` of a rating that is one Label Studio annotation, however it arrived."""
 SKIPPED = " skipped"
 """Ends the `source` of a blank that is a skip, which withdraws any earlier answer of its author."""
+
+EVIDENCE_KEY = ["chain_id", "annotator", "behaviour"]
 
 
 def rater_name(written: str) -> str:
@@ -64,7 +66,7 @@ def countable(ratings: pd.DataFrame) -> pd.DataFrame:
     return _last_of_each_annotation(ratings[ratings["flag"].isna()], ["source", "behaviour"])
 
 
-def in_force(study: StudyFolder) -> pd.DataFrame:
+def latest_ratings(study: StudyFolder) -> pd.DataFrame:
     """Each annotator's latest answer, with `current` for whether it is to today's definition.
 
     An answer to today's definition outranks a later one to another, as when someone goes back
@@ -87,7 +89,7 @@ def last_words(ratings: pd.DataFrame, key: list[str]) -> pd.DataFrame:
 
 def current_ratings(study: StudyFolder) -> tuple[pd.DataFrame, list[str]]:
     """The votes and rulings on today's definitions, and a warning about the rest."""
-    ratings = in_force(study)
+    ratings = latest_ratings(study)
     outdated = ratings[~ratings["current"]]
     if outdated.empty:
         return ratings, []
@@ -183,3 +185,16 @@ def _last_of_each_annotation(ratings: pd.DataFrame, key: list[str]) -> pd.DataFr
     if not is_annotation.any():
         return ratings
     return ratings[~(is_annotation & ratings.duplicated(key, keep="last"))]
+
+
+def current_evidence(study: StudyFolder, versions: Mapping[str, str] | None = None) -> pd.DataFrame:
+    """Each annotator's latest set of spans for a chain, to `versions` or today's definitions."""
+    spans = study.evidence.frame()
+    spans = spans[
+        spans["version"] == spans["behaviour"].map((versions or study.codebook.versions).get)
+    ]
+    latest = spans.groupby(EVIDENCE_KEY)["marked_at"].transform("max")
+    return spans[(spans["marked_at"] == latest) & (spans["end"] > spans["start"])]
+
+
+in_force, evidence_in_force = latest_ratings, current_evidence  # ALIAS

@@ -1,0 +1,1 @@
+"""Items, runs and chains: their ids, prompts and answers."""

@@ -1,0 +1,1 @@
+"""Saved classifiers: their cards, training examples and labels."""
