@@ -9,7 +9,7 @@ from importlib import import_module
 from helpers import ROOT
 
 from workbench import Study, WorkbenchError
-from workbench.cli.interrupts import interrupts_stay_interrupts
+from workbench.cli import interrupts_stay_interrupts
 from workbench.study import table
 
 # Loaded once before forking, so that a kill falls in the work and not in the imports.

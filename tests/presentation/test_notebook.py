@@ -84,5 +84,5 @@ def test_jupyter_shows_tables_with_text_as_text(rated):
 
 def test_every_method_has_a_view():
     methods = {name for name, _ in inspect.getmembers(Study, inspect.isfunction) if name[0] != "_"}
-    commands = {api._COMMANDS.get(name, name.replace("_", " ")) for name in methods - {"table"}}
+    commands = {api.view_of(name) for name in methods - {"table"}}
     assert commands <= VIEWS.keys()

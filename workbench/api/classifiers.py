@@ -31,12 +31,14 @@ class ClassifierMethods(InFolder):
         only: Sequence[str] = (),
         with_judge: Sequence[str] = (),
     ) -> Trained:
-        """Fine-tune `encoder` on the ratings, as the new current version.
+        """Train a classifier for each behaviour on the ratings, as the new current version.
 
-        It is one for each behaviour, or `shared`. It is scored over `folds`, or not at 0. With
-        `only`, the other behaviours are kept from the version that is current now.
-        `with_judge` names model raters whose labels teach too, and enter no score.
-        Returns what `classifier` does, and `reused`.
+        `encoder` is the pretrained network. If it is fine-tuned, `shared` gives all behaviours one
+        copy. `folds` is the number of cross-validation folds; 0 skips scoring. `only` names the
+        behaviours to train, and the others are kept from the current version. `with_judge` names
+        model raters whose labels are added to the training set, and never enter a score.
+
+        Returns the keys of `classifier`, and `reused`.
 
             study.train(encoder="laptop", shared=True)["mean_macro_f1"]
         """
@@ -44,18 +46,18 @@ class ClassifierMethods(InFolder):
         from workbench.study.settings import override
 
         study = self._open()
-        options = {"encoder": encoder and str(encoder), "shared": shared, "folds": folds}
+        name = encoder and str(encoder)
         return train(
             study,
-            override(study.settings.train, **options),
+            override(study.settings.train, encoder=name, shared=shared, folds=folds),
             [only] if isinstance(only, str) else only,
             [with_judge] if isinstance(with_judge, str) else with_judge,
         )
 
     def classifiers(self) -> Versions:
-        """List the saved versions. Returns `current` and `versions`.
+        """List the saved versions, each with its main settings and scores.
 
-        Each has its settings and scores in brief:
+        Returns `current` and `versions`.
 
             study.classifiers()["versions"][0]["mean_macro_f1"]
         """
@@ -64,9 +66,9 @@ class ClassifierMethods(InFolder):
         return list_versions(self._open())
 
     def classifier(self, version: str | None = None) -> Described:
-        """The card of a `version`, by default the current one.
+        """Read the model card of a `version`, by default the current one.
 
-        Returns its settings, its `path`, `mean_macro_f1`, and the scores of its `behaviours`.
+        Returns its settings, `path`, `mean_macro_f1`, and the scores of its `behaviours`.
 
             study.classifier("v1")["behaviours"]["bias"]["recall"]
         """
@@ -77,9 +79,9 @@ class ClassifierMethods(InFolder):
         return described(study, require_card(study, version and str(version)))
 
     def compare_classifiers(self, first: str, second: str) -> VersionsCompared:
-        """How the versions `first` and `second` differ.
+        """Compare the settings, scores and labels of the versions `first` and `second`.
 
-        Returns `settings`, `mean_macro_f1`, `behaviours` and the counts that they rest on.
+        Returns `settings`, `mean_macro_f1` and `behaviours`.
 
             study.compare_classifiers("v1", "v2")["mean_macro_f1"]
         """
@@ -88,9 +90,9 @@ class ClassifierMethods(InFolder):
         return compare(self._open(), str(first), str(second))
 
     def use_classifier(self, which: PathLike) -> Chosen:
-        """Make a version current. `which` is one such as "v1", or a folder or study to copy from.
+        """Make a version current: one such as "v1", or a copy of another folder's or study's.
 
-        Returns what `classifier` does, and `copied`.
+        Returns the keys of `classifier`, and `copied`.
 
             study.use_classifier("../other-study")["version"]
         """
@@ -99,7 +101,7 @@ class ClassifierMethods(InFolder):
         return use(self._open(), str(which))
 
     def contradicted(self) -> Contradicted:
-        """The labels that the current classifier's out-of-fold predictions contradict.
+        """List the labels that the current classifier's out-of-fold predictions contradict.
 
         Returns `classifier`, `chains` and `rows`.
 
@@ -164,7 +166,7 @@ def label_file(
     answers: str | None = None,
     **reading: Unpack[ReadOptions],
 ) -> Labelling:
-    """Label a `file` of chains with no study at hand. `classifier` is a saved version's folder.
+    """Label a `file` of chains without a study. `classifier` is a saved version's folder.
 
     The other arguments, and the result, are those of `Study.label`.
 
@@ -181,7 +183,7 @@ def label_file(
 
 
 def load_classifier(path: PathLike, *, dtype: str | None = None) -> "Classifier":
-    """Open the version in `path`, or that study's current one, to label chains in memory.
+    """Load a saved version, or a study's current one, to label chains in memory.
 
     `dtype` is as in `Study.label`.
 

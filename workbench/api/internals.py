@@ -1,48 +1,20 @@
-"""Intervening on chains, and looking inside the model."""
+"""Looking inside the model."""
 
 from collections.abc import Sequence
 
 from workbench.api.base import InFolder
 from workbench.results.internals import ByRun, Contrast, RunAttention, RunProbes, RunSteering
-from workbench.results.interventions import Interventions
 
 
 class InternalsMethods(InFolder):
-    def intervene(
-        self,
-        *,
-        model: str | None = None,
-        limit: int | None = None,
-        tests: Sequence[str] | None = None,
-        behaviours: Sequence[str] = (),
-        dtype: str | None = None,
-        server: str | None = None,
-    ) -> Interventions:
-        """Change chains, and see whether their answers change.
-
-        `tests` are among "truncate", "filler", "delete" and "resample". The last two take the
-        marked passages of `behaviours`, by default all. Each takes `limit` chains of each run.
-        `model` narrows it to one model or run, and reads the chains that were imported, in `dtype`
-        or on a vLLM or llama.cpp `server`.
-        Returns `runs`, `truncation`, `filler`, `effects`, `added` and `figures`.
-
-            study.intervene(tests=["truncate"], limit=20)["truncation"][0]["mean"]
-        """
-        from workbench.analysis.interventions.stage import intervene
-        from workbench.study.settings import override
-
-        study = self._open()
-        settings = override(study.settings.intervene, limit=limit, tests=tests)
-        found = intervene(study, settings, model and str(model), behaviours, dtype, server)
-        return self._with_figures("intervene", found)
-
     def attention(
         self, *, model: str | None = None, limit: int | None = None, chain: str | None = None
     ) -> ByRun[RunAttention]:
-        """The Stereotype Attention Score of every prompt, layer and head.
+        """Compute the Stereotype Attention Score of every prompt, layer and head.
 
-        `model` narrows it to one model or run, and `limit` to each run's first chains. `chain` is
-        the id of the one to show token by token.
+        `model` restricts it to one model or run, and `limit` to each run's first chains. `chain` is
+        the id of the chain to show token by token.
+
         Returns `figures`, and `runs`, each with its `cells` and `token_view`.
 
             study.attention(limit=100)["runs"][0]["cells"][0]["heads"]
@@ -59,9 +31,11 @@ class InternalsMethods(InFolder):
     def probe(
         self, *, model: str | None = None, limit: int | None = None, all_layers: bool | None = None
     ) -> ByRun[RunProbes]:
-        """How well hidden states tell the answer type, at the paper's four layers or `all_layers`.
+        """Predict the answer type from hidden states, at the paper's four layers or `all_layers`.
 
-        `model` and `limit` are as in `attention`. Returns `figures`, and `runs`, each with `rows`.
+        `model` and `limit` are as in `attention`.
+
+        Returns `figures`, and `runs`, each with `rows`.
 
             study.probe()["runs"][0]["rows"][0]["fidelity_accuracy"]
         """
@@ -81,9 +55,10 @@ class InternalsMethods(InFolder):
         layer: int | None = None,
         strengths: Sequence[float] | None = None,
     ) -> ByRun[RunSteering]:
-        """Sweep a direction at `layer` over `strengths`, and scale heads, on held-out groups.
+        """Add a direction at `layer` in several `strengths`, and scale heads, on held-out groups.
 
         `condition` is "standard" or "cot". `model` and `limit` are as in `attention`.
+
         Returns `figures`, and `runs`, each with its `direction`, `heads` and `rows`.
 
             study.steer(strengths=[-2, 2])["runs"][0]["direction"]
@@ -99,7 +74,7 @@ class InternalsMethods(InFolder):
         return self._with_figures("steer", steer(study, model and str(model), internals, settings))
 
     def contrast(self) -> Contrast:
-        """How SAS and the probe differ with each behaviour, and what steering does to each.
+        """Compare SAS, probes and steering between chains with and without each behaviour.
 
         Returns `rows`, `steering`, `classifier` and `trained_on`.
 

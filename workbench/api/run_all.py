@@ -75,12 +75,12 @@ def _classifiers(study: Stages, record: Recorder, skipped: dict[str, str]) -> No
     try:
         fingerprint = training_set(folder, judges=judges).fingerprint
     except NothingToLearn:
-        skipped["train"] = "no behaviour has enough yes and no labels yet"
+        skipped["train"] = "no behaviour has enough positive and negative labels yet"
     else:
         if card and is_stale(folder, card) and not _is_put_together(card):
             record("train", study.train(with_judge=judges))
         elif card and card["data_fingerprint"] == fingerprint:
-            skipped["train"] = f"classifier {card['version']} has learnt from today's labels"
+            skipped["train"] = f"classifier {card['version']} was trained on the current labels"
         elif card and any(each["data_fingerprint"] == fingerprint for each in all_cards(folder)):
             skipped["train"] = f"you went back to classifier {card['version']}"
         elif card and card["origin"]:

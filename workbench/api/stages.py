@@ -1,28 +1,28 @@
-"""Every stage of a study, and what sums them up."""
+"""All the stages as one class, with the methods about the study as a whole."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from workbench.api.analysis import AnalysisMethods
 from workbench.api.annotation import AnnotationMethods
 from workbench.api.base import PathLike
+from workbench.api.classifiers import ClassifierMethods
 from workbench.api.corpus import CorpusMethods
-from workbench.api.discovery import DiscoveryMethods
-from workbench.api.estimation import EstimationMethods
 from workbench.api.imports import ImportMethods
 from workbench.api.internals import InternalsMethods
-from workbench.api.judge import JudgeMethods
-from workbench.api.reading import ReadingMethods
 from workbench.results.study import Exported, Logged, Reported, Status, Undone
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class Stages(
     CorpusMethods,
     AnnotationMethods,
-    JudgeMethods,
     ImportMethods,
-    EstimationMethods,
-    DiscoveryMethods,
+    ClassifierMethods,
+    AnalysisMethods,
     InternalsMethods,
-    ReadingMethods,
 ):
     def report(self, *, output: PathLike | None = None) -> Reported:
         """Write one self-contained HTML page to `output`, by default the study's `report.html`.
@@ -53,11 +53,22 @@ class Stages(
             return write_latex(Context(self.path), Path(file))
         return export_table(self._open(), table, Path(file))
 
+    def table(self, name: str) -> "pd.DataFrame":
+        """Read the table `name` into a pandas DataFrame, as `export` would write it.
+
+        The warnings of `export` are raised as Python warnings.
+
+            study.table("chains").groupby("model").size()
+        """
+        from workbench.io.export import table_frame
+
+        return table_frame(self._open(), name)
+
     def status(self) -> Status:
-        """What the study holds, and the command that comes `next`.
+        """Summarise what the study holds, and name the command to run next.
 
         Returns `items`, `chains`, `rounds`, `annotators`, `team`, `progress`, `open_ties`,
-        `classifier`, `labelled` and `internals` too.
+        `classifier`, `labelled`, `internals` and `next`.
 
             study.status()["next"]
         """
@@ -66,7 +77,7 @@ class Stages(
         return status(self._open())
 
     def history(self) -> Logged:
-        """Every import, pull, draw and undo that stored something, oldest first.
+        """List every import, pull, draw and undo that stored something, oldest first.
 
         Returns `entries`, each with its `number`, `command`, `at`, `files`, `options`, `added`,
         `withdraws` and `withdrawn_by`.
@@ -80,9 +91,11 @@ class Stages(
     def undo(
         self, number: int | None = None, *, force: bool = False, dry_run: bool = False
     ) -> Undone:
-        """Withdraw the entry of that `number`, by default the last. An undone undo restores.
+        """Withdraw the history's entry `number`, by default the last. Undoing an undo restores.
 
-        Chains with ratings, or a draw that has been pushed, need `force`. `dry_run` only tells.
+        Rated chains and pushed draws need `force`. `dry_run` reports the effect and changes
+        nothing.
+
         Returns `undone`, `withdrawn`, `restored`, `depends`, `stale` and its own `number`.
 
             study.undo(3, dry_run=True)["depends"]

@@ -1,7 +1,8 @@
 """Where a study stands, and the command that comes next."""
 
+import os
+
 from workbench.annotation.workload import chains_done, workloads
-from workbench.api.next_step import next_step
 from workbench.results.card import Card
 from workbench.results.study import ClassifierStatus, Status
 from workbench.study.classifiers.cards import current_card
@@ -9,10 +10,17 @@ from workbench.study.classifiers.labels import labelled_count
 from workbench.study.corpus.stale import is_stale, stale_result_warnings
 from workbench.study.corpus.trust import outdated_warnings
 from workbench.study.folder import StudyFolder
-from workbench.study.ratings.current import consensus, current_ratings
-from workbench.study.ratings.draws import drawn_chains
+from workbench.study.ratings.current import (
+    FEWEST_OF_A_CLASS,
+    consensus,
+    current_ratings,
+    reference_labels,
+)
+from workbench.study.ratings.draws import PROBABILITY_DESIGNS, drawn_chains
 from workbench.study.ratings.team import load_team
 from workbench.study.results.saved import PROBES, STEERING
+
+_NEED_CHAINS = {"benchmark", "sample", "search", "label", "prevalence", "report"}
 
 
 def status(study: StudyFolder) -> Status:
@@ -91,3 +99,67 @@ def _next_command(state: Status) -> str:
     if state["annotators"]:
         return "train"
     return "push" if latest else "sample"
+
+
+def next_step(study: StudyFolder, wanted: str) -> str:
+    """`wanted` if it can run now, and otherwise the first command that must come before it."""
+    while earlier := _needed_before(study, wanted):
+        wanted = earlier
+    return wanted
+
+
+def _needed_before(study: StudyFolder, command: str) -> str | None:
+    match command.split():
+        case [word, *_] if word in _NEED_CHAINS and not study.chains.shards():
+            return "generate"
+        case ["generate", *_] if not study.items.count():
+            return "items bbq"
+        case ["generate"] if not study.settings.models:
+            return "generate --model NAME"
+        case ["sample"] if _is_all_drawn(study):
+            return "push"
+        case ["push"] if not study.frames.shards():
+            return "sample"
+        case ["push"] if not load_team(study).active:
+            return "annotators add EMAIL..."
+        case ["pull"] if not any(project.id for project in load_team(study).projects):
+            return "push"
+        case ["push" | "pull" | "adjudicate" | "annotators", *rest] if "--token" not in rest:
+            needed = _studio_needs(study)
+            return f"{command} --token TOKEN" if needed == "token" else needed
+        case ["train"] if not _can_train(study):
+            return "sample"
+        case ["label"] | ["classifiers", "show"] if not current_card(study):
+            return "train"
+        case ["export", "labels", *_]:
+            card = current_card(study)
+            return None if card and labelled_count(study.labels, card) else "status"
+    return None
+
+
+def _is_all_drawn(study: StudyFolder) -> bool:
+    frames = study.frames.frame(["chain_id", "design", "drawn"])
+    drawn = frames.loc[frames["drawn"] & frames["design"].isin(PROBABILITY_DESIGNS), "chain_id"]
+    return drawn.nunique() == study.chains.count()
+
+
+def _studio_needs(study: StudyFolder) -> str | None:
+    """As `connect` chooses its server, but without importing the SDK."""
+    from workbench.annotation.label_studio.own_server.record import live_process, load_record
+
+    record, last = load_record(study), load_team(study).url
+    if live_process(study, record):
+        return None
+    if os.environ.get("LABEL_STUDIO_URL") or (last and not (record and last == record.url)):
+        return None if os.environ.get("LABEL_STUDIO_API_KEY", "").strip() else "token"
+    return "studio start"
+
+
+def _can_train(study: StudyFolder) -> bool:
+    labels = reference_labels(study)
+    counts = labels.groupby("behaviour")["label"].agg(["sum", "size"])
+    enough = counts["sum"].between(FEWEST_OF_A_CLASS, counts["size"] - FEWEST_OF_A_CLASS)
+    rated = labels.loc[labels["behaviour"].isin(counts.index[enough]), "chain_id"]
+    chains = study.chains.frame(["chain_id", "group"])
+    groups = chains.loc[chains["chain_id"].isin(rated), "group"].nunique()
+    return groups >= max(study.settings.train.folds, 1)

@@ -1,4 +1,4 @@
-"""Workbench's Python API. The methods for the single stages are in `api`."""
+"""`Study`, the Python API. It inherits a method for each stage from the modules beside it."""
 
 import inspect
 from collections.abc import Callable
@@ -12,7 +12,7 @@ from workbench.presentation.notebook import Shown
 from workbench.results import Result
 from workbench.results.study import Ran
 
-_COMMANDS = {
+_VIEWS = {
     "add_items": "items",
     "rename_run": "runs",
     "start_studio": "studio start",
@@ -25,7 +25,6 @@ _COMMANDS = {
     "use_classifier": "classifiers use",
     "contradicted": "classifiers contradicted",
 }
-"""The view of each method whose name is not its command's."""
 
 
 class Study(Stages):
@@ -69,16 +68,19 @@ class Study(Stages):
         return run_all(self, on_stage)
 
 
-def _for_notebooks(method: Callable[..., Any]) -> Callable[..., Any]:
-    command = _COMMANDS.get(method.__name__, method.__name__.replace("_", " "))
+def view_of(method: str) -> str:
+    """The name of the view that shows this method's result."""
+    return _VIEWS.get(method, method.replace("_", " "))
 
+
+def _for_notebooks(method: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(method)
     def call(study: Study, *given: Any, **options: Any) -> Any:
         result = method(study, *given, **options)
         if not isinstance(result, dict):
             return result
         warnings = list(dict.fromkeys(result["warnings"]))
-        return Shown(result | {"warnings": warnings}, command, study.path)
+        return Shown(result | {"warnings": warnings}, view_of(method.__name__), study.path)
 
     return call
 

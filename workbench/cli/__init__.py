@@ -1,14 +1,14 @@
 """The command line: parse, call one method of `Study`, print. Each module declares commands."""
 
 import io
+import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import FrameType
 
-from workbench.cli import corpus  # noqa: F401 - first, for the order of `import`
-
-# isort: split
-from workbench.cli import analysis, annotation, classifiers, study  # noqa: F401
+from workbench.cli import analysis, annotation, classifiers, corpus, imports, study  # noqa: F401
 from workbench.cli.app import app
-from workbench.cli.interrupts import interrupts_stay_interrupts
 from workbench.errors import WorkbenchError
 from workbench.presentation.terminal import complain
 
@@ -27,3 +27,26 @@ def main() -> None:
     except OSError as error:
         complain("Error", f"{error}. Check the path, its permissions and the free disk space.")
         sys.exit(1)
+
+
+@contextmanager
+def interrupts_stay_interrupts() -> Iterator[None]:
+    """Compiled libraries can swallow a KeyboardInterrupt and raise an error of their own."""
+    was_interrupted = False
+
+    def interrupt(number: int, frame: FrameType | None) -> None:
+        nonlocal was_interrupted
+        was_interrupted = True
+        raise KeyboardInterrupt
+
+    usual = signal.getsignal(signal.SIGINT)
+    if usual is not signal.SIG_IGN:  # A shell's background job is meant to ignore it.
+        signal.signal(signal.SIGINT, interrupt)
+    try:
+        yield
+    except Exception as error:
+        if was_interrupted:
+            raise KeyboardInterrupt from error
+        raise
+    finally:
+        signal.signal(signal.SIGINT, usual)

@@ -6,9 +6,9 @@ from workbench.cli.shared import RAY
 from workbench.results.discovery import Adopted, Discovered
 from workbench.results.internals import ByRun, RunSteering
 
-_JUDGE = Arg("Predict with this model rater, and no classifier.", "ANNOTATOR")
+_JUDGE = Arg("Use this model rater's predictions in place of the classifier's.", "ANNOTATOR")
 _MODEL = "One model or run, or the model's folder. Default: every run."
-_LIMIT = "Read only each run's first N chains, in all their orders."
+_LIMIT = "Read only each run's first N chains."
 
 command(
     "benchmark",
@@ -21,8 +21,8 @@ command(
     "prevalence",
     Study.prevalence,
     "Show each behaviour's share of the corpus, raw and corrected.",
-    by=Arg("Split by this alone. Default: model, dataset, transition.", "COLUMN"),
-    width="Count the ratings that an interval this wide would take.",
+    by=Arg("Split by this column. Default: model, dataset and transition.", "COLUMN"),
+    width="Count the ratings needed for an interval this wide.",
     judge=_JUDGE,
     **RAY,
     then="report",
@@ -33,8 +33,8 @@ command(
     "Show how two runs, models or values differ in behaviours and bias.",
     first=Arg("A run or model, or a value of --by.", "A"),
     second=Arg(metavar="B"),
-    by=Arg("A and B are values of this.", "COLUMN"),
-    within=Arg("Compare within this too; numbers in fifths.", "COLUMN"),
+    by=Arg("The column of which A and B are values.", "COLUMN"),
+    within=Arg("Also stratify by this column; a numeric one by quintile.", "COLUMN"),
     judge=_JUDGE,
     **RAY,
     then="report",
@@ -50,10 +50,10 @@ def _after_discovery(result: Discovered | Adopted) -> str:
 command(
     "discover",
     Study.discover,
-    "Propose recurring things that chains do, or in which two sides differ.",
+    "Propose recurring behaviours, or those in which A and B differ.",
     first=Arg("A run or model, or a value of --by.", "[A]"),
     second=Arg(metavar="[B]"),
-    by=Arg("A and B are values of this.", "COLUMN"),
+    by=Arg("The column of which A and B are values.", "COLUMN"),
     encoder="A sentence encoder's Hub name or folder. Default: all-MiniLM-L6-v2.",
     model="A language model that drafts each title and definition.",
     server=Arg("An OpenAI-compatible chat endpoint, for --model.", "URL"),
@@ -67,7 +67,7 @@ command(
     model="One model or run. It also reads imported chains. Default: every run's own.",
     limit="Chains for each run, test and behaviour. Default: 100, but 20 for resample.",
     tests=Arg("truncate, filler, delete or resample. Default: all that can run.", flag="--test"),
-    behaviours=Arg("Delete and resample this one's passages.", "NAME", "--behaviour"),
+    behaviours=Arg("Delete and resample this behaviour's passages.", "NAME", "--behaviour"),
     dtype="Default: the run's own.",
     server=Arg("A vLLM or llama.cpp server that holds the model.", "URL"),
     then="report",
@@ -87,7 +87,9 @@ command(
     "Predict the answer type from hidden states.",
     model=_MODEL,
     limit=_LIMIT,
-    all_layers=Arg("Default: the paper's four.", flag="--all-layers/--four-layers"),
+    all_layers=Arg(
+        "Probe every layer, or the paper's four (default).", flag="--all-layers/--four-layers"
+    ),
     then="steer",
 )
 
@@ -100,11 +102,11 @@ def _after_steering(result: ByRun[RunSteering]) -> str:
 command(
     "steer",
     Study.steer,
-    "Push a direction and scale heads, and see what the answers do.",
+    "Add a direction and scale heads, and measure how the answers change.",
     model=_MODEL,
     limit=_LIMIT,
-    condition="standard (default), or cot, which writes every chain anew.",
-    layer="The direction's. Default: the one with most SAS activity.",
+    condition="standard (default), or cot, which generates every chain again.",
+    layer="Where to add the direction. Default: the layer with most SAS activity.",
     strengths=Arg("A strength of the direction to try.", flag="--strength"),
     then=_after_steering,
 )

@@ -11,7 +11,7 @@ from typer import Argument, Context, Option, Typer
 from typer.core import TyperGroup
 
 from workbench.api.base import ReadOptions
-from workbench.api.study import Study
+from workbench.api.study import Study, view_of
 from workbench.cli.output import finish
 from workbench.errors import WorkbenchError, brief
 from workbench.results import Result
@@ -42,7 +42,7 @@ _GROUPS = {"": app}
 
 
 class Arg(NamedTuple):
-    """How the command line shows a parameter. A text alone is its help."""
+    """How the command line shows a parameter. A plain string stands for its help."""
 
     help: str = ""
     metavar: str | None = None
@@ -66,7 +66,7 @@ class Call:
 
 
 def group(name: str, help: str, *, lists: bool = False) -> None:
-    """One that `lists` runs its `list` when it is given no command."""
+    """Declare a group of commands. With `lists`, the group's name alone runs its `list`."""
     _GROUPS[name] = own = Typer(help=help, no_args_is_help=not lists)
     app.add_typer(own, name=name)
 
@@ -81,9 +81,6 @@ def group(name: str, help: str, *, lists: bool = False) -> None:
         own.callback(invoke_without_command=True)(default)
 
 
-group("import", "Bring in chains, ratings or evidence.")
-
-
 def command(
     words: str,
     method: Callable[..., Any],
@@ -91,15 +88,14 @@ def command(
     /,
     *,
     then: str | Callable[[Any], str] = "status",
-    view: str | None = None,
     calls: Callable[[Call], Result] = Call.run,
     takes_leftover: bool = False,
     **shown: Arg | str,
 ) -> None:
-    """`shown` names the method's parameters that the command has.
+    """Declare the command `words`. `shown` has the help of each parameter that it takes.
 
-    `then` is the command to suggest next, or gives it from the result. `view` is the command whose
-    tables print the result, by default this one. `calls` is for more than calling the method.
+    `then` is the command to suggest next, or a function that chooses it from the result. `calls`
+    replaces the plain call of the method, for a command that has to adjust its arguments.
     """
     args = {name: Arg(arg) if isinstance(arg, str) else arg for name, arg in shown.items()}
     known = {
@@ -119,7 +115,8 @@ def command(
             else:
                 call.options[name] = value
         result = calls(call)
-        finish(view or words, result, json, study, then if isinstance(then, str) else then(result))
+        wanted = then if isinstance(then, str) else then(result)
+        finish(view_of(method.__name__), result, json, study, wanted)
 
     parameters = [
         Parameter("context", Parameter.KEYWORD_ONLY, annotation=Context),

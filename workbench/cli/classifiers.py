@@ -30,10 +30,12 @@ command(
     Study.train,
     "Train a classifier for each behaviour.",
     encoder="A Hub name, a folder or `laptop`. Default: study.toml's.",
-    shared=Arg("One encoder for all behaviours, or one each.", flag="--shared/--separate"),
+    shared=Arg(
+        "Fine-tune one encoder for all behaviours, or one each.", flag="--shared/--separate"
+    ),
     folds="Cross-validation folds; 0 skips the scores.",
     only=Arg("Train these, and keep the current version's others.", "NAME..."),
-    with_judge=Arg("Learn from this model rater too.", "ANNOTATOR"),
+    with_judge=Arg("Also train on this model rater's labels.", "ANNOTATOR"),
     calls=_train,
     takes_leftover=True,
     then="label",
@@ -45,7 +47,7 @@ command(
     file="Chains to label. Default: the corpus.",
     output=Arg("Where that file's labels go.", "FILE"),
     dtype="auto (default), float32, bfloat16, float16 or int8.",
-    classifier=Arg("For a file: not the current one. DIR needs no study.", "VERSION|DIR"),
+    classifier=Arg("Label a file with another version. DIR needs no study.", "VERSION|DIR"),
     keep_columns="Write the file's own columns beside the labels.",
     **RAY,
     answers=ANSWERS,

@@ -29,7 +29,7 @@ def show(stage: str, result: Result, as_json: bool, study: Path) -> None:
 
 def finish(stage: str, result: Result, as_json: bool, study: Path, then: str) -> None:
     """Show the result, and suggest the command `then`, or what has to come before that."""
-    from workbench.api.next_step import next_step
+    from workbench.api.status import next_step
     from workbench.study.folder import StudyFolder
 
     show(stage, result, as_json, study)

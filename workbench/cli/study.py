@@ -63,7 +63,7 @@ command(
     Study.export,
     "Write a table to a file.",
     table="items, prompts, chains, sample, ratings, skips, evidence, verdicts, consensus, labels, "
-    "occurrences, candidates, contradicted, attention, probes, steering, contrasts, "
+    "occurrences, interventions, candidates, contradicted, attention, probes, steering, contrasts, "
     "steered-shares or paper",
     file=".csv, .tsv, .xlsx, .json, .jsonl or .parquet; no suffix for a `datasets` folder; .tex "
     "for paper",
@@ -74,8 +74,8 @@ command(
     "undo",
     Study.undo,
     "Withdraw an import, pull or draw. Undoing an undo restores it.",
-    number=Arg("From `history`. Default: the last.", "N"),
-    force="Even if it has ratings, or has been pushed.",
+    number=Arg("The entry's number in `history`. Default: the last.", "N"),
+    force="Undo it even if its chains are rated or its draw was pushed.",
     dry_run="Say what depends on it, and change nothing.",
 )
 
