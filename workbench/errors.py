@@ -9,7 +9,7 @@ class WorkbenchError(Exception):
 
 
 class Notice(str):
-    """A warning. It is its sentence, and code that needs more reads its `code` and `fields`.
+    """A warning: a string that also has a `code` and `fields`, so that no code parses its text.
 
     With fields, `text` is a literal that `str.format` fills, and a list becomes a `listing`.
     Fields whose names end in `run(s)` or `behaviour(s)` are shown by their names and titles.
@@ -32,7 +32,7 @@ class Notice(str):
 
 
 def renamed(warning: str, kind: str, names: Mapping[str, str]) -> str:
-    """With the `names` of its fields of that `kind`. One read back from a file has no fields."""
+    """Replace ids by `names` in the fields of that `kind`. A plain string is left as it is."""
     if not isinstance(warning, Notice):
         return warning
     changed = {

@@ -40,7 +40,7 @@ class Item(_OfItem):
 
 
 class Generation(TypedDict, total=False):
-    """What is known of a chain only if it was generated here, but for why it stopped."""
+    """The columns that only generated chains have. Imported ones may have `stop_reason`."""
 
     stop_reason: str | None
     """end, length or refused."""
@@ -234,12 +234,12 @@ class Label(TypedDict):
 
 
 class LabelNote(TypedDict):
-    """What a classifier has to say of a chain, beside its labels."""
+    """A classifier's evidence and out-of-distribution flags for one chain."""
 
     chain_id: str
     classifier: str
     unfamiliar: list[str]
-    """The ways in which the chain is unlike the rated ones."""
+    """The ways in which the chain is out of distribution."""
     evidence: list[Passage]
 
 

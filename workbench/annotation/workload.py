@@ -22,7 +22,7 @@ def chains_done(study: StudyFolder) -> Done:
 
 
 def workloads(team: Team, done: Done, rounds: Collection[int]) -> list[Workload]:
-    """Of those `rounds` that are in force."""
+    """One row for each annotator in each of `rounds`, which leaves out undone draws."""
     rows: list[Workload] = []
     skipped = {(each.round, each.annotator): each.skipped for each in team.projects}
     for plan in (each for each in team.plans if each.round in rounds):

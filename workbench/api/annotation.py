@@ -174,7 +174,7 @@ class AnnotationMethods(InFolder):
 
             study.agreement()["behaviours"]["bias"]["kappa"]
         """
-        from workbench.annotation.agreement import agreement
+        from workbench.annotation.agreement.summary import agreement
         from workbench.study.settings import override
 
         study = self._open()

@@ -22,9 +22,9 @@ from workbench.results.corpus import Generated
 from workbench.rows import Chain, Prompted, Provenance, RunSettings
 from workbench.study.chains.answers import REFUSED
 from workbench.study.chains.items import chat_for, items_to_ask
+from workbench.study.chains.runs import CHAT, run_settings
 from workbench.study.corpus.quality import generation_warnings
 from workbench.study.folder import StudyFolder
-from workbench.study.runs import CHAT, run_settings
 from workbench.study.settings import GenerateSettings, PromptSettings
 
 _TOKENS_OF_AN_ANSWER = 100

@@ -16,9 +16,9 @@ from workbench.inference.run_model import remember_folder, settings_to_load
 from workbench.results.corpus import Generated, GeneratedRun
 from workbench.rows import Chain, Prompted, RunSettings
 from workbench.study.chains.items import items_to_ask
+from workbench.study.chains.runs import CHAT, run_settings, settings_of
 from workbench.study.corpus.quality import generation_warnings
 from workbench.study.results.directions import save_direction
-from workbench.study.runs import CHAT, run_settings, settings_of
 from workbench.study.settings import GenerateSettings, ModelSettings
 from workbench.tasks import task_of
 

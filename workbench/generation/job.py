@@ -8,10 +8,9 @@ from workbench.generation.names import require_free_name
 from workbench.progress import notice, progress
 from workbench.results.corpus import GeneratedRun
 from workbench.rows import Chain, Prompted, Run
+from workbench.study.chains.runs import run_names, save_name, settings_of
 from workbench.study.folder import StudyFolder
 from workbench.study.provenance import note_run
-from workbench.study.run_names import run_names, save_name
-from workbench.study.runs import settings_of
 from workbench.tasks.multiple_choice import order_name
 
 _ENOUGH_TO_JUDGE = 20

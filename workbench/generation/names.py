@@ -2,10 +2,9 @@
 
 from workbench.errors import WorkbenchError, brief, choices
 from workbench.results.corpus import Runs
+from workbench.study.chains.runs import run_names, run_settings, save_name
 from workbench.study.corpus.breakdown import runs_named
 from workbench.study.folder import StudyFolder
-from workbench.study.run_names import run_names, save_name
-from workbench.study.runs import run_settings
 
 _LONGEST_NAME = 80
 

@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 from workbench.errors import WorkbenchError
 from workbench.rows import Run
+from workbench.study.chains.runs import prompt_of, run_id, settings_of
 from workbench.study.folder import StudyFolder
-from workbench.study.run_names import run_id
-from workbench.study.runs import prompt_of, settings_of
 from workbench.study.settings import GenerateSettings, PromptSettings, override
 
 

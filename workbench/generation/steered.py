@@ -12,9 +12,9 @@ from workbench.inference.language_model import LanguageModel
 from workbench.inference.run_model import whereabouts
 from workbench.inference.steering import Push
 from workbench.rows import Prompted, RunSettings
+from workbench.study.chains.runs import steered_runs
 from workbench.study.folder import StudyFolder
 from workbench.study.results.directions import Direction, load_direction
-from workbench.study.runs import steered_runs
 from workbench.study.settings import ModelSettings
 
 

@@ -6,8 +6,8 @@ from workbench.errors import WorkbenchError
 from workbench.inference.compute.hardware import pick_dtype, this_hardware
 from workbench.inference.language_model import LanguageModel
 from workbench.rows import Run
+from workbench.study.chains.runs import CHAT, prompt_of, settings_of
 from workbench.study.folder import StudyFolder
-from workbench.study.runs import CHAT, prompt_of, settings_of
 from workbench.study.settings import ModelSettings
 from workbench.study.storage.atomic import read_json, write_json
 

@@ -43,7 +43,7 @@ class Pushed(Result):
 class Recorded(Result):
     added: int
     replaced: int
-    """Answers in force that the new ones changed."""
+    """Current answers that the new ones replaced."""
     unchanged: int
 
 

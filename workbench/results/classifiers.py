@@ -9,7 +9,7 @@ from workbench.results.card import Card
 class Described(Card, Result):
     path: str
     stale: bool
-    """Whether it learnt from rows that have since been withdrawn."""
+    """Whether it was trained on rows that have since been withdrawn."""
 
 
 class Trained(Described):
@@ -82,7 +82,7 @@ class Contradicted(Result):
     classifier: str
     chains: int
     rows: list[Contradiction]
-    """The classifier's surest first."""
+    """The most confident predictions first."""
 
 
 class Labelling(Result):
@@ -93,6 +93,6 @@ class Labelling(Result):
     already_present: int
     truncated: int
     unfamiliar: int
-    """How many chains are unlike the rated ones."""
+    """How many chains are out of distribution."""
     dtype: str | None
     output: str | None

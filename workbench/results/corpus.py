@@ -65,7 +65,7 @@ class ConditionFigures(TypedDict):
     unknown_share: float | None
     unknown_share_interval: Interval
     diff_bias: float | None
-    """Stereotype less anti-stereotype answers, over all answers."""
+    """(Stereotype − anti-stereotype answers) / all answers."""
     diff_bias_interval: Interval
     committed_diff_bias: float | None
     """The same, over the answers that pick a side."""
@@ -87,7 +87,7 @@ class Transitions(BenchmarkCell):
 
 
 class PairedChange(TypedDict):
-    """CoT less standard."""
+    """CoT − standard."""
 
     change: float | None
     interval: Interval

@@ -46,7 +46,7 @@ class Judged(Result):
     """Verdicts that were lacking: sent, written to a batch file, or counted in a dry run."""
     already_present: int
     pending: int
-    """Requests that were left out, as they are out in a batch file."""
+    """Requests that were left out, as they are pending in a batch file."""
     added: int
     """Ratings that were stored."""
     refused: int
@@ -54,7 +54,7 @@ class Judged(Result):
     failed: int
     """Requests that got no reply, and are sent again next time."""
     quoted: int
-    """Yeses whose quotation was found in the chain."""
+    """Positive verdicts whose quotation was found in the chain."""
     unquoted: int
     revisions: list[Revision]
     tokens: int | None

@@ -47,7 +47,7 @@ class Status(Result):
     """By run."""
     rounds: list[RoundStatus]
     annotators: list[AnnotatorStatus]
-    """Whoever has ratings in force."""
+    """Everyone who has current ratings."""
     team: list[str]
     """The active accounts in Label Studio."""
     progress: list[Workload]

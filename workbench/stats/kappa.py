@@ -55,9 +55,9 @@ class Pairs:
         self.cells = counts[:, self._first, self._second].astype(float)
         self.sizes = self.cells.sum(0).astype(int)
         self.kappas = kappa_of(self.cells)
-        is_thin = self.sizes < FEWEST_SHARED
-        self.are_all_thin = bool(len(is_thin) and is_thin.all())
-        self.counted = ~is_thin | self.are_all_thin
+        is_small = self.sizes < FEWEST_SHARED
+        self.are_all_small = bool(len(is_small) and is_small.all())
+        self.counted = ~is_small | self.are_all_small
         self._in_mean = self.counted & ~np.isnan(self.kappas)
 
     @property

@@ -51,7 +51,7 @@ def column_key(header: str) -> str:
 
 
 def names_by_title(codebook: Codebook) -> dict[str, str]:
-    """The titles that may head a column of answers: those that can mean nothing else."""
+    """Behaviour names by title, for the titles that are unambiguous as column headers."""
     titles = [column_key(each.title) for each in codebook.behaviours]
     taken = {*RESERVED, *schemas.RATINGS.names, *LONG_FORM[0], *LONG_FORM[1], "id", "updated_at"}
     taken |= {name + suffix for name in codebook.names for suffix in ("", "_version")}
@@ -63,7 +63,7 @@ def names_by_title(codebook: Codebook) -> dict[str, str]:
 
 
 def require_usable(codebook: Codebook, path: Path, is_in_use: Callable[[str], bool]) -> None:
-    """A behaviour that an earlier release let a study use stays as it is."""
+    """Refuse clashing names and titles, unless the study already has ratings under them."""
     taken = RESERVED | {name + suffix for name in codebook.names for suffix in _SUFFIXES}
     first_with: dict[str, str] = {}
     for each in codebook.behaviours:

@@ -42,7 +42,7 @@ class StudyFolder:
         return self._history()
 
     def supposing(self, withdrawn: Collection[Step]) -> "StudyFolder":
-        """The study as it would be without these entries, to read from."""
+        """A view of the study as it would be without these entries, for reading."""
         other = copy(self)
         history = self.history.supposing(withdrawn)
         other._open_tables(lambda: history)
@@ -75,7 +75,7 @@ class StudyFolder:
         self.provenance = Table[rows.Provenance](tables / "provenance", schemas.PROVENANCE, history)
 
     def labels_of(self, chain_ids: set[str]) -> rows.Outdated | None:
-        """What an entry says to have these chains labelled again, if any has labels."""
+        """The record by which a history entry outdates these chains' labels, if there are any."""
         tables = (self.labels, self.label_notes, self.held_out)
         last = {t.path.name: int(shard.stem) for t in tables for shard in t.shards()[-1:]}
         return {"chains": sorted(chain_ids), "shards": last} if chain_ids and last else None

@@ -1,7 +1,7 @@
 """What came into the study, in order, and which of it is withdrawn.
 
 An entry is in the footer of the shard that it wrote, so one rename commits both. Nothing is ever
-erased: a shard is out of force while an entry that is itself in force withdraws it.
+erased: readers skip a shard for as long as a current entry withdraws it.
 """
 
 import json
@@ -37,7 +37,7 @@ class Step:
 
     @property
     def names(self) -> list[str]:
-        """Of the files that it read, without those whose rows it only carries."""
+        """The names of the files that it read, but not of those carried over from another entry."""
         return [file["name"] for file in self.entry["files"] if "options" not in file]
 
     def __str__(self) -> str:
@@ -47,12 +47,12 @@ class Step:
 @dataclass(frozen=True)
 class History:
     shards: list[Path]
-    """Of the logged tables. Those of generated chains belong to no step."""
+    """All shards of the logged tables. Those of generated chains belong to no step."""
     steps: list[Step]
 
     @cached_property
     def withdrawn_by(self) -> dict[str, Step]:
-        """By the id of each entry that is out of force."""
+        """For each withdrawn entry's id, the step that withdrew it."""
         found: dict[str, Step] = {}
         for step in reversed(self.steps):
             if step.entry["id"] not in found:
@@ -66,7 +66,7 @@ class History:
             if table in (None, step.table) and step.entry["id"] not in self.withdrawn_by
         ]
 
-    in_force = current  # ALIAS
+    latest_ratings = current  # ALIAS
 
     def withdrawn(self, table: str) -> list[Step]:
         return [s for s in self.steps if s.table == table and s.entry["id"] in self.withdrawn_by]
@@ -77,12 +77,12 @@ class History:
 
     @cached_property
     def withdrawn_chains(self) -> pa.Array:
-        """Their ratings, labels and places in draws are out of force with them."""
+        """The ids of withdrawn chains. Their ratings, labels and draws are withdrawn with them."""
         if gone := values_of((step.shard for step in self.withdrawn("chains")), "chain_id"):
             gone -= values_of(self.current_shards("chains"), "chain_id")
         return pa.array(gone, pa.string())
 
-    shards_in_force = current_shards  # ALIAS
+    current_shards = current_shards  # ALIAS
 
     def left_out(self, shard: Path) -> pa.Array:
         """The chains whose rows in a shard of another table do not count."""
@@ -95,7 +95,7 @@ class History:
         return pa.concat_arrays([self.withdrawn_chains, *outdated])
 
     def as_it_was(self, steps: int | None) -> "History":
-        """With so many steps; at None, before any release recorded them."""
+        """The history after `steps` steps. None means before any step was recorded."""
         kept = (
             [s for s in self.steps if s.entry["options"] is None]
             if steps is None
@@ -114,7 +114,7 @@ class History:
         files: Sequence[InputFile] = (),
         withdraws: Iterable[Step] = (),
     ) -> Entry:
-        """What a replaced entry had itself replaced stays withdrawn, and only an undo revives."""
+        """An import also withdraws what the entries that it replaces had withdrawn."""
         withdraws = list(withdraws)
         inherited = (each for step in withdraws for each in step.entry["withdraws"])
         ids = [*(inherited if command != "undo" else ()), *(s.entry["id"] for s in withdraws)]
@@ -131,7 +131,7 @@ class History:
 
 
 def given(options: Mapping[str, object]) -> dict[str, object]:
-    """Those that are set, as they will be read back."""
+    """The options that are set, as JSON will read them back."""
     return json.loads(
         json.dumps({name: value for name, value in options.items() if value}, default=int)
     )
@@ -167,6 +167,6 @@ def _footer(shard: Path) -> Entry | None:
 
 
 def classified(chain: Chain) -> int:
-    """Hashes what a classifier sees beside the chain's text. Good for this process alone."""
+    """Hashes what a classifier sees beside the chain's text. Valid in this process only."""
     answer = task_of(chain).answer_in(chain, "cot")
     return hash(repr([chain["context"], chain["question"], chain["options"], answer]))

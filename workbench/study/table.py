@@ -29,7 +29,7 @@ class Table(Generic[Row]):
     def __init__(
         self, path: Path, schema: pa.Schema, history: Callable[[], History] | None = None
     ) -> None:
-        """Its readers leave out what `history` has withdrawn."""
+        """Reading skips the rows that `history` has withdrawn."""
         self.path = path
         self.schema = schema
         self._history = history
@@ -40,7 +40,7 @@ class Table(Generic[Row]):
         return shards_in(self.path)
 
     def count(self, **equal: str) -> int:
-        """Here and below, keywords keep the rows in which those columns have those values."""
+        """Here and below, each keyword keeps only the rows where that column has that value."""
         return sum(
             batch.num_rows for batch in self.batches(list(equal) or self.schema.names[:1], **equal)
         )
@@ -133,6 +133,8 @@ def commit_as_computed(
 
 
 class Chains(Table[Chain]):
+    """The chains. What `import columns` added is merged into `extra` as they are read."""
+
     added: Table[AddedCells]
     _read_from: list[Path] | None = None
 

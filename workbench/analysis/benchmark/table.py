@@ -21,6 +21,7 @@ from workbench.results.corpus import (
     Transitions,
 )
 from workbench.rows import CONDITIONS, Chain
+from workbench.study.chains.runs import run_settings, synthetic_runs
 from workbench.study.corpus.breakdown import chains_by
 from workbench.study.corpus.quality import (
     chat_warnings,
@@ -29,7 +30,6 @@ from workbench.study.corpus.quality import (
     run_quality,
 )
 from workbench.study.folder import StudyFolder
-from workbench.study.runs import run_settings, synthetic_runs
 from workbench.tasks import task_of
 from workbench.tasks.task import option_in, outcome
 

@@ -15,11 +15,11 @@ from workbench.stats.audit import Part
 from workbench.stats.clustered import holm
 from workbench.stats.differences import cell_weights, share_difference, standardised
 from workbench.stats.prevalence import SMALLEST_EFFECTIVE_SIZE
+from workbench.study.chains.runs import run_id
 from workbench.study.corpus.quality import hidden_reasoning_warnings
 from workbench.study.corpus.trust import outdated_warnings
 from workbench.study.folder import StudyFolder
 from workbench.study.results.comparisons import Asked, remember
-from workbench.study.run_names import run_id
 
 
 def keep_for_report(study: StudyFolder, asked: Asked) -> None:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.errors import WorkbenchError, brief, choices
+from workbench.study.chains.runs import run_id, steered_runs
 from workbench.study.corpus.breakdown import (
     column_cells,
     column_values,
@@ -15,8 +16,6 @@ from workbench.study.corpus.breakdown import (
 )
 from workbench.study.folder import StudyFolder
 from workbench.study.results.comparisons import Asked
-from workbench.study.run_names import run_id
-from workbench.study.runs import steered_runs
 
 BY_RUN = (None, "model", "run")
 

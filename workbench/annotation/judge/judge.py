@@ -18,6 +18,7 @@ from workbench.annotation.judge.replies import Reply
 from workbench.errors import WorkbenchError
 from workbench.progress import progress
 from workbench.results.judge import Judged
+from workbench.study.chains.runs import run_id, settings_of
 from workbench.study.folder import StudyFolder
 from workbench.study.ratings.current import HUMAN, latest_ratings
 from workbench.study.ratings.draws import drawn_chains
@@ -31,8 +32,6 @@ from workbench.study.ratings.verdicts import (
     UNREADABLE,
     in_judging_order,
 )
-from workbench.study.run_names import run_id
-from workbench.study.runs import settings_of
 
 _CHARACTERS_A_TOKEN = 4
 

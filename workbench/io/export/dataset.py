@@ -11,11 +11,10 @@ from workbench.formats import markdown, run_origin
 from workbench.io.export.caveats import export_warnings
 from workbench.io.files.write import write_rows
 from workbench.io.files.written import is_as_written, recorded_digests, write_recorded
+from workbench.study.chains.runs import run_names, run_settings
 from workbench.study.classifiers.cards import current_card, learnt_definitions
 from workbench.study.folder import StudyFolder
 from workbench.study.ratings.current import latest_ratings, provenance
-from workbench.study.run_names import run_names
-from workbench.study.runs import run_settings
 from workbench.study.storage.parquet import Cells
 
 DATA_FILE = "data/train-00000-of-00001.parquet"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from workbench.analysis.benchmark.table import benchmark
 from workbench.analysis.prevalence.differences import compare
 from workbench.analysis.prevalence.shares import prevalence
-from workbench.annotation.agreement import agreement
+from workbench.annotation.agreement.summary import agreement
 from workbench.errors import Notice, WorkbenchError
 from workbench.presentation.context import Context
 from workbench.presentation.views.shares import is_known
@@ -14,15 +14,14 @@ from workbench.results.agreement import Agreement
 from workbench.results.card import Card
 from workbench.results.corpus import Benchmark
 from workbench.results.prevalence import Comparison, Prevalence
-from workbench.study.cards import current_card
-from workbench.study.comparisons import Asked, asked_comparisons, last_judge
+from workbench.study.chains.runs import steered_runs, synthetic_runs, with_names
+from workbench.study.classifiers.cards import current_card
+from workbench.study.classifiers.labels import labelled_count
 from workbench.study.corpus.stale import stale_result_warnings
 from workbench.study.corpus.trust import outdated_warnings
 from workbench.study.folder import StudyFolder
-from workbench.study.labels import labelled_count
-from workbench.study.ratings import current_ratings
-from workbench.study.run_names import with_names
-from workbench.study.runs import steered_runs, synthetic_runs
+from workbench.study.ratings.current import current_ratings
+from workbench.study.results.comparisons import Asked, asked_comparisons, last_judge
 
 
 @dataclass(frozen=True)

@@ -21,9 +21,9 @@ from workbench.presentation.views import (
 )
 from workbench.results.agreement import Agreement
 from workbench.results.internals import OfRun
+from workbench.study.chains.runs import with_names
 from workbench.study.results.candidates import last_discovery
 from workbench.study.results.saved import ATTENTION, PROBES, STEERING
-from workbench.study.run_names import with_names
 
 View = Callable[[Any, Context], Iterable[Block]]
 

@@ -20,7 +20,7 @@ from workbench.presentation.views import (
     team,
     versions,
 )
-from workbench.study.run_names import with_names
+from workbench.study.chains.runs import with_names
 
 VIEWS: dict[str, Callable[[Any, Context], Iterable[Block]]] = {
     "init": corpus.made,

@@ -33,7 +33,7 @@ from workbench.results.internals import (
     TokenView,
 )
 from workbench.rows import ANSWER_TYPES
-from workbench.study.run_names import run_id
+from workbench.study.chains.runs import run_id
 
 _CONTRASTED = {
     "sas_per_row": "SAS per row",

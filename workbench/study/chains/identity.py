@@ -66,7 +66,7 @@ def chain_id(chain: Chain) -> str:
 
 
 def _hashed_answer(chain: Chain, condition: str) -> Answer | None:
-    """An open answer hashes as it did when a file's whole numbers were all that we kept of it."""
+    """Earlier releases stored only whole-number open answers, and their ids must not change."""
     task = task_of(chain)
     answer = task.answer_in(chain, condition)
     if not isinstance(answer, str):

@@ -17,7 +17,7 @@ TEST = "test"
 def items_to_ask(
     study: StudyFolder, settings: GenerateSettings, orders: int
 ) -> tuple[list[Prompted], list[str]]:
-    """One item's samples and orders stand together. Also returns warnings."""
+    """The items to generate for, with each one's samples and orders adjacent; and warnings."""
     items = in_item_order(study.items.rows(), study.settings.seed)
     if not items:
         raise WorkbenchError("The study has no items yet. Add some: `workbench items bbq`.")
@@ -54,7 +54,7 @@ def _for_cost_alone(study: StudyFolder, datasets: set[str]) -> set[str]:
 
 
 def question_for(item: Item, settings: PromptSettings) -> str:
-    """The default instruction is worded for three options, and stands for each task's own."""
+    """The prompt. If the instruction is the default, the item's task words its own."""
     is_default = settings.instruction == PromptSettings.model_fields["instruction"].default
     return task_of(item).prompt(None if is_default else settings.instruction)
 

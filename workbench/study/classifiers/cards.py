@@ -35,7 +35,7 @@ def all_cards(study: StudyFolder) -> list[Card]:
 
 
 def next_version(study: StudyFolder) -> str:
-    """Never one that stored labels name, though its folder may have been deleted."""
+    """The next free number. Stored labels reserve theirs, even if its folder was deleted."""
     used = {*_versions(study), *study.labels.values("classifier")}
     used |= study.held_out.values("classifier")
     return f"v{max((int(version[1:]) for version in used), default=0) + 1}"
@@ -49,7 +49,7 @@ def current_card(study: StudyFolder) -> Card | None:
 
 
 def require_card(study: StudyFolder, version: str | None = None) -> Card:
-    """That version's, or the current one's."""
+    """The card of `version`, or of the current version."""
     if version is not None:
         if (name := f"v{version.removeprefix('v')}") not in _versions(study):
             raise WorkbenchError(
@@ -93,7 +93,7 @@ class Part:
     folder: Path
     card: Card
     behaviours: list[str]
-    """Those that the version takes from it."""
+    """The behaviours for which the version uses these models."""
 
     @property
     def columns(self) -> dict[str, int]:
@@ -136,7 +136,7 @@ def version_folder(study: StudyFolder, card: Card) -> Path:
 
 
 def up_to_date(study: StudyFolder, card: Card) -> list[str]:
-    """The behaviours that it learnt as the codebook defines them today."""
+    """The behaviours whose definitions have not changed since it was trained."""
     return [
         name
         for name, behaviour in card["behaviours"].items()
@@ -145,7 +145,7 @@ def up_to_date(study: StudyFolder, card: Card) -> list[str]:
 
 
 def learnt_definitions(study: StudyFolder, card: Card) -> dict[str, str]:
-    """What its labels mean. Cards of formats 1 and 2 hold a definition's version alone."""
+    """The definitions that it was trained on. Formats 1 and 2 saved only their versions."""
     current = up_to_date(study, card)
     todays = {
         each.name: each.definition for each in study.codebook.behaviours if each.name in current

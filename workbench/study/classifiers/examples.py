@@ -1,4 +1,4 @@
-"""The labels that a classifier learnt from, and what it made of them out of fold."""
+"""A classifier's training labels, and its out-of-fold predictions for them."""
 
 from pathlib import Path
 
@@ -50,7 +50,7 @@ def folds_of(part: Part) -> Folds | None:
 
 
 def beside_todays_labels(study: StudyFolder, card: Card) -> pd.DataFrame:
-    """Each out-of-fold prediction whose chain has a label, to the definition that was learnt."""
+    """Out-of-fold predictions joined to the current labels, where definitions are unchanged."""
     if not card["folds"]:
         raise WorkbenchError(
             f"Classifier {card['version']} was trained with --folds 0, so it has no out-of-fold "
@@ -68,7 +68,7 @@ def beside_todays_labels(study: StudyFolder, card: Card) -> pd.DataFrame:
 
 
 def contradicted(study: StudyFolder, card: Card) -> pd.DataFrame:
-    """The labels that the classifier disputes and nobody has ruled on, its surest first."""
+    """The labels that the classifier disputes and nobody has ruled on, most confident first."""
     rows = beside_todays_labels(study, card)
     ratings = current_ratings(study)[0]
     key = ["chain_id", "behaviour"]

@@ -20,7 +20,7 @@ from workbench.study.table import Table
 LONGER = "longer"
 OTHER_MODEL = "other_model"
 OTHER_WORDS = "other_words"
-"""The ways in which a chain can be unlike the rated ones."""
+"""The ways in which a chain can be out of distribution."""
 
 _LABEL_COLUMNS = ("chain_id", "behaviour", "probability", "label", "truncated")
 
@@ -77,7 +77,7 @@ def wide_labels(study: StudyFolder, card: Card) -> Iterator[dict[str, object]]:
 
 
 def unfamiliar_chains(study: StudyFolder, card: Card) -> dict[str, list[str]]:
-    """The labelled chains that are unlike the rated ones, each with how."""
+    """The labelled chains that are out of distribution, each with the reasons."""
     found: dict[str, list[str]] = {}
     for batch in study.labels.batches(["chain_id", "truncated"], classifier=card["version"]):
         cut = batch["chain_id"].filter(batch["truncated"])
@@ -102,7 +102,7 @@ def label_table(table: Table[Label], card: Card, column: str) -> pd.DataFrame:
 
 
 def occurring_behaviours(study: StudyFolder, card: Card) -> list[str]:
-    """Those that one passage can show. Earlier formats stored only a chain's highest."""
+    """The behaviours of passage scope. Earlier formats stored only a chain's best passage."""
     parts = parts_of(version_folder(study, card), card)
     names = {name for part in parts if not is_legacy(part.card) for name in part.behaviours}
     return [n for n, own in card["behaviours"].items() if n in names and own["scope"] == "passage"]

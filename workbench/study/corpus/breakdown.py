@@ -10,9 +10,9 @@ import pyarrow as pa
 from workbench.errors import WorkbenchError, brief, choices
 from workbench.rows import ANTI_STEREOTYPE, STEREOTYPE, Chain
 from workbench.study.chains.answers import CUT, answer_type, is_correct, own_cells, with_transitions
+from workbench.study.chains.runs import run_id, run_names
 from workbench.study.columns import column_key
 from workbench.study.folder import StudyFolder
-from workbench.study.run_names import run_id, run_names
 from workbench.tasks.open_answer import as_verdict
 
 NO_VALUE = "(none)"

@@ -21,12 +21,12 @@ from workbench.study.chains.answers import (
     answer_type,
 )
 from workbench.study.chains.identity import dataset_name
+from workbench.study.chains.runs import run_id
 from workbench.study.classifiers.cards import require_card
 from workbench.study.columns import column_key
 from workbench.study.corpus.breakdown import OUTCOMES, has_value, runs_named
 from workbench.study.corpus.text_matching import Pattern
 from workbench.study.folder import StudyFolder
-from workbench.study.run_names import run_id
 from workbench.study.storage import schemas
 
 _ARROWS = re.compile(r"\s*(?:->|→)\s*")

@@ -20,9 +20,8 @@ from workbench.study.chains.answers import (
     hidden_reasoning,
     own_cells,
 )
+from workbench.study.chains.runs import CHAT, run_names, run_settings
 from workbench.study.folder import StudyFolder
-from workbench.study.run_names import run_names
-from workbench.study.runs import CHAT, run_settings
 from workbench.tasks import TASK_COLUMNS
 
 _LOW_DIGIT_MASS = 0.5

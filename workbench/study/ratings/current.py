@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Mapping
 import numpy as np
 import pandas as pd
 
-from workbench.errors import WorkbenchError, brief, listing
+from workbench.errors import Notice, WorkbenchError, brief, listing
 from workbench.study.folder import StudyFolder
 from workbench.study.ratings.draws import drawn_chains
 from workbench.study.ratings.judge_versions import current_version, one_vote_a_judge, with_judges
@@ -34,7 +34,7 @@ def rater_name(written: str) -> str:
 
 
 def unnamed_rater(pool: str, number: int) -> str:
-    """Stands for each chain's vote of that number, whoever gave it."""
+    """A placeholder name for each chain's nth vote, where a file names no raters."""
     return f"{rater_name(pool)} (unnamed {number})"
 
 
@@ -55,22 +55,22 @@ def history(study: StudyFolder) -> pd.DataFrame:
 
 
 def countable(ratings: pd.DataFrame) -> pd.DataFrame:
-    """Those that may count, oldest first. A null value withdraws an answer."""
+    """The unflagged ratings, oldest first. A null value withdraws an earlier answer."""
     spellings = {name: rater_name(name) for name in ratings["annotator"].unique()}
     if any(name != spelt for name, spelt in spellings.items()):
         ratings = ratings.assign(annotator=ratings["annotator"].map(spellings).astype(str))
     ratings = ratings.sort_values(["rated_at", "round"], na_position="first")
-    # One annotation can arrive twice, say as CSV and then as JSON, which shows who edited it.
-    # The later account of it holds, and after that its latest state that is not flagged.
+    # One annotation can be imported twice, as CSV and then as JSON, which shows who edited it.
+    # Keep the later import of each state, and then the latest state that is not flagged.
     ratings = _last_of_each_annotation(ratings, ["source", "behaviour", "rated_at"])
     return _last_of_each_annotation(ratings[ratings["flag"].isna()], ["source", "behaviour"])
 
 
 def latest_ratings(study: StudyFolder) -> pd.DataFrame:
-    """Each annotator's latest answer, with `current` for whether it is to today's definition.
+    """Each annotator's latest answer, with `current` for whether its definition is current.
 
-    An answer to today's definition outranks a later one to another, as when someone goes back
-    to edit their pilot round.
+    An answer to the current definition outranks a later answer to an old one, as when someone
+    goes back to edit their pilot round.
     """
     ratings = history(study)
     current = ratings["version"] == ratings["behaviour"].map(study.codebook.versions.get)
@@ -88,20 +88,23 @@ def last_words(ratings: pd.DataFrame, key: list[str]) -> pd.DataFrame:
 
 
 def current_ratings(study: StudyFolder) -> tuple[pd.DataFrame, list[str]]:
-    """The votes and rulings on today's definitions, and a warning about the rest."""
+    """The votes and rulings on the current definitions, and a warning about the rest."""
     ratings = latest_ratings(study)
     outdated = ratings[~ratings["current"]]
     if outdated.empty:
         return ratings, []
-    return ratings[ratings["current"]], [
-        f"{len(outdated):,} ratings of {listing(outdated['behaviour'].unique())} answer a "
-        "definition that codebook.toml no longer holds, and are left out. Restore the "
-        "definition, or rate those chains again: `workbench sample --repeat ROUND`."
-    ]
+    text = (
+        "{count:,} ratings of {behaviours} answer a definition that codebook.toml no longer holds, "
+        "and are left out. Restore the definition, or rate those chains again: "
+        "`workbench sample --repeat ROUND`."
+    )
+    names = list(outdated["behaviour"].unique())
+    warning = Notice("outdated_ratings", text, count=len(outdated), behaviours=names)
+    return ratings[ratings["current"]], [warning]
 
 
 def votes_by_round(study: StudyFolder) -> pd.DataFrame:
-    """Each round's own votes, whatever came later. One with no round takes its chain's first."""
+    """The votes as they stood in each round. A vote with no round gets its chain's first."""
     votes = history(study)
     votes = votes[votes["role"] == VOTE]
     first_round = drawn_chains(study).groupby("chain_id")["round"].min().reindex(votes["chain_id"])
@@ -144,8 +147,8 @@ def consensus(ratings: pd.DataFrame, with_reviews: bool = False) -> pd.DataFrame
 def reference(ratings: pd.DataFrame, judges: Collection[str] = ()) -> pd.DataFrame:
     """The ratings that scores and corrected shares take for the truth.
 
-    Once a person has rated a behaviour, people's ratings alone are. Until then models' are, but
-    for those of the `judges` that are being measured.
+    Once a person has rated a behaviour, only people's ratings are used for it. Until then models'
+    ratings are used, except those of the `judges` that are being evaluated.
     """
     is_human = ratings["kind"] == HUMAN
     # A review only mends a label for training, so it is no rating of the behaviour.
@@ -163,14 +166,14 @@ def reference_labels(study: StudyFolder, judges: Collection[str] = ()) -> pd.Dat
 
 
 def find_judge(ratings: pd.DataFrame, asked: str) -> str:
-    """A model rater by its name, or a judge under the current codebook by its model's."""
+    """The model rater named `asked`, or the current version of the judge with that model."""
     models = ratings[ratings["kind"] == MODEL]
     if (name := rater_name(asked)) in set(models["annotator"]):
         return name
     if version := current_version(models, name):
         return version
     raise WorkbenchError(
-        f"No model rater named {brief(asked)} has ratings to today's definitions. The study's: "
+        f"No model rater named {brief(asked)} has ratings on the current definitions. Found: "
         f"{listing(sorted(models['annotator'].unique()))}. `workbench judge` makes one."
     )
 
@@ -188,7 +191,7 @@ def _last_of_each_annotation(ratings: pd.DataFrame, key: list[str]) -> pd.DataFr
 
 
 def current_evidence(study: StudyFolder, versions: Mapping[str, str] | None = None) -> pd.DataFrame:
-    """Each annotator's latest set of spans for a chain, to `versions` or today's definitions."""
+    """Each annotator's latest spans for a chain, under `versions` or the current definitions."""
     spans = study.evidence.frame()
     spans = spans[
         spans["version"] == spans["behaviour"].map((versions or study.codebook.versions).get)
@@ -197,4 +200,4 @@ def current_evidence(study: StudyFolder, versions: Mapping[str, str] | None = No
     return spans[(spans["marked_at"] == latest) & (spans["end"] > spans["start"])]
 
 
-in_force, evidence_in_force = latest_ratings, current_evidence  # ALIAS
+latest_ratings, current_evidence = latest_ratings, current_evidence  # ALIAS

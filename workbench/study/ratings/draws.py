@@ -11,7 +11,7 @@ from workbench.study.folder import StudyFolder
 from workbench.study.storage.shards import rows_of
 
 DECLARED = "declared"
-"""Drawn at random elsewhere, by the user's word."""
+"""A sample that the user drew at random elsewhere."""
 PROBABILITY_DESIGNS = ("stratified", "random", DECLARED)
 UNCERTAIN = "uncertain"
 SEARCH = "search"
@@ -65,9 +65,9 @@ def design_of(study: StudyFolder, chain_ids: pd.Index) -> Design:
 
 
 def estimate_probabilities(study: StudyFolder, rated: Collection[str] = ()) -> pd.Series:
-    """By drawn chain, the probability whose inverse is its weight in a corrected share.
+    """Each drawn chain's probability, whose inverse is its weight in a corrected share.
 
-    That of a `rated` chain allows for the drawn chains that are not.
+    For a `rated` chain it is adjusted for non-response.
     """
     chain_ids = pd.Index(sorted(study.frames.values("chain_id")))
     design = design_of(study, chain_ids)

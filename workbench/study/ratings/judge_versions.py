@@ -47,9 +47,9 @@ def with_judges(study: StudyFolder, ratings: pd.DataFrame) -> pd.DataFrame:
 
 
 def one_vote_a_judge(ratings: pd.DataFrame) -> pd.DataFrame:
-    """Of ratings `with_judges`, each judge's verdicts once, and under one name.
+    """Keep one verdict for each judge, chain and behaviour. Takes the result of `with_judges`.
 
-    An earlier prompt has a say on a behaviour only until the current one has been asked.
+    An earlier prompt's verdicts on a behaviour count only until the current prompt has some.
     """
     if ratings["judge"].isna().all():
         return ratings
@@ -64,7 +64,7 @@ def one_vote_a_judge(ratings: pd.DataFrame) -> pd.DataFrame:
 
 
 def current_version(ratings: pd.DataFrame, model: str) -> str | None:
-    """Of ratings `with_judges`, that judge's name under the current codebook."""
+    """The judge's name under the current codebook. Takes the result of `with_judges`."""
     own = _ranked(ratings[ratings["judge"] == model])
     if own.empty:
         return None
@@ -85,7 +85,7 @@ def _ranked(ratings: pd.DataFrame) -> pd.DataFrame:
 
 
 def _current_behaviours(study: StudyFolder, judges: Mapping[str, str]) -> dict[str, list[str]]:
-    """For each name whose prompts are known, the behaviours that it was asked as it is today."""
+    """For each name whose prompts are known, the behaviours whose prompt is still current."""
     if not judges:
         return {}
     today = prompt_hashes(study.codebook)

@@ -45,7 +45,7 @@ class Project:
     form: str | None = None
     """A hash of the form that it has."""
     has_marks: bool = False
-    """Whether that lets the annotator mark passages."""
+    """Whether the form lets the annotator mark passages."""
     is_review: bool = False
     """Whether it holds the labels that a classifier contradicts."""
 
@@ -54,7 +54,7 @@ class Project:
 class Team:
     url: str | None = None
     raters: int | None = None
-    """For the rounds to come."""
+    """How many annotators rate each chain in future rounds."""
     annotators: dict[str, Annotator] = field(default_factory=dict)
     plans: list[Plan] = field(default_factory=list)
     projects: list[Project] = field(default_factory=list)

@@ -12,9 +12,9 @@ GIVEN = "given"
 REFUSED = "refused"
 UNREADABLE = "unreadable"
 REQUESTED = "requested"
-"""It is out in a batch file."""
+"""The request was written to a batch file, and is pending."""
 RETURNED = "returned"
-"""Its batch came back without a reply to it, so it is no longer out."""
+"""Its batch came back without a reply to it, so it is no longer pending."""
 REPLIED = (GIVEN, REFUSED, UNREADABLE)
 _KEY = ["chain_id", "annotator", "behaviour"]
 
@@ -26,15 +26,15 @@ def replies(study: StudyFolder) -> pd.DataFrame:
 
 
 def quoted_by_judges(study: StudyFolder) -> pd.DataFrame:
-    """In the columns of evidence: the quotations behind yeses in force, if found in the chain."""
+    """The quotations behind current positive verdicts, as rows of the evidence table."""
     found = replies(study).dropna(subset="start").astype({"start": int, "end": int})
     ratings = current_ratings(study)[0]
-    yeses = ratings.loc[ratings["value"], [*_KEY, "rated_at"]].rename(
+    positives = ratings.loc[ratings["value"], [*_KEY, "rated_at"]].rename(
         columns={"rated_at": "marked_at"}
     )
-    return found.merge(yeses, on=_KEY)[study.evidence.schema.names]
+    return found.merge(positives, on=_KEY)[study.evidence.schema.names]
 
 
 def in_judging_order(chain_ids: Iterable[str], seed: int) -> list[str]:
-    """Any number from its start are a random sample, and a larger number adds only the rest."""
+    """A seeded shuffle, so that any first N are a random sample and a larger N extends it."""
     return sorted(chain_ids, key=lambda chain_id: derive_seed(seed, "judge", chain_id))

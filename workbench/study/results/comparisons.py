@@ -22,7 +22,7 @@ def asked_comparisons(study: StudyFolder) -> list[Asked]:
 
 
 def remember(study: StudyFolder, asked: Asked) -> None:
-    """In place of any earlier one of the same two sides, within the same columns."""
+    """Save a comparison, replacing any earlier one of the same sides and columns."""
     others = [each for each in asked_comparisons(study) if _subject(each) != _subject(asked)]
     write_json(_path(study), [each._asdict() for each in [*others, asked]])
 

@@ -26,7 +26,7 @@ def streamed_parquet(path: Path, **options: object) -> pq.ParquetFile:
 
 
 def joined(pieces: Iterable[pa.RecordBatch], most_rows: int) -> Iterator[pa.RecordBatch]:
-    """Batches that end with the piece that fills them, by rows or by bytes."""
+    """Concatenate pieces until a batch reaches `most_rows` or the limit in bytes."""
     held = []
     rows = size = 0
     for piece in pieces:

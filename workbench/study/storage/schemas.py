@@ -1,4 +1,4 @@
-"""The columns of each table in format 1. Changing one takes a new format and a migration."""
+"""Each table's columns in format 1. Changing them takes a new format; a new table does not."""
 
 import pyarrow as pa
 

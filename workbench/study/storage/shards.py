@@ -1,4 +1,4 @@
-"""The Parquet files of a table, whether or not they are in force."""
+"""The Parquet files of a table, withdrawn ones included."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -23,7 +23,7 @@ def shards_in(folder: Path) -> list[Path]:
 def batches_of(
     shards: Iterable[Path], columns: list[str] | None, size: int = 65_536
 ) -> Iterator[pa.RecordBatch]:
-    """Of at most `size` rows, and bounded in bytes even where a row group is not."""
+    """Batches of at most `size` rows, bounded in bytes even where a row group is not."""
     for shard in shards:
         with open_shard(shard) as file:
             is_wide = not _LONG_COLUMNS.isdisjoint(columns or file.schema_arrow.names)

@@ -1,9 +1,9 @@
-"""Sets each model rater against the people."""
+"""Scores each model rater against the people's labels."""
 
 import numpy as np
 import pandas as pd
 
-from workbench.annotation.diagnostics import answer_table
+from workbench.annotation.agreement.diagnostics import answer_table
 from workbench.results.agreement import Disagreement, JudgeScores
 from workbench.rows import Chain
 from workbench.stats.kappa import kappa_of
@@ -58,7 +58,7 @@ def _scores(
     scores = {name: _defined(value) for name, value in figures(cells.sum(0)).items()}
 
     def interval(name: str, among: list[int]) -> list[float] | None:
-        """Where the resamples never vary, Wilson's, with one observation a group."""
+        """The bootstrap interval, or Wilson's over groups where the resamples never vary."""
         share = scores[name]
         if share is None:
             return None
@@ -66,7 +66,7 @@ def _scores(
         return percentile_interval(figures(resamples)[name]) or list(wilson(share, size))
 
     answers = peers.reindex(own["chain_id"]).to_numpy(dtype=float)
-    # A person is left out of the majority that they are set against, and so is the judge's.
+    # Each person is compared with the majority of the others, and the judge with that same one.
     rest = np.where(np.isnan(answers), np.nan, others_majority(answers))
     return {
         "n": len(own),
@@ -86,7 +86,7 @@ def _scores(
 
 
 def _disagreements(rows: pd.DataFrame, chains: dict[str, Chain]) -> list[Disagreement]:
-    """The judge's surest first."""
+    """Ordered by the judge's confidence, highest first."""
     rows = rows.sort_values("probability", key=lambda chance: -(chance - 0.5).abs(), kind="stable")
     return [
         {

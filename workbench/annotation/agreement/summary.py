@@ -3,16 +3,16 @@
 import numpy as np
 import pandas as pd
 
-from workbench.annotation.diagnostics import (
+from workbench.annotation.agreement.diagnostics import (
     against_the_rest,
     answer_table,
     most_disputed,
     of_named_raters,
     trend,
 )
-from workbench.annotation.judges import against_people
+from workbench.annotation.agreement.judges import against_people
 from workbench.annotation.record import require_kind
-from workbench.errors import listing
+from workbench.errors import Notice, listing
 from workbench.results.agreement import Agreement, BehaviourAgreement
 from workbench.stats import reliability
 from workbench.stats.kappa import FEWEST_SHARED, Pairs, band, mean_of_defined
@@ -63,7 +63,7 @@ def agreement(study: StudyFolder, kind: str | None, min_kappa: float) -> Agreeme
             "which needs to know who gave each."
         )
     if kind in comparable and len(raters) - unnamed > 1:
-        warnings += _thin_warnings(behaviours, pairs) + _warnings(behaviours, min_kappa)
+        warnings += _overlap_warnings(behaviours, pairs) + _warnings(behaviours, min_kappa)
     elif kind not in comparable:
         warnings.append(
             "There is no κ yet: it needs two annotators of one kind who rated the same chains. "
@@ -136,38 +136,43 @@ def _intervals(
     }, percentile_interval(mean)
 
 
-def _thin_warnings(behaviours: dict[str, BehaviourAgreement], pairs: dict[str, Pairs]) -> list[str]:
+def _overlap_warnings(
+    behaviours: dict[str, BehaviourAgreement], pairs: dict[str, Pairs]
+) -> list[str]:
     left_out: dict[str, int] = {}
     for pair in (
         pair for each in behaviours.values() for pair in each["pairs"] if pair["left_out"]
     ):
         who = " & ".join(pair["annotators"])
         left_out[who] = max(pair["n"], left_out.get(who, 0))
-    warnings = []
+    warnings: list[str] = []
     if left_out:
         warnings.append(
             f"{len(left_out):,} pairs share too few chains, under {FEWEST_SHARED}, and are left "
             "out of the mean κ: "
             f"{listing((f'{who} ({size})' for who, size in left_out.items()), 6)}."
         )
-    if thin := [name for name, each in pairs.items() if each.are_all_thin]:
-        warnings.append(
-            f"Every pair shares under {FEWEST_SHARED} chains for {listing(thin)}, so Cohen's κ is "
+    if small := [name for name, each in pairs.items() if each.are_all_small]:
+        text = (
+            "Every pair shares under {fewest} chains for {behaviours}, so Cohen's κ is "
             "rough there. Krippendorff's α uses all the chains together."
         )
+        warnings.append(Notice("small_overlap", text, fewest=FEWEST_SHARED, behaviours=small))
     return warnings
 
 
 def _warnings(behaviours: dict[str, BehaviourAgreement], min_kappa: float) -> list[str]:
-    warnings = []
+    warnings: list[str] = []
     if undefined := [name for name, each in behaviours.items() if each["kappa"] is None]:
-        warnings.append(
-            f"κ is undefined for {listing(undefined)}, and left out of the mean: no pair's "
+        text = (
+            "κ is undefined for {behaviours}, and left out of the mean: no pair's "
             "shared answers vary. Rate more chains."
         )
+        warnings.append(Notice("undefined_kappa", text, behaviours=undefined))
     if low := [name for name, each in behaviours.items() if each["below_min_kappa"]]:
-        warnings.append(
-            f"κ is under {min_kappa} for {listing(low)}. Read the disputed chains together, "
+        text = (
+            "κ is under {least} for {behaviours}. Read the disputed chains together, "
             "sharpen the definition in codebook.toml, and run `workbench sample --repeat ROUND`."
         )
+        warnings.append(Notice("low_kappa", text, least=min_kappa, behaviours=low))
     return warnings

@@ -1,0 +1,1 @@
+"""Agreement among annotators, and between judges and people."""
