@@ -66,7 +66,7 @@ class History:
             if table in (None, step.table) and step.entry["id"] not in self.withdrawn_by
         ]
 
-    latest_ratings = current  # ALIAS
+    in_force = current  # ALIAS
 
     def withdrawn(self, table: str) -> list[Step]:
         return [s for s in self.steps if s.table == table and s.entry["id"] in self.withdrawn_by]
@@ -82,7 +82,7 @@ class History:
             gone -= values_of(self.current_shards("chains"), "chain_id")
         return pa.array(gone, pa.string())
 
-    current_shards = current_shards  # ALIAS
+    shards_in_force = current_shards  # ALIAS
 
     def left_out(self, shard: Path) -> pa.Array:
         """The chains whose rows in a shard of another table do not count."""

@@ -200,4 +200,4 @@ def current_evidence(study: StudyFolder, versions: Mapping[str, str] | None = No
     return spans[(spans["marked_at"] == latest) & (spans["end"] > spans["start"])]
 
 
-latest_ratings, current_evidence = latest_ratings, current_evidence  # ALIAS
+in_force, evidence_in_force = latest_ratings, current_evidence  # ALIAS
