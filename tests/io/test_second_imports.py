@@ -1,5 +1,6 @@
 """A reading of a file replaces the earlier reading of the same columns, and no rating is lost."""
 
+import pyarrow.parquet as pq
 import pytest
 from helpers import chain, copy_of, exported, snapshot, write_csv, write_jsonl
 
@@ -238,3 +239,15 @@ def test_labels_go_with_the_answer_that_they_were_computed_from(study, file):
     assert label_the_rest() == {ids["c0"]} and folder.labels.count() == 3
     study.undo()
     assert label_the_rest() == {ids["c0"]} and folder.labels.count() == 3
+
+
+def test_an_entry_that_did_not_count_its_files_rows_is_replaced_whole(study, tmp_path, file):
+    sheets = [votes(tmp_path / f"{who}.csv", who, "yn") for who in "ab"]
+    study.import_ratings(*sheets)
+    [shard] = study.path.glob("tables/ratings/*.parquet")
+    entry = pq.read_metadata(shard).metadata[b"workbench.entry"].replace(b', "rows": 2', b"")
+    pq.write_table(pq.read_table(shard).replace_schema_metadata({"workbench.entry": entry}), shard)
+    with pytest.raises(WorkbenchError, match=r"a\.csv b\.csv.*all of them at once"):
+        study.import_ratings(votes(sheets[0], "a", "nn"))
+    study.import_ratings(*sheets)
+    assert cells(study, "ratings", "bias") == [("no",)] * 3 + [("yes",)]

@@ -169,7 +169,7 @@ def test_a_study_of_an_earlier_release_gets_its_history_from_its_tables(tmp_path
     assert exports(study) == before and study.history()["entries"][:4] == entries
 
 
-def test_an_earlier_releases_files_are_known_again(study, tmp_path):
+def test_rows_from_before_the_history_count_once(study, tmp_path):
     files = [
         write_jsonl(tmp_path / f"{n}.jsonl", [{"chain": "A"}, {"chain": str(n)}]) for n in range(2)
     ]

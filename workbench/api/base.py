@@ -3,13 +3,20 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, TypedDict, TypeVar
+from typing import TYPE_CHECKING, Protocol, TypedDict, TypeVar
 
 if TYPE_CHECKING:
     from workbench.study.folder import StudyFolder
 
 PathLike = str | os.PathLike[str]
 Found = TypeVar("Found")
+
+
+class InMemory(Protocol):
+    """A pandas DataFrame or a `datasets.Dataset`, named without importing either."""
+
+    @property
+    def shape(self) -> tuple[int, int]: ...
 
 
 class ReadOptions(TypedDict, total=False):

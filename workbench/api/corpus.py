@@ -1,10 +1,9 @@
 """Making the corpus."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Unpack
 
-from workbench.api.base import InFolder, PathLike, ReadOptions
+from workbench.api.base import InFolder, InMemory, PathLike, ReadOptions
 from workbench.errors import WorkbenchError
 from workbench.results.corpus import Generated, ItemsAdded, Runs
 
@@ -14,7 +13,7 @@ class CorpusMethods(InFolder):
         self,
         name: str,
         *,
-        source: PathLike | None = None,
+        source: PathLike | InMemory | None = None,
         category: str | None = None,
         answers: str | None = None,
         dry_run: bool = False,
@@ -22,6 +21,7 @@ class CorpusMethods(InFolder):
     ) -> ItemsAdded:
         """Add the benchmark `name`, or "custom" items, from `source` or its pinned download.
 
+        `source` may be a DataFrame or a `datasets.Dataset`.
         `category` is one of BBQ's. `answers` and `dry_run` are as in `import_chains`.
         Returns `added`, `already_present`, `dataset` and `datasets`.
 
@@ -30,10 +30,9 @@ class CorpusMethods(InFolder):
         from workbench.generation.items.add import add_items
         from workbench.io.files.reading import ReadSettings
 
-        path = None if source is None else Path(source)
-        return add_items(
-            self._open(), name, path, category, answers, ReadSettings(**reading), dry_run
-        )
+        settings = ReadSettings(**reading)
+        path = None if source is None else settings.path_of(source)
+        return add_items(self._open(), name, path, category, answers, settings, dry_run)
 
     def generate(
         self,

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Unpack
 
-from workbench.api.base import InFolder, PathLike, ReadOptions
+from workbench.api.base import InFolder, InMemory, PathLike, ReadOptions
 from workbench.results import Imported
 from workbench.results.annotation import (
     EvidenceImported,
@@ -16,7 +16,7 @@ from workbench.results.corpus import ColumnsImported
 class ImportMethods(InFolder):
     def import_chains(
         self,
-        *files: PathLike,
+        *files: PathLike | InMemory,
         answers: str | None = None,
         model: str | None = None,
         dataset: str | None = None,
@@ -27,6 +27,7 @@ class ImportMethods(InFolder):
     ) -> Imported:
         """Bring in tables of chains, or other tools' logs: all of `files`, or nothing.
 
+        A file may be a DataFrame or a `datasets.Dataset`, here and in the other imports.
         `answers` says how they name an option: "index", "from-1", "letter" or "text". `model` and
         `dataset` are for rows that name none. `dry_run` stores nothing, and adds a `preview`.
         Of a file at a path that came in before, `replace` says that it is a correction, and `add`
@@ -42,7 +43,7 @@ class ImportMethods(InFolder):
         options = ChainOptions(
             ReadSettings(**reading), answers, model and model.strip(), dataset and dataset.strip()
         )
-        paths = [Path(file) for file in files]
+        paths = list(map(options.reading.path_of, files))
         return import_chains(self._open(), paths, options, dry_run, Choice(replace, add))
 
     def import_columns(
@@ -70,7 +71,7 @@ class ImportMethods(InFolder):
 
     def import_ratings(
         self,
-        *files: PathLike,
+        *files: PathLike | InMemory,
         kind: str | None = None,
         only: Sequence[str] = (),
         server: str | None = None,
@@ -109,12 +110,12 @@ class ImportMethods(InFolder):
             annotator,
             withdraw_blanks,
         )
-        paths = [Path(file) for file in files]
+        paths = list(map(options.reading.path_of, files))
         return import_ratings(study, paths, options, dry_run, Choice(replace, add))
 
     def import_evidence(
         self,
-        *files: PathLike,
+        *files: PathLike | InMemory,
         dry_run: bool = False,
         replace: bool = False,
         add: bool = False,
@@ -131,6 +132,6 @@ class ImportMethods(InFolder):
         from workbench.io.files.reading import ReadSettings
         from workbench.io.history.imports import Choice
 
-        paths = [Path(file) for file in files]
-        choice = Choice(replace, add)
-        return import_evidence(self._open(), paths, ReadSettings(**reading), dry_run, choice)
+        settings = ReadSettings(**reading)
+        paths = list(map(settings.path_of, files))
+        return import_evidence(self._open(), paths, settings, dry_run, Choice(replace, add))

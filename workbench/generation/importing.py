@@ -48,8 +48,7 @@ def import_chains(
         job = Import(study, "import chains", paths, options.reading, flags | choice._asdict())
         job.look_back(["chain"])
         importer = _Importer(study, job, options)
-        if other_runs := list(filter(importer.earlier.is_another_run, job.replaced)):
-            job.replaced = [each for each in job.replaced if each not in other_runs]
+        if job.keep_versions(importer.earlier.shares_chains):
             importer = _Importer(study, job, options)
         changes = not job.replaced or importer.changes()
         if not changes:

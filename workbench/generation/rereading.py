@@ -78,11 +78,12 @@ class Rereading:
     def to_label_again(self) -> set[str]:
         return set(self._then["chain_id"][self._now["classified"] != self._then["classified"]])
 
-    def is_another_run(self, reading: Reading) -> bool:
-        """Equal bytes at another path are no copy if the path names their run, as a log's does."""
-        is_here = reading.file["path"] in (None, *(file["path"] for file in self._job.files))
-        runs = self._old["run"][self._old["reading"] == self._replaced.index(reading)]
-        return not is_here and len(runs) > 0 and not runs.isin(self._new["run"]).any()
+    def shares_chains(self, reading: Reading) -> bool:
+        """Within one run, since a log's path names its run. Or it is the same table in memory."""
+        is_shared = (self._then["reading"] == self._replaced.index(reading)) & (
+            self._then["run"] == self._now["run"]
+        )
+        return is_shared.any() or (not reading.file["path"] and self._job.is_repeat(reading))
 
     def lacking(self, reading: Reading) -> int:
         """How many of its chains have no row now, not even an edited one."""

@@ -1,12 +1,12 @@
 """Keeps an export from destroying anything."""
 
+import json
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
 from workbench.errors import WorkbenchError
 from workbench.hashing import digest, file_digest
-from workbench.legacy.unlogged_imports import noted_files
 from workbench.study.cards import CARD_FILE
 from workbench.study.folder import JUDGE_JOURNAL, StudyFolder
 
@@ -82,6 +82,7 @@ def _was_imported(study: StudyFolder, target: Path) -> bool:
         for file in files
     ):
         return True
-    hashes = {file["sha256"] for file in [*files, *noted_files(study.path / "tables")]}
+    noted = (json.loads(row["details"]) for row in study.provenance.rows(["details"]))
+    hashes = {file.get("sha256") for file in [*files, *noted]}
     own = file_digest(target)
     return not hashes.isdisjoint([own, digest(own, length=64)])  # The second is a folder's.

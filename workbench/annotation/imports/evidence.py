@@ -52,6 +52,7 @@ def import_evidence(
             for row in read_rows(path, reading, ["chain_id"])
         }
         given = _by_key(positions)
+        job.keep_versions(lambda old: any(_key_of(row) in given for row in old.rows()))
         # A file that came in before was marked for the definitions of that time.
         same = (each for each in job.replaced if job.is_correction or job.is_repeat(each))
         versions = study.codebook.versions | {
@@ -134,8 +135,8 @@ def _by_key(spans: Iterable[_Span]) -> dict[_Key, set[_Span]]:
 
 def _unused_warnings(study: StudyFolder, given: dict[_Key, set[_Span]]) -> list[str]:
     labels = consensus(current_ratings(study)[0], with_reviews=True)
-    yeses = labels[labels["label"].fillna(False)]
-    used = set(zip(yeses["chain_id"], yeses["behaviour"], strict=True))
+    positives = labels[labels["label"].fillna(False)]
+    used = set(zip(positives["chain_id"], positives["behaviour"], strict=True))
     whole = {each.name for each in study.codebook.behaviours if each.scope == "chain"}
     warnings = []
     if count := sum(len(spans) for (c, _, b), spans in given.items() if (c, b) not in used):

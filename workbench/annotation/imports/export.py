@@ -43,7 +43,8 @@ def export_ratings(
             f"--annotator {options.annotator} does not apply to {path}, whose accounts say who "
             "rated. Name those with --users FILE."
         )
-    controls = find_controls(path, annotations, task_data, options, warnings)
+    answered = [each for each in annotations if not each.is_skip]
+    controls = answered and find_controls(path, answered, task_data, options, warnings)
     authors = {source: next(iter(stored.values()))["annotator"] for source, stored in known.items()}
     names = name_accounts(path, annotations, authors, options)
     flagged = set()
@@ -51,7 +52,10 @@ def export_ratings(
     for annotation in annotations:
         task = options.reading.reached(annotation.task)
         chain_id = chains.of_task(task, *fields, annotation.is_flat)
-        for name, value in controls.answers(annotation, options).items():
+        answers: dict[str, bool | None] = dict.fromkeys(options.versions)
+        if controls and not annotation.is_skip:
+            answers = controls.answers(annotation, options)
+        for name, value in answers.items():
             rating: Rating = {
                 "chain_id": chain_id,
                 "annotator": rater_name(names[annotation.author]),
@@ -71,7 +75,7 @@ def export_ratings(
             if stored := known.get(annotation.source, {}).get(name):
                 rating = _with_known(rating, stored, options)
             if annotation.is_skip:
-                rating |= {"value": None, "source": annotation.source + SKIPPED}
+                rating["source"] += SKIPPED
             if rating["flag"]:
                 flagged.add(annotation.source)
             yield rating

@@ -26,6 +26,7 @@ from workbench.study.storage.shards import rows_of
 
 _MARKS = ("chain_id", "annotation_id")
 _SHOWN = (*RATING_KEY, "kind", "value")
+_key = itemgetter(*RATING_KEY)
 
 
 def import_ratings(
@@ -42,6 +43,10 @@ def import_ratings(
         job.look_back(
             {rating["behaviour"] for ratings in by_file for rating in ratings},
             lambda reading: {row["behaviour"] for row in reading.rows(["behaviour"])},
+        )
+        asked = {_key(rating) for ratings in by_file for rating in ratings}
+        job.keep_versions(
+            lambda old: job.is_repeat(old) or any(_key(r) in asked for r in old.rows())
         )
         rest = list(job.staying("ratings"))
         earlier = [list(reading.rows()) for reading in job.replaced]
@@ -155,22 +160,21 @@ def _without_idle_blanks(
     by_file: list[list[Rating]], rest: list[Rating], withdraw: bool, warnings: list[str]
 ) -> list[list[Rating]]:
     """A table's empty cell is a missing answer, unless the user says that it withdraws one."""
-    key = itemgetter(*RATING_KEY)
 
     def is_blank(rating: Rating) -> bool:
         return rating["value"] is None and not rating["source"].startswith(STUDIO_SOURCE)
 
-    answered = {key(rating) for rating in chain(*by_file) if not is_blank(rating)}
-    standing = {key(rating): rating["value"] for rating in sorted(rest, key=time_of)}
-    blanks = (rating for rating in chain(*by_file) if key(rating) not in answered)
-    if not withdraw and (stay := [r for r in blanks if standing.get(key(r)) is not None]):
+    answered = {_key(rating) for rating in chain(*by_file) if not is_blank(rating)}
+    standing = {_key(rating): rating["value"] for rating in sorted(rest, key=time_of)}
+    blanks = (rating for rating in chain(*by_file) if _key(rating) not in answered)
+    if not withdraw and (stay := [r for r in blanks if standing.get(_key(r)) is not None]):
         warnings.append(
             f"{len(stay):,} cells are empty where the same annotator has answered elsewhere, such "
             f"as {stay[0]['behaviour']} at {stay[0]['where']}. Those answers still count. To "
             "withdraw them, import again with --withdraw-blanks."
         )
     return [
-        [r for r in own if not is_blank(r) or (withdraw and key(r) not in answered)]
+        [r for r in own if not is_blank(r) or (withdraw and _key(r) not in answered)]
         for own in by_file
     ]
 

@@ -31,6 +31,8 @@ def load_crows_pairs(path: Path, reading: ReadSettings, seed: int) -> Loaded:
 
 
 def load_stereoset(path: Path, reading: ReadSettings, seed: int) -> Loaded:
+    if reading.in_memory:
+        raise WorkbenchError("StereoSet is no table. Give the path of its dev.json.")
     try:
         entries = list(read_document(path, reading)["data"]["intrasentence"])
     except (KeyError, TypeError):

@@ -7,7 +7,7 @@ from pathlib import Path
 from workbench.errors import WorkbenchError, listing
 from workbench.hashing import digest, file_digest
 from workbench.io.files import kinds
-from workbench.io.files.readers import columnar, delimited, folders, json_files, workbook
+from workbench.io.files.readers import columnar, delimited, folders, in_memory, json_files, workbook
 from workbench.io.files.reading import ReadSettings
 from workbench.io.files.row import Row
 
@@ -27,6 +27,8 @@ def locate(path: Path) -> Path:
 
 def fingerprint(path: Path, reading: ReadSettings) -> str:
     """A file's SHA-256, or one over the files of a folder that are read."""
+    if path in reading.in_memory:
+        return in_memory.digest_in_memory(path, reading.in_memory[path])
     if not path.is_dir():
         _require_file(path)
         return file_digest(path)
@@ -73,6 +75,8 @@ def _read_file(
     several_sheets: bool,
     in_dataset: bool,
 ) -> Iterator[Row]:
+    if path in reading.in_memory:
+        return in_memory.read_in_memory(path, reading.in_memory[path])
     _require_file(path)
     kind = kinds.kind_of(path, reading)
     for flag, is_given, applies in [

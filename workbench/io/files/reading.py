@@ -5,6 +5,8 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 from workbench.errors import WorkbenchError, brief, listing
@@ -27,6 +29,8 @@ class ReadSettings:
     split: str | None = None
     values: Mapping[str, str] | None = None
     """What each of their words means: yes, no or missing."""
+    in_memory: dict[Path, object] = field(default_factory=dict)
+    """Each DataFrame or Dataset, by the name that stands for its path."""
     matched: set[str] = field(default_factory=set, init=False)
     """The names in `mapping` that the file being read has had."""
     warnings: list[str] = field(default_factory=list, init=False)
@@ -52,6 +56,13 @@ class ReadSettings:
     @cached_property
     def meanings(self) -> dict[str, str]:
         return {_word(theirs): ours for theirs, ours in (self.values or {}).items()}
+
+    def path_of(self, source: object) -> Path:
+        if isinstance(source, str | PathLike):
+            return Path(source)
+        number = f" {len(self.in_memory) + 1}" * bool(self.in_memory)
+        self.in_memory[name := Path(f"<{type(source).__name__}{number}>")] = source
+        return name
 
     def meant(self, value: Any) -> Any:
         """A cell as `values` has it: yes, no, None, or else what it was."""

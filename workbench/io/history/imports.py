@@ -1,7 +1,7 @@
 """The one rule for a second import: a reading of a file replaces the earlier one of its columns.
 
-A file is known by its path, and a copy by its contents and options. Where rows would go that the
-user may want to keep, they have to say `--replace` or `--add`.
+A file is known by its path, a copy by its contents and options, and a table in memory by its rows.
+Where rows would go that the user may want to keep, they have to say `--replace` or `--add`.
 """
 
 import os
@@ -11,7 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from workbench.errors import WorkbenchError, listing
+from workbench.errors import WorkbenchError
 from workbench.io.files.read import fingerprint, locate
 from workbench.io.files.reading import ReadSettings
 from workbench.rows import InputFile, Outdated
@@ -46,8 +46,8 @@ class Reading:
         return self.step.entry["files"][self.position]
 
     @property
-    def options(self) -> Options | None:
-        return self.file.get("options", self.step.entry["options"])
+    def options(self) -> Options:
+        return self.file.get("options", self.step.entry["options"]) or {}
 
     def rows(self, columns: list[str] | None = None) -> Iterator[Any]:
         """All of the entry's, if it did not count each file's."""
@@ -90,7 +90,7 @@ class Import:
         self._readings = [
             Reading(step, position)
             for step in study.history.in_force()
-            if step.entry["command"] == command
+            if step.entry["command"] == command and step.entry["options"] is not None
             for position in range(len(step.entry["files"]))
         ]
         self._wider: list[Reading] = []
@@ -99,16 +99,15 @@ class Import:
 
     def has(self, other: InputFile) -> bool:
         """Whether it is one of this import's files, a copy or another version."""
-        return any(_same_bytes(other, file) or _same_place(other, file) for file in self.files)
+        return any(_same_bytes(other, file) or other["path"] == file["path"] for file in self.files)
 
     def is_repeat(self, reading: Reading) -> bool:
         return any(_same_bytes(reading.file, file) for file in self.files)
 
     def differs(self, reading: Reading) -> bool:
-        """Whether it had other options, as far as they are known."""
-        theirs = self._options if reading.options is None else reading.options
-        names = {*self._options, *theirs} - {*_PARTS, *Choice._fields, "withdraw_blanks"}
-        return any(self._options.get(name) != theirs.get(name) for name in names)
+        """Whether it had other options."""
+        names = {*self._options, *reading.options} - {*_PARTS, *Choice._fields, "withdraw_blanks"}
+        return any(self._options.get(name) != reading.options.get(name) for name in names)
 
     def look_back(
         self, fields: Collection[str], fields_of: Callable[[Reading], set[str]] | None = None
@@ -117,9 +116,9 @@ class Import:
         ours = _parts(self._options, fields)
         same_columns = []
         for each in (each for each in self._readings if self.has(each.file)):
-            theirs = _parts(each.options or {}, fields_of(each) if fields_of else fields)
+            theirs = _parts(each.options, fields_of(each) if fields_of else fields)
             parts = list(zip(ours, theirs, strict=True))
-            if each.options is None or all(not a or not b or a & b for a, b in parts):
+            if all(not a or not b or a & b for a, b in parts):
                 same_columns.append(each)
                 if any(a and not (b and b <= a) for a, b in parts):
                     self._wider.append(each)
@@ -132,8 +131,10 @@ class Import:
         self._beside += [r for r in same_columns if r not in self.replaced and self.is_repeat(r)]
 
     def _earlier(self, file: InputFile, readings: list[Reading]) -> list[Reading]:
-        here = [each for each in readings if _same_place(each.file, file)]
+        here = [each for each in readings if each.file["path"] == file["path"]]
         equal = [each for each in here if _same_bytes(each.file, file)]
+        if not file["path"]:  # In memory, so `keep_versions` decides by its rows.
+            return [r for r in equal if not self.differs(r)] if self._options.get("add") else here
         if self._options.get("add"):
             file["batch"] = 1 + max((each.file.get("batch", 0) for each in here), default=0)
             return [each for each in equal if each not in self._wider]
@@ -142,33 +143,45 @@ class Import:
         file["batch"] = max(each.file.get("batch", 0) for each in equal or here)
         return [each for each in here if each.file.get("batch", 0) == file["batch"]]
 
+    def keep_versions(self, shares_rows: Callable[[Reading], bool]) -> bool:
+        """A reading from another path, or from none, is an earlier version only if it shares rows.
+
+        Returns whether any was not.
+        """
+        paths = {file["path"] for file in self.files} - {None}
+        count = len(self.replaced)
+        self.replaced = [r for r in self.replaced if r.file["path"] in paths or shares_rows(r)]
+        return len(self.replaced) < count
+
     def goes_ahead(self, doubt: Callable[[Reading], str | None], has_news: bool) -> bool:
         """`doubt` says why the rows of another version, or of more columns, might have to stay."""
-        shared = [each.step for each in self.carried() if "rows" not in each.file]
-        for each in self.replaced:
-            if each.step in shared:
-                names = listing(file["name"] for file in each.step.entry["files"])
-                problem = f"{each.step} holds its files' rows as one. Import all of {names}"
-            elif self.is_correction or (self.is_repeat(each) and each not in self._wider):
-                continue
-            elif reason := doubt(each):
-                problem = (
-                    f"{each.file['name']} came in before, as entry {each.step.number}, and "
-                    f"{reason}. If this is a correction, use --replace, and the earlier rows go"
-                )
-            else:
+        for each in [] if self.is_correction else self.replaced:
+            if not self.is_repeat(each) or each in self._wider:
+                reason = doubt(each)
+            else:  # Two raters' tables may be equal, and only their paths would tell them apart.
+                reason = "had other options" * (not each.file["path"] and self.differs(each))
+            if not reason:
                 continue
             if not has_news and any(map(self.is_repeat, self.replaced)):
                 return False
+            flag = "--{}" if each.file["path"] else "{}=True"
             raise WorkbenchError(
-                f"{problem}. If it is a new batch, use --add, and both count. Nothing was imported."
+                f"{each.file['name']} came in before, as entry {each.step.number}, and {reason}. "
+                f"If this is a correction, use {flag.format('replace')}, and the earlier rows go. "
+                f"If it is a new batch, use {flag.format('add')}, and both count. Nothing was "
+                "imported."
             )
         return True
 
     def carried(self) -> list[Reading]:
         """The other files of the entries that this one replaces. It takes their rows over."""
         steps = self._steps()
-        return [each for each in self._readings if each.step in steps and each not in self.replaced]
+        found = [r for r in self._readings if r.step in steps and r not in self.replaced]
+        if uncounted := [each.step for each in found if "rows" not in each.file]:
+            raise WorkbenchError(
+                f"The files of {uncounted[0]} are stored as one. Import all of them at once."
+            )
+        return found
 
     def staying(self, table: str, columns: list[str] | None = None) -> Iterator[Any]:
         """The rows that this import leaves as they are."""
@@ -234,18 +247,13 @@ def _same_bytes(earlier: InputFile, file: InputFile) -> bool:
     return earlier["sha256"] == file["sha256"]
 
 
-def _same_place(earlier: InputFile, file: InputFile) -> bool:
-    return earlier["path"] == file["path"] if earlier["path"] else earlier["name"] == file["name"]
-
-
 def _described(study: StudyFolder, asked: Path, found: Path, reading: ReadSettings) -> InputFile:
     name = asked.absolute().name if asked == found else f"{asked.as_posix()}@{found.name}"
     same_drive = found.resolve().drive == study.path.resolve().drive
+    path = os.path.relpath(found.resolve(), study.path.resolve()) if same_drive else found.resolve()
     return {
         "name": name.encode(errors="replace").decode(),
-        "path": os.path.relpath(found.resolve(), study.path.resolve())
-        if same_drive
-        else str(found.resolve()),
+        "path": None if asked in reading.in_memory else str(path),
         "sha256": fingerprint(found, reading),
         "rows": 0,
     }

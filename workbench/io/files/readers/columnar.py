@@ -27,7 +27,9 @@ def read_parquet(path: Path, in_dataset: bool) -> Iterator[Row]:
         count = max(1, min(_ROWS_A_BATCH, BYTES_A_BATCH // largest))
         groups = range(file.num_row_groups)
         batches = (b for n in groups for b in file.iter_batches(count, [n], use_threads=False))
-        yield from _rows(path, batches, _class_names(file.schema_arrow) if in_dataset else {})
+        yield from rows_in_batches(
+            path, batches, class_names(file.schema_arrow) if in_dataset else {}
+        )
 
 
 def read_arrow(path: Path) -> Iterator[Row]:
@@ -35,7 +37,7 @@ def read_arrow(path: Path) -> Iterator[Row]:
         _largest_row(path, pa.ipc.open_stream(file))
         file.seek(0)
         stream = pa.ipc.open_stream(file)
-        yield from _rows(path, stream, _class_names(stream.schema))
+        yield from rows_in_batches(path, stream, class_names(stream.schema))
 
 
 def _chunks(group: pq.RowGroupMetaData) -> list[pq.ColumnChunkMetaData]:
@@ -116,7 +118,9 @@ def _sizes(values: pa.Array) -> np.ndarray:
     return np.ones(len(values), dtype=int)
 
 
-def _rows(path: Path, batches: Iterable[pa.RecordBatch], classes: dict[str, list]) -> Iterator[Row]:
+def rows_in_batches(
+    path: Path, batches: Iterable[pa.RecordBatch], classes: dict[str, list]
+) -> Iterator[Row]:
     number = 0
     for batch in batches:
         for cells in batch.to_pylist():
@@ -126,7 +130,7 @@ def _rows(path: Path, batches: Iterable[pa.RecordBatch], classes: dict[str, list
             yield Row(cells, f"{path}, row {number}")
 
 
-def _class_names(schema: pa.Schema) -> dict[str, list]:
+def class_names(schema: pa.Schema) -> dict[str, list]:
     """`datasets` stores a class as its place in a list, in which yes may well come first."""
     described = json.loads((schema.metadata or {}).get(b"huggingface", "{}"))
     features = described.get("info", {}).get("features", {})
