@@ -13,10 +13,10 @@ from workbench.io.chains.records import ChainOptions, is_export, read_chains, ro
 from workbench.io.history.imports import Choice, Import, Reading
 from workbench.results import DryRun, Imported
 from workbench.rows import Chain
-from workbench.study.answers import UNANSWERED, transition
-from workbench.study.draws import drawn_chains
+from workbench.study.chains.answers import UNANSWERED, transition
+from workbench.study.chains.identity import CONTENT_ID, DESCRIPTIVE_COLUMNS, description
 from workbench.study.folder import StudyFolder
-from workbench.study.identity import CONTENT_ID, DESCRIPTIVE_COLUMNS, description
+from workbench.study.ratings.draws import drawn_chains
 from workbench.study.run_names import run_names
 from workbench.study.storage.scratch import Scratch
 from workbench.tasks import is_unchecked

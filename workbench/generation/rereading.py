@@ -12,11 +12,11 @@ import pandas as pd
 
 from workbench.io.history.imports import Import, Reading
 from workbench.rows import Chain, own_cells, with_own_cells
-from workbench.study import identity
-from workbench.study.answers import answer_in
+from workbench.study.chains import identity
+from workbench.study.chains.answers import answer_in
+from workbench.study.chains.identity import CONTENT_ID
 from workbench.study.folder import StudyFolder
 from workbench.study.history import classified
-from workbench.study.identity import CONTENT_ID
 from workbench.study.storage import schemas
 from workbench.study.storage.shards import rows_of, values_of
 
@@ -147,7 +147,7 @@ def _withdrawn_but_used(study: StudyFolder, job: Import) -> Iterator[Chain]:
     history = study.history
     steps = [s for s in history.withdrawn("chains") if any(map(job.has, s.entry["files"]))]
     if steps and (gone := set(history.withdrawn_chains.to_pylist())):
-        used = joined(*map(history.shards_in_force, ("ratings", "evidence", "frames")))
+        used = joined(*map(history.current_shards, ("ratings", "evidence", "frames")))
         wanted = gone & values_of(used, "chain_id")
         for chain in rows_of(step.shard for step in reversed(steps) if wanted):
             if chain["chain_id"] in wanted:

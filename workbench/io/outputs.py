@@ -7,7 +7,7 @@ from pathlib import Path
 
 from workbench.errors import WorkbenchError
 from workbench.hashing import digest, file_digest
-from workbench.study.cards import CARD_FILE
+from workbench.study.classifiers.cards import CARD_FILE
 from workbench.study.folder import JUDGE_JOURNAL, StudyFolder
 
 _OWN = {

@@ -17,11 +17,16 @@ from workbench.io.history.imports import Choice, Import, Reading
 from workbench.results import DryRun
 from workbench.results.annotation import EvidenceImported
 from workbench.rows import Evidence
-from workbench.study.answers import FINAL_RESPONSE, own_cells
+from workbench.study.chains.answers import FINAL_RESPONSE, own_cells
 from workbench.study.columns import column_key, names_by_title
-from workbench.study.evidence import EVIDENCE_KEY, evidence_in_force
 from workbench.study.folder import StudyFolder
-from workbench.study.ratings import consensus, current_ratings, rater_name
+from workbench.study.ratings.current import (
+    EVIDENCE_KEY,
+    consensus,
+    current_evidence,
+    current_ratings,
+    rater_name,
+)
 
 
 class _Span(NamedTuple):
@@ -58,7 +63,7 @@ def import_evidence(
         versions = study.codebook.versions | {
             row["behaviour"]: row["version"] for each in same for row in each.rows()
         }
-        current = evidence_in_force(study, versions)
+        current = current_evidence(study, versions)
         known = _by_key(map(_Span._make, current[list(_Span._fields)].to_numpy()))
         changed = [key for key in given if given[key] != known.get(key)]
         spans = [span for key in changed for span in sorted(given[key])]

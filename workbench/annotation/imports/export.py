@@ -12,7 +12,7 @@ from workbench.errors import listing
 from workbench.io.files.row import Row
 from workbench.rows import Rating
 from workbench.study.columns import column_key
-from workbench.study.ratings import HUMAN, SKIPPED, VOTE, rater_name
+from workbench.study.ratings.current import HUMAN, SKIPPED, VOTE, rater_name
 
 Known = dict[str, dict[str, Rating]]
 """The study's latest row for each annotation and behaviour."""

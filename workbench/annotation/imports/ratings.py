@@ -21,7 +21,13 @@ from workbench.results import DryRun
 from workbench.results.annotation import RatingsImported
 from workbench.rows import Rating
 from workbench.study.folder import StudyFolder
-from workbench.study.ratings import RATING_KEY, SKIPPED, STUDIO_SOURCE, current_ratings, provenance
+from workbench.study.ratings.current import (
+    RATING_KEY,
+    SKIPPED,
+    STUDIO_SOURCE,
+    current_ratings,
+    provenance,
+)
 from workbench.study.storage.shards import rows_of
 
 _MARKS = ("chain_id", "annotation_id")
@@ -102,7 +108,7 @@ def _read(
     chains = ChainIndex(study)
     known: Known = {}
     # An earlier reading of these files still names the accounts, unless they are named anew.
-    steps = study.history.in_force("ratings") if options.server or options.emails else []
+    steps = study.history.current("ratings") if options.server or options.emails else []
     renamed = {step.shard for step in steps if any(map(job.has, step.entry["files"]))}
     shards = (shard for shard in study.ratings.shards() if shard not in renamed)
     _remember(known, rows_of(shards))

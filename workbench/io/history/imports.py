@@ -89,7 +89,7 @@ class Import:
         self._command = command
         self._readings = [
             Reading(step, position)
-            for step in study.history.in_force()
+            for step in study.history.current()
             if step.entry["command"] == command and step.entry["options"] is not None
             for position in range(len(step.entry["files"]))
         ]
@@ -186,7 +186,7 @@ class Import:
     def staying(self, table: str, columns: list[str] | None = None) -> Iterator[Any]:
         """The rows that this import leaves as they are."""
         going = {step.shard for step in self._steps()}
-        shards = self._study.history.shards_in_force(table)
+        shards = self._study.history.current_shards(table)
         yield from rows_of((shard for shard in shards if shard not in going), columns)
         for each in self.carried():
             yield from each.rows(columns)
