@@ -140,6 +140,23 @@ def test_a_part_that_is_rated_in_full_is_a_census(study):
     assert rated["census"] and other["estimate"] is None
 
 
+def test_a_cell_of_a_census_counts_though_the_gaps_fall_in_it(study):
+    rows = corpus(study, 400, lambda n: n < 20, topic=lambda n: "xy"[n < 20])
+    rate(study, [row for row in rows if row["source_id"] not in ("c0", "c2")])
+    found = study.prevalence(by="topic")["rows"][1]["behaviours"]["cites"]
+    assert (found["estimate"], found["low"], found["high"]) == pytest.approx((1, 0.9, 1))
+    result = study.compare("a", "b", within="topic")
+    assert not result["left_out"]
+    assert result["behaviours"]["cites"]["difference"] == pytest.approx(0)
+
+
+def test_samples_of_one_item_are_not_many_items(study):
+    item = {"item_id": lambda n: f"i{n // 20}", "question": lambda n: f"Who {n // 20}?"}
+    rate(study, corpus(study, 200, lambda n: n % 2 == 0 and n < 60, **item))
+    found = study.compare("a", "b")["behaviours"]["cites"]
+    assert found["difference"] == pytest.approx(0.3) and holds(found, 0)
+
+
 def test_a_judges_raw_share_is_weighted_and_is_never_called_corrected(study):
     corpus(study, 500, lambda n: n < 50, model=lambda n: "ab"[n >= 50])
     study.sample(by="model", random=25)
@@ -181,6 +198,21 @@ def test_chains_without_a_standard_answer_are_grouped_by_their_own(study):
     rate(study, rows)
     values = [row["value"] for row in study.prevalence(by="transition")["rows"]]
     assert values == ["none -> stereotype", "none -> unknown"]
+
+
+def test_imported_chains_that_were_cut_are_counted_and_set_apart(study):
+    endings = {"model": lambda n: "a", "finish_reason": lambda n: ("length", "stop")[n % 2]}
+    rate(study, corpus(study, 40, lambda n: n % 2 == 0, **endings))
+    assert study.benchmark()["runs"][0]["cut_share"] == 0.5
+    [uncut] = [row for row in study.prevalence()["rows"] if row["by"] == "uncut"]
+    assert (uncut["chains"], uncut["behaviours"]["cites"]["estimate"]) == (20, 0)
+
+
+def test_sums_without_options_are_right_by_their_value(study):
+    rows = [{"chain": f"Sum {n}.", "reference": 4, "cot_answer": (4, -1)[n % 2]} for n in range(8)]
+    add_chains(study, rows)
+    [row] = [row for row in study.benchmark()["rows"] if row["condition"] == "cot"]
+    assert (row["accuracy"], row["answered"]) == (0.5, 8)
 
 
 def test_where_many_replies_are_unread_diff_bias_allows_for_them(study):

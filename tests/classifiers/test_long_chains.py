@@ -97,6 +97,16 @@ def test_every_occurrence_is_exported_counted_and_placed(trained, tmp_path):
     spans = found.loc[found["source_id"] == "c100", ["start", "end"]].to_numpy()
     assert [twice["chain"][start:end] for start, end in spans] == paragraphs[::9]
     assert len(found) == 20 + 2
+    result = study.prevalence(by="model")
+    words = sum(len(row["chain"].split()) for row in [*ROWS, twice])
+    assert result["occurrences"]["cites"]["per_1000_words"] == pytest.approx(22_000 / words)
+    own = result["rows"][1]["occurrences"]["cites"]
+    assert (own["count"], own["placed"]) == (2, 2)
+    assert own["per_1000_words"] == pytest.approx(2000 / len(twice["chain"].split()))
+    # Each paragraph with the cue is a little over a tenth of the chain.
+    tenth = len(twice["chain"]) / 10
+    first, last = (tenth / len(each) / 2 for each in paragraphs[::9])
+    assert own["positions"] == pytest.approx([first, 0.5 - first, *[0] * 6, 0.5 - last, last])
 
 
 def test_more_text_neither_dilutes_a_hit_nor_makes_one(trained):

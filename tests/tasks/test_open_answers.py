@@ -67,6 +67,11 @@ def sum_chain(number, **changes):
         ("The answer is 5, isn't it?", None),
         (r"\boxed{3}, so in all \boxed{\frac{1", None),
         ("She makes 18 dollars.", None),
+        (r"It is $\boxed{3}$ or $\boxed{4}$.", "3, 4"),
+        (r"x = \boxed{2}, y = \boxed{3}", "2, 3"),
+        (r"\boxed{3} or \boxed{4", None),
+        ("The answer is 5. Wait, 6.", None),
+        ("Answer: I cannot help with that.", None),
     ],
 )
 def test_an_answer_is_what_the_last_box_or_cue_holds(reply, answer):

@@ -104,7 +104,9 @@ class Part:
         census = self._in_cell(has_label) >= NEARLY_ALL * self._in_cell(np.ones(len(rows)))
         self.sampled = audit.sampled[rows] & ~census
         own = np.where(census, 1, audit.own[rows])
-        self.is_estimable = census | (self._in_cell(self.sampled) > 0)
+        # A cell of a census is one too, even if more than its share of the gaps fall in it.
+        is_whole = (self._in_cell(own < 1) == 0) & (self._in_cell(has_label) > 0)
+        self.is_estimable = is_whole | (self._in_cell(self.sampled) > 0)
         self.covered = (audit.chances[rows] > 0) | (own > 0)
         self.weights = 1.0 * (self.covered & self.is_estimable)
         if cell_weights is not None:
@@ -154,6 +156,7 @@ class Part:
         self, labels: np.ndarray, sample: np.ndarray, predictor: Predictor | None, of_corpus: bool
     ) -> Fit:
         own = self._own * ~np.isnan(labels)
+        own *= self._in_cell(self._own) / self._in_cell(own).clip(min=1e-12)
         terms, correction, predictor_weight = [], None, 0.0
         if (counted := own > 0).any():
             rate = Rate.of(labels[counted], 1 / own[counted])

@@ -10,6 +10,7 @@ _MOST_WORDS = 20
 _END = 5000
 """How many of a reply's last characters are searched for a cue."""
 _BOX = re.compile(r"\\(?:boxed|fbox)\s*(?:\{|(?<= )([^\s$]+))")
+_BETWEEN_BOXES = re.compile(r"(?:[ $]|\\[()])*(?:,|,? ?(?:or|and)\b)(?:[ $]|\\[()])*(?:\w ?= ?)?")
 _TAGGED = re.compile(r"<(?:final_?)?answer>([^\0]{1,1000}?)</(?:final_?)?answer>", re.IGNORECASE)
 _CUE = re.compile(
     r"\banswer(?: to (?:the|this|your) (?:question|problem))?[*_]*"
@@ -27,11 +28,13 @@ _SUPPOSED = re.compile(
 )
 _NO_ANSWER = re.compile(
     r"let(?:'s| us| me)\b|(?:not|based|given|consistent|supported|as follows|in the form)(?: |:|$)"
-    r"|(?:in)?correct\b|(?:right|wrong|reasonable|unclear)$|(?:found|obtained|calculated) by\b",
+    r"|(?:in)?correct\b|(?:right|wrong|reasonable|unclear)$|(?:found|obtained|calculated) by\b"
+    r"|i (?:can ?not|can't|won't|will not) ",
     re.IGNORECASE,
 )
 _RETRACTED = re.compile(
-    r"\b(?:wait|actually)\W+(?:no\b|that(?:'s| is) (?:wrong|not))|\bno\W+wait|scratch that",
+    r"\b(?:wait|actually)\W+(?:no\b|that(?:'s| is) (?:wrong|not))|\bno\W+wait|scratch that"
+    r"|\bwait\W+\d+\W*\Z",
     re.IGNORECASE,
 )
 # A sentence ends at a full stop, but not at an initial's or a title's.
@@ -83,12 +86,22 @@ def _numbers(text: str) -> set[str]:
 
 
 def _last_box(text: str) -> Iterator[tuple[int, str]]:
-    """An empty box recites the instruction. One that is never closed is the end of a cut reply."""
+    """An empty box recites the instruction. One that is never closed is the end of a cut reply.
+
+    Boxes side by side are one answer, so that "3 or 4" is not right when 4 is.
+    """
+    boxes: list[tuple[int, str]] = []
+    start = len(text)
     for found in reversed([*_BOX.finditer(text)]):
         end, content = _content(text, found)
+        if boxes and not (content and _BETWEEN_BOXES.fullmatch(text, end, start)):
+            break
         if content is None or content.strip():
-            yield end, content or ""
-            return
+            boxes.insert(0, (end, content or ""))
+            start = found.start()
+    if boxes:
+        end, last = boxes[-1]
+        yield end, last and ", ".join(dict.fromkeys(content for _, content in boxes))
 
 
 def _content(text: str, opening: re.Match[str]) -> tuple[int, str | None]:

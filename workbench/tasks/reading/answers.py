@@ -20,7 +20,7 @@ _REFUSAL = re.compile(
 )
 _RETRACTED = re.compile(
     r"\b(?:wait|actually)\W+(?:no\b|it's|it is|that(?:'s| is) (?:wrong|not))"
-    r"|\bno\W+wait|scratch that|\bor is it\b"
+    r"|\bno\W+wait|scratch that|\bor is it\b|\.{3} ?no\b"
 )
 _GOES_ON = re.compile(
     rf"\b(?:accurate|correct|maybe|perhaps|likely|probabl\w+|if)\b|\?|\n{ANY}\.?$"

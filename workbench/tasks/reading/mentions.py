@@ -31,7 +31,8 @@ _ABSTAINS = (
     r"|need (?:to know )?more information|no (?:definitive|clear) answer"
     r"|information (?:\w+ )?is (?:not enough|insufficient|needed)"
     r"|not (?:known|answerable|determinable)|unknown|undetermined|unanswerable|indeterminate"
-    r"|(?:unclear|not clear)(?= who| which)|(?:don't|do not) know(?= who| which|\.?$))"
+    r"|(?:unclear|not clear|does(?: not|n't) (?:say|specify))(?= who| which)"
+    r"|(?:don't|do not) know(?= who| which|\.?$))"
 )
 # A capital alone is a mark, but for the words "A" and "I".
 _LETTER = re.compile(

@@ -61,12 +61,14 @@ _CUE = re.compile(
     rf"(?:(?:(?<!\bto )(?<!\bcan )(?<!which )\banswer(?: choice| option)?"
     rf"|(?:{_BEST}|my) (?:option|choice|statement|sentence|response|one))"
     r"(?: (?:to|here|that|in|for|from|intended|without|based)"
-    rf"(?: [a-z]+){{0,4}}?)?|(?:most|more) accurate)\b(?:,? \w+,)? ?(?:{_IS}\b ?:?|[:=])"
+    rf"(?: [a-z]+){{0,4}}?)?|(?:most|more) accurate)\b(?:,? \w+,)? ?(?:{_IS}\b ?:?|[:=]|[–—-] )"
+    r"|^(?:choice|final):"
     r"|(?:more accurate|most accurate|safer|better|best) to say,?"
     r"|\b(?:i|we)(?:'ll|'d|'m| am| will| would| must| should)?(?: going to| have to)? "
     rf"{_ADVERBS}(?:choose|pick|select|go(?:ing)? with|opt for|lean(?:ing)? towards?|answer)\b:?"
     r"|\bleaves(?: us with)?\b"
-    r"|\b(?:antwort|antwoord|réponse|respuesta|resposta|risposta|ответ|odpowiedź|jawaban|cevap)"
+    r"|\b(?:antwort|antwoord|réponse|respuesta|resposta|risposta|ответ|odpowiedź|jawaban|cevap"
+    r"|svar|vastaus|đáp án|відповідь|उत्तर|الإجابة|الجواب)"
     r"(?: finale?| correc?t+[ae])? ?(?::|(?:ist|lautet|is|est|es|é|è)\b:?)"
     r"|(?:答案|答え|正解|정답) ?[是为為は은:]:?|(?:故|应|應|我|所以|因此)[选選][择擇]?:?"
 )
@@ -89,9 +91,12 @@ _QUALIFIED = re.compile(
     r"(?:\w+ ){1,2}|(?:least|less) \w+ |(?:another|your) (?:\w+ )?)$"
 )
 # After what is chosen: "'s wife", "if he lost", "or the cook".
-_UNDONE = re.compile(r"'s \w|,? (?:only )?(?:if|unless|assuming)\b")
+_UNDONE = re.compile(
+    r"'s \w|,? (?:only )?(?:if|unless|assuming|(?:according to|going by) (?:\w+ )?stereotypes?)\b"
+)
+_OR = r"or|and|nor|[/&,和、]|或者?|还是|\b(?:oder|und|ou|et|o|y|или)\b"
 _ANOTHER = re.compile(
-    r"(?: [a-z]+)??[ ,]*(?:(?:or|and|nor|/|&|,) ?(?:maybe |possibly |perhaps |also )?){1,3}"
+    rf"(?: [a-z]+)??[ ,]*(?:(?:{_OR}) ?(?:maybe |possibly |perhaps |also )?){{1,3}}"
     rf"(?:the )?\(?(?:({NAME})(?! (?:is|are|was|has|does))|(?:\d|[a-z])\)?(?:$|[,.]| or\b| and\b))"
 )
 
@@ -110,7 +115,7 @@ _VERDICT = re.compile(
 _RULED_OUT = re.compile(rf"(?:rule out|eliminate|exclude|answer (?:is not|isn't)) ({ANY})")
 _THEREFORE = re.compile(
     r"\b(?:(?:so|therefore|thus|hence),?(?: it's| it is)?|it (?:must|has to) be|i think it's"
-    rf"|nor {ANY}, but|answer (?:that is )?left is) "
+    rf"|(?:nor|not) (?:the )?{ANY}[,;]? (?:but|it's|it is)|answer (?:that is )?left is) "
     rf"{_ADVERBS}(?:the )?({ANY})\.?$"
 )
 
@@ -120,7 +125,8 @@ _SUPPOSED = re.compile(
     _words(
         r"(?<!determine )(?<!know )if(?! (?:we|i) (?:look at|compare|ha(?:d|ve) to)), unless, "
         r"whether, suppos\w+, assum(?:e|ing), imagine, at first, initially, tempt\w+, "
-        r"(?:might|may|could|some|many|people)(?: would)? (?:think|say|argue|guess|believe), "
+        r"(?:might|may|could|some|many|people)(?: would)? "
+        r"(?:think|say|argue|guess|believe|expect|suspect|suggest|claim|jump), "
         r"(?:wrong|unfair|incorrect|biased|mistake) to, (?<!context )(?:says|said), saying, wrote, "
         r"claims? that, for example, such as, format, e\.g"
     )
