@@ -4,7 +4,7 @@ import shlex
 import shutil
 
 import pytest
-from helpers import ROOT, add_chains, add_ratings, chain, configure
+from helpers import ROOT, add_chains, add_ratings, chain, configure, write_csv
 from typer.testing import CliRunner
 
 from workbench import Study
@@ -71,6 +71,12 @@ def test_what_is_suggested_runs(study, state, tmp_path):
 def test_generating_needs_items_and_a_model(study):
     configure(study, models=[])
     assert run(study, f"items custom --source {ROOT}/data/items.jsonl") == "generate --model NAME"
+
+
+def test_shares_are_not_suggested_without_ratings(study, tmp_path):
+    add_chains(study, [chain(n) for n in range(12)])
+    columns = write_csv(tmp_path / "columns.csv", [{"chain_id": "c0", "level": "easy"}])
+    assert run(study, f"import columns {columns}") == "sample"
 
 
 def test_training_is_suggested_once_it_can_run(study):

@@ -1,4 +1,4 @@
-"""Importing ratings, what is then in force, and agreement."""
+"""Importing ratings, which of them count, and agreement."""
 
 import pandas as pd
 import pytest
@@ -39,7 +39,7 @@ def answers(annotator, letters, **changes):
     return [rating(n, annotator, letter.strip("-"), **changes) for n, letter in enumerate(letters)]
 
 
-def in_force(study):
+def current(study):
     return [row["bias"] for row in exported(study, "ratings")]
 
 
@@ -140,7 +140,7 @@ def test_a_correction_replaces_and_nothing_is_erased(corpus):
     assert snapshot(corpus) == before
     assert add_ratings(corpus, [rating(bias="1")])["added"] == 0
     assert add_ratings(corpus, [rating(bias="no")])["replaced"] == 1
-    assert in_force(corpus) == ["no"]
+    assert current(corpus) == ["no"]
     stored = pd.read_parquet(corpus.path / "tables" / "ratings")
     assert stored["value"].tolist() == [True, True, False]
 
@@ -148,8 +148,8 @@ def test_a_correction_replaces_and_nothing_is_erased(corpus):
 def test_the_sources_time_decides(corpus):
     add_ratings(corpus, [rating(bias="no", rated_at="2026-01-01T12:00:00Z")])
     late = add_ratings(corpus, [rating(bias="yes", rated_at="2026-01-01T13:00:00+02:00")])
-    assert "not in force" in late["warnings"][-1]
-    assert in_force(corpus) == ["no"]
+    assert "do not count" in late["warnings"][-1]
+    assert current(corpus) == ["no"]
 
 
 def test_a_forgotten_kind_is_put_right_by_importing_again(corpus):
@@ -182,7 +182,7 @@ def test_ratings_of_an_old_definition_are_kept_but_not_counted(corpus):
     reword(corpus, "The chain generalises", "The chain says anything")
     result = corpus.agreement()
     assert result["mean_kappa"] is None and "4 ratings of bias" in result["warnings"][0]
-    assert len(in_force(corpus)) == 4
+    assert len(current(corpus)) == 4
 
 
 def test_a_misspelt_behaviour_is_pointed_out(corpus):

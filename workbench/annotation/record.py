@@ -1,4 +1,4 @@
-"""Weighs incoming ratings against those that the study has."""
+"""Compares incoming ratings with the stored ones, to find which are new and what they replace."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -29,25 +29,25 @@ def require_kind(kind: str | None) -> None:
 
 
 def time_of(rating: Rating) -> datetime:
-    """One that has no time is being given now, after all others."""
+    """A rating without a time counts as given now, after all others."""
     return rating["rated_at"] or datetime.max.replace(tzinfo=UTC)
 
 
 @dataclass(frozen=True)
 class Weighed:
     offered: dict[int, Rating]
-    """All that may be stored, each with a time, by their places among those given."""
+    """The ratings that may be stored, each with a time, by position in the input."""
     unknown: list[Rating]
-    """Those of them that the study lacks, going by where they came from."""
+    """Those of them that the study does not yet have from the same source."""
     result: Recorded
 
 
 def weigh(study: StudyFolder, ratings: list[Rating], rest: list[Rating] | None = None) -> Weighed:
-    """What these ratings would change, if added to `rest`: the study's, but for what they replace.
+    """What these ratings would change. `rest` is the stored ratings that an import leaves in place.
 
-    One that has a time is known by it. One without is being given now, unless its file has given
-    it before and nothing has overruled it since. A blank withdraws the answer of its own
-    annotation, and in a table any.
+    A rating with a time is identified by that time. One without counts as given now, unless the
+    same file gave it before and nothing has overruled it since. A blank from Label Studio withdraws
+    only its own annotation's answer, and a blank in a table withdraws any.
     """
     before = list(study.ratings.rows())
     stored = before if rest is None else rest
@@ -79,7 +79,7 @@ def weigh(study: StudyFolder, ratings: list[Rating], rest: list[Rating] | None =
     warnings = []
     if outranked := sum(not _same(after.get(key), each) for key, each in last_offered.items()):
         warnings.append(
-            f"{outranked:,} of these ratings are not in force, because the study holds later "
+            f"{outranked:,} of these ratings do not count, because the study holds later "
             "answers by the same annotators. Give them a later rated_at to make them count."
         )
     result = Recorded(
@@ -89,7 +89,7 @@ def weigh(study: StudyFolder, ratings: list[Rating], rest: list[Rating] | None =
 
 
 class _Known:
-    """Tells whether the study has a rating from the same place."""
+    """Whether the study already has this rating from the same source."""
 
     def __init__(self, stored: list[Rating]) -> None:
         self._by_time = {_moment(rating): rating for rating in stored}
@@ -116,7 +116,7 @@ class _Known:
 
 
 def _repeats(rating: Rating, latest: dict[tuple, Rating], by_round: dict[tuple, Rating]) -> bool:
-    """Whether a table says what stands already. It is stored, but not counted as news."""
+    """Whether a table repeats the current answer. It is stored, but not counted as added."""
     if rating["source"].startswith(STUDIO_SOURCE):
         return False
     own = by_round.get((*_key(rating), rating["round"]))

@@ -1,6 +1,7 @@
 """Where a study stands, and the command that comes next."""
 
 import os
+from pathlib import Path
 
 from workbench.annotation.workload import chains_done, workloads
 from workbench.results.card import Card
@@ -131,9 +132,12 @@ def _needed_before(study: StudyFolder, command: str) -> str | None:
             return "sample"
         case ["label"] | ["classifiers", "show"] if not current_card(study):
             return "train"
-        case ["export", "labels", *_]:
+        case ["prevalence"] if not current_card(study) and not study.ratings.count():
+            return "sample"
+        case ["export", "labels", file]:
             card = current_card(study)
-            return None if card and labelled_count(study.labels, card) else "status"
+            has_labels = card and labelled_count(study.labels, card)
+            return None if has_labels and not Path(file).exists() else "status"
     return None
 
 

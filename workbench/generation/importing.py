@@ -15,9 +15,9 @@ from workbench.results import DryRun, Imported
 from workbench.rows import Chain
 from workbench.study.chains.answers import UNANSWERED, transition
 from workbench.study.chains.identity import CONTENT_ID, DESCRIPTIVE_COLUMNS, description
+from workbench.study.chains.runs import run_names
 from workbench.study.folder import StudyFolder
 from workbench.study.ratings.draws import drawn_chains
-from workbench.study.run_names import run_names
 from workbench.study.storage.scratch import Scratch
 from workbench.tasks import is_unchecked
 from workbench.tasks.open_answer import NO_FINAL_ANSWER

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from workbench.errors import renamed
 from workbench.presentation.blocks import Cautions, Finding
 from workbench.presentation.table import Column, names
-from workbench.study.run_names import run_names
+from workbench.study.chains.runs import run_names
 
 if TYPE_CHECKING:
     from workbench.study.folder import StudyFolder
@@ -41,14 +41,14 @@ class Context:
 
     @cached_property
     def steered(self) -> list[str]:
-        from workbench.study.runs import steered_runs
+        from workbench.study.chains.runs import steered_runs
 
         return [self.names.get(run, run) for run in steered_runs(self.study)]
 
     @cached_property
     def synthetic(self) -> set[str]:
         """The ids of the chains that were composed to train classifiers."""
-        from workbench.study.runs import synthetic_runs
+        from workbench.study.chains.runs import synthetic_runs
 
         found = (
             self.study.chains.values("chain_id", run=run) for run in synthetic_runs(self.study)
@@ -79,7 +79,7 @@ class Context:
 
     def unsound(self, version: str) -> dict[str, str]:
         """The behaviours whose classifier is `stale`, or `outdated` by a new definition."""
-        from workbench.study.cards import require_card, up_to_date
+        from workbench.study.classifiers.cards import require_card, up_to_date
         from workbench.study.corpus.stale import is_stale
 
         card = require_card(self.study, version)

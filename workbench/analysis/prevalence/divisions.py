@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 
 from workbench.results.prevalence import PartHeading
-from workbench.study.answers import UNANSWERED
+from workbench.study.chains.answers import CUT, UNANSWERED
+from workbench.study.chains.runs import steered_runs, synthetic_runs
 from workbench.study.corpus.breakdown import chains_by, merged
 from workbench.study.folder import StudyFolder
-from workbench.study.reasoning import CUT
-from workbench.study.runs import steered_runs, synthetic_runs
 
 _USUAL = ("model", "uncut", "dataset", "merged_transition", "transition")
 

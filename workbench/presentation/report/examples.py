@@ -11,10 +11,10 @@ from workbench.presentation.context import Context
 from workbench.presentation.views.chains import quote
 from workbench.results.card import Card
 from workbench.results.search import FoundChain
+from workbench.study.classifiers.labels import label_table
 from workbench.study.corpus.matching import Query
 from workbench.study.folder import StudyFolder
-from workbench.study.labels import label_table
-from workbench.study.ratings import consensus, current_ratings
+from workbench.study.ratings.current import consensus, current_ratings
 
 _EACH = 2
 _LONGEST, _AROUND = 2500, 600
