@@ -69,3 +69,9 @@ def test_items_and_mistakes(study):
         study.import_chains(pd.DataFrame([chain(0), chain(1, cot_answer=7)]))
     with pytest.raises(WorkbenchError, match=r"found <list>"):
         study.import_chains(ROWS)
+
+
+def test_a_frame_adds_columns(study):
+    add_chains(study, ROWS)
+    study.import_columns(pd.DataFrame({"chain_id": ["c0", "c1"], "level": ["easy", "hard"]}))
+    assert [row["level"] for row in exported(study, "chains")] == ["easy", "hard", None]

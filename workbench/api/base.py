@@ -26,9 +26,9 @@ class ReadOptions(TypedDict, total=False):
     """Our name for each of your columns or dotted paths, or "ignore"."""
     encoding: str | None
     sheets: Sequence[str]
-    """Of a workbook."""
+    """The sheets to read from a workbook."""
     split: str | None
-    """Of a `datasets` dataset."""
+    """The split to read from a `datasets` dataset."""
     values: Mapping[str, str] | None
     """What each of your words for an answer means: "yes", "no" or "missing"."""
 

@@ -1,4 +1,4 @@
-"""Making the corpus."""
+"""Adding items, generating chains and naming runs."""
 
 from collections.abc import Sequence
 from typing import Unpack
@@ -51,20 +51,22 @@ class CorpusMethods(InFolder):
         name: str | None = None,
         datasets: Sequence[str] | None = None,
     ) -> Generated:
-        """Get both answers and the chain from `model`, for each item that lacks them.
+        """Generate the chain and both answers with `model`, for each item that lacks them.
 
-        `limit` takes the first items in a seeded order. `max_new_tokens` and `dtype` are part of
-        the run. `steer` names a saved direction to add at `strength`, with `held_out` on the items
-        that it never met. `server` is the URL of a vLLM or llama.cpp server. `ray` is "local",
-        "auto" or a cluster's address, with so many `workers`. With `chat`, `server` is any OpenAI-
-        compatible chat API. `name` names the run, and as `model` it goes on with that run.
-        `datasets` takes only their items.
+        `limit` takes the first items in a seeded order, and `datasets` only the items of those
+        datasets. `max_new_tokens` and `dtype` are part of the run's identity. `name` names the run;
+        pass that name as `model` to resume it. `steer` names a saved direction to add at
+        `strength`, and `held_out` restricts that to the items that the direction was not fitted on.
+        `server` is the URL of a vLLM or llama.cpp server or, with `chat`, of any OpenAI-compatible
+        chat API. `ray` is "local", "auto" or a cluster's address, and `workers` its number of
+        workers.
+
         Returns `runs`, each with `run`, `name`, `model`, `device`, `dtype`, `added` and
         `already_present`.
 
             study.generate(model="HuggingFaceTB/SmolLM2-135M-Instruct", limit=20)["runs"]
         """
-        from workbench.generation.request import Placement, Request
+        from workbench.generation.request import Options, Placement, Request
 
         if server and (steer or ray or workers):
             raise WorkbenchError(
@@ -72,8 +74,8 @@ class CorpusMethods(InFolder):
                 "--ray."
             )
         study = self._open()
-        options = {"limit": limit, "max_new_tokens": max_new_tokens, "dtype": dtype}
-        request = Request(study, model and str(model), name, {**options, "datasets": datasets})
+        options = Options(limit, max_new_tokens, dtype, datasets)
+        request = Request(study, model and str(model), name, options)
         if chat:
             from workbench.generation.chat import generate_by_chat
 
@@ -87,7 +89,7 @@ class CorpusMethods(InFolder):
         return generate(request, steering, Placement(server, ray, workers))
 
     def runs(self) -> Runs:
-        """Every run that has chains.
+        """List the runs that have chains.
 
         Returns `runs`, each with its `run`, `name`, `model`, `chains`, `datasets` and `settings`.
 
@@ -98,9 +100,9 @@ class CorpusMethods(InFolder):
         return list_runs(self._open())
 
     def rename_run(self, run: str, name: str) -> Runs:
-        """Give a `run` the `name` that tables and plots show, and that `model` then takes.
+        """Give a `run` a `name`, which tables and plots show and `model` arguments accept.
 
-        Returns what `runs` does.
+        Returns the keys of `runs`.
 
             study.rename_run("text-davinci-003", "davinci")["runs"]
         """

@@ -1,4 +1,4 @@
-"""Bringing in outside work."""
+"""Importing chains, columns, ratings and evidence."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,10 +6,7 @@ from typing import Unpack
 
 from workbench.api.base import InFolder, InMemory, PathLike, ReadOptions
 from workbench.results import Imported
-from workbench.results.annotation import (
-    EvidenceImported,
-    RatingsImported,
-)
+from workbench.results.annotation import EvidenceImported, RatingsImported
 from workbench.results.corpus import ColumnsImported
 
 
@@ -25,13 +22,15 @@ class ImportMethods(InFolder):
         add: bool = False,
         **reading: Unpack[ReadOptions],
     ) -> Imported:
-        """Bring in tables of chains, or other tools' logs: all of `files`, or nothing.
+        """Import tables of chains, or other tools' logs. If any of `files` fails, none is stored.
 
-        A file may be a DataFrame or a `datasets.Dataset`, here and in the other imports.
-        `answers` says how they name an option: "index", "from-1", "letter" or "text". `model` and
-        `dataset` are for rows that name none. `dry_run` stores nothing, and adds a `preview`.
-        Of a file at a path that came in before, `replace` says that it is a correction, and `add`
-        that it is a new batch. Returns `added` and `already_present`.
+        A file may be a DataFrame or a `datasets.Dataset`, here and in the other imports. `answers`
+        says how the files name an option: "index", "from-1", "letter" or "text". `model` and
+        `dataset` fill in rows that name none. `dry_run` stores nothing, and adds a `preview`. If a
+        file was imported from the same path before, `replace` withdraws the earlier rows and `add`
+        keeps them.
+
+        Returns `added` and `already_present`.
 
             study.import_chains("chains.csv", mapping={"reasoning": "chain"})["added"]
         """
@@ -48,7 +47,7 @@ class ImportMethods(InFolder):
 
     def import_columns(
         self,
-        *files: PathLike,
+        *files: PathLike | InMemory,
         dry_run: bool = False,
         replace: bool = False,
         add: bool = False,
@@ -65,9 +64,9 @@ class ImportMethods(InFolder):
         from workbench.io.files.reading import ReadSettings
         from workbench.io.history.imports import Choice
 
-        paths = [Path(file) for file in files]
-        choice = Choice(replace, add)
-        return import_columns(self._open(), paths, ReadSettings(**reading), dry_run, choice)
+        settings = ReadSettings(**reading)
+        paths = list(map(settings.path_of, files))
+        return import_columns(self._open(), paths, settings, dry_run, Choice(replace, add))
 
     def import_ratings(
         self,
@@ -83,12 +82,14 @@ class ImportMethods(InFolder):
         add: bool = False,
         **reading: Unpack[ReadOptions],
     ) -> RatingsImported:
-        """Bring in tables of ratings, or Label Studio exports: all of `files`, or nothing.
+        """Import tables of ratings, or Label Studio exports. If any file fails, none is stored.
 
-        Their kind is the file's, else `kind`, else human. `only` names the behaviours to take.
-        `users` or `server` tells one server's account numbers from another's. `annotator` is for
-        rows that name none. With `withdraw_blanks`, an empty cell withdraws an earlier answer.
-        `dry_run`, `replace` and `add` are as in `import_chains`.
+        `kind` applies where a file gives none, and is "human" by default. `only` names the
+        behaviours to import. `users` is a table of Label Studio accounts, and `server` a name that
+        keeps one server's account ids apart from another's. `annotator` fills in rows that name
+        none. With `withdraw_blanks`, an empty cell withdraws an earlier answer. `dry_run`,
+        `replace` and `add` are as in `import_chains`.
+
         Returns `added`, `replaced`, `unchanged`, `annotators`, `chains` and `labelled_by`.
 
             study.import_ratings("judge.csv", kind="model")["annotators"]
@@ -121,7 +122,7 @@ class ImportMethods(InFolder):
         add: bool = False,
         **reading: Unpack[ReadOptions],
     ) -> EvidenceImported:
-        """Bring in `files` of spans: `chain_id`, `annotator`, `behaviour`, `start` and `end`.
+        """Import `files` of spans: `chain_id`, `annotator`, `behaviour`, `start` and `end`.
 
         `dry_run`, `replace` and `add` are as in `import_chains`.
         Returns `added`, `already_present`, `replaced` and `chains`.

@@ -36,7 +36,7 @@ def generate(request: Request, steering: Steering | None, placement: Placement) 
         )
     if "steering" in stored and not steering:
         steering = steering_from(study, stored["steering"], stored["strength"], False)
-    settings = request.settings(**steering.defaults if steering else {})
+    settings = request.settings(steering.defaults if steering else None)
     runs = []
     with engine_for(study, settings.dtype, steering, placement) as engine:
         models = _models(request, steering)

@@ -1,6 +1,6 @@
 """What `generate` was asked for, with the settings filled in."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -17,13 +17,21 @@ class Placement(NamedTuple):
     workers: int | None
 
 
+class Options(NamedTuple):
+    """Those that are not None override the `[generate]` settings."""
+
+    limit: int | None = None
+    max_new_tokens: int | None = None
+    dtype: str | None = None
+    datasets: Sequence[str] | None = None
+
+
 @dataclass(frozen=True)
 class Request:
     study: StudyFolder
     model: str | None
     name: str | None
-    options: Mapping[str, object]
-    """They override the settings."""
+    options: Options
 
     def resumed(self) -> Run | None:
         """The run that `model` names, if it names one and not a model."""
@@ -38,12 +46,10 @@ class Request:
             prompt_of(settings_of(run)) if (run := self.resumed()) else self.study.settings.prompt
         )
 
-    def settings(self, **defaults: object) -> GenerateSettings:
+    def settings(self, defaults: Options | None = None) -> GenerateSettings:
+        """study.toml's, overridden by `defaults`, then by a resumed run's, then by the options."""
+        settings = override(self.study.settings.generate, **(defaults or Options())._asdict())
         if run := self.resumed():
-            kept = settings_of(run).items()
-            defaults |= {key: value for key, value in kept if key in GenerateSettings.model_fields}
-        return override(self.study.settings.generate, **defaults | _given(self.options))
-
-
-def _given(options: Mapping[str, object]) -> dict[str, object]:
-    return {name: value for name, value in options.items() if value is not None}
+            kept = {k: v for k, v in settings_of(run).items() if k in GenerateSettings.model_fields}
+            settings = override(settings, **kept)
+        return override(settings, **self.options._asdict())

@@ -1,12 +1,12 @@
 """What `generate --steer` adds to a run."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import torch
 
 from workbench.errors import WorkbenchError
+from workbench.generation.request import Options
 from workbench.inference.anatomy import require_hookable
 from workbench.inference.language_model import LanguageModel
 from workbench.inference.run_model import whereabouts
@@ -33,9 +33,9 @@ class Steering:
         return Push(self.direction.layer, self.strength * torch.tensor(self.direction.vector))
 
     @property
-    def defaults(self) -> Mapping[str, object]:
+    def defaults(self) -> Options:
         """The settings that make the steered run a twin of the direction's own."""
-        return self.direction.model_dump(include={"dtype", "max_new_tokens"})
+        return Options(max_new_tokens=self.direction.max_new_tokens, dtype=self.direction.dtype)
 
     def own_model(self, study: StudyFolder, given: str | None) -> ModelSettings:
         name = self.direction.model

@@ -6,10 +6,8 @@ from pathlib import Path
 import pyarrow.compute as pc
 
 from workbench.rows import Entry, InputFile
-from workbench.study.storage.shards import batches_of, open_shard, shards_in, values_of
+from workbench.study.storage.shards import batches_of, open_shard, rows_of, shards_in, values_of
 
-LOGGED = "in_history"
-"""Marks an input that was read since the history began."""
 _COMMANDS = {
     "items": "items",
     "chains": "import chains",
@@ -28,7 +26,7 @@ def unlogged_entries(tables: Path, shards: list[Path]) -> dict[Path, Entry]:
     for table, command in _COMMANDS.items():
         own = [shard for shard in shards if shard.parent.name == table]
         own = [shard for shard in own if table != "chains" or _first_run(shard) not in generated]
-        noted = noted_files(tables, table, logged=False) if own else []
+        noted = _noted_files(tables, table) if own else []
         for place, shard in enumerate(own):
             # Inputs were noted apart from their rows, so they can only be paired one to one.
             files = noted[place : place + 1] if len(noted) == len(own) else []
@@ -46,18 +44,14 @@ def unlogged_entries(tables: Path, shards: list[Path]) -> dict[Path, Entry]:
     return entries
 
 
-def noted_files(tables: Path, kind: str | None = None, logged: bool = True) -> list[InputFile]:
-    """The inputs of one table, or of all, that the provenance names."""
-    notes = (
-        row
-        for batch in batches_of(shards_in(tables / "provenance"), None)
-        for row in batch.to_pylist()
-    )
-    found = [(note, json.loads(note["details"])) for note in notes if kind in (None, note["kind"])]
+def _noted_files(tables: Path, kind: str) -> list[InputFile]:
+    """The inputs of one table that were noted in the provenance before the history began."""
+    notes = rows_of(shards_in(tables / "provenance"))
+    found = [(note, json.loads(note["details"])) for note in notes if note["kind"] == kind]
     return [
         {"name": note["name"], "path": None, "sha256": details["sha256"]}
         for note, details in found
-        if "sha256" in details and (logged or LOGGED not in details)
+        if "sha256" in details and "in_history" not in details
     ]
 
 

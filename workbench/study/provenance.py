@@ -3,17 +3,19 @@
 import json
 from importlib.metadata import version
 
-from workbench.legacy.unlogged_imports import LOGGED, noted_files
 from workbench.rows import InputFile, Provenance
 from workbench.study.folder import StudyFolder
 from workbench.study.history import Step
 
+_LOGGED = "in_history"
+"""Tells an input that has an entry in the history from one that an earlier release read."""
+
 
 def note_input(study: StudyFolder, kind: str, file: InputFile) -> None:
-    """Even one that added nothing, and so has no entry in the history. Needs the lock."""
-    noted = {(each["name"], each["sha256"]) for each in noted_files(study.path / "tables", kind)}
-    if (file["name"], file["sha256"]) not in noted:
-        details = json.dumps({"sha256": file["sha256"], LOGGED: True})
+    """Record a file's hash, even if it added no rows. Needs the lock."""
+    noted = study.provenance.rows(kind=kind, name=file["name"])
+    if file["sha256"] not in {json.loads(row["details"]).get("sha256") for row in noted}:
+        details = json.dumps({"sha256": file["sha256"], _LOGGED: True})
         study.provenance.append([{"kind": kind, "name": file["name"], "details": details}])
 
 
@@ -25,14 +27,14 @@ def note_run(study: StudyFolder, run: str, device: str) -> None:
 
 
 def provenance_notes(study: StudyFolder) -> list[tuple[str, str, dict[str, str]]]:
-    """Each one's kind, name and details, but for inputs that are withdrawn."""
+    """Each note's kind, name and details. Inputs that were withdrawn are left out."""
     history = study.history
     withdrawn = _hashes(history.steps) - _hashes(history.current())
     notes = [
         (row["kind"], row["name"], json.loads(row["details"])) for row in study.provenance.rows()
     ]
     return [
-        (kind, name, {key: value for key, value in details.items() if key != LOGGED})
+        (kind, name, {key: value for key, value in details.items() if key != _LOGGED})
         for kind, name, details in notes
         if details.get("sha256") not in withdrawn
     ]
