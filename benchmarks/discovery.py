@@ -81,10 +81,10 @@ def speed(bench: Bench) -> bool:
     return first.seconds < 600 and second.result["embedded"] == 0
 
 
-def planted(bench: Bench) -> bool:
+def planted(bench: Bench, parts: tuple[str, ...] = ("tuning", "held_out")) -> bool:
     scores = []
-    for part, habits in HABITS.items():
-        for name, wordings in habits.items():
+    for part in parts:
+        for name, wordings in HABITS[part].items():
             chains = bench.chains()
             truth = plant(chains, wordings, random.Random(name))
             study = bench.study("planted", chains)

@@ -105,7 +105,21 @@ def test_adopting_appends_a_draft_and_keeps_every_byte(study, discovered, newlin
         with pytest.raises(WorkbenchError, match=message):
             study.discover(adopt=number)
     assert snapshot(study) == after
-    assert study.prevalence()["overall"].get("candidate_1", {}).get("estimate") is None
+    with pytest.raises(WorkbenchError, match="no ratings"):
+        study.prevalence()
+
+
+def test_a_candidates_sample_is_half_random_and_only_that_half_is_weighted(study):
+    drawn = study.sample(candidate=1, random=20)
+    assert (drawn["random"], drawn["searched"], drawn["drawn_in_all_rounds"]) == (20, 20, 40)
+    sample = pd.DataFrame(exported(study, "sample")).groupby("design")
+    assert set(sample.get_group("search")["source_id"]) <= matches(study, 1)
+    assert sample.get_group("search")["inclusion_probability"].isna().all()
+    assert list(sample.get_group("random")["inclusion_probability"]) == [20 / 320] * 20
+    before = snapshot(study)
+    with pytest.raises(WorkbenchError, match="no candidate 99"):
+        study.sample(candidate=99)
+    assert snapshot(study) == before
 
 
 def test_a_model_drafts_titles_and_one_that_does_not_is_named(study):

@@ -31,6 +31,7 @@ class AnnotationMethods(InFolder):
         search: str | Sequence[str] = (),
         regex: bool = False,
         declare: PathLike | None = None,
+        candidate: int | None = None,
     ) -> Drawn:
         """Draw a new round of chains for rating.
 
@@ -39,7 +40,8 @@ class AnnotationMethods(InFolder):
         that column, and the default is 60 at random. `search` draws `random` (by default 100) of
         the chains that contain those words, or with `regex` match those patterns. `repeat` draws an
         earlier round's chains again. `declare` names a table of chains that you drew at random
-        elsewhere, and records them as a round.
+        elsewhere, and records them as a round. `candidate` draws `random` chains (by default 50),
+        and as many that match that candidate of the last `discover`.
 
         Returns `round`, `drawn`, `frame`, `effective_size` and the counts by design.
 
@@ -47,6 +49,8 @@ class AnnotationMethods(InFolder):
         """
         from workbench.annotation.sampling.draw import draw_round, repeat_round, search_round
 
+        if candidate is not None and any([search, regex, declare, repeat is not None]):
+            raise WorkbenchError("--candidate N cannot go with --search, --declare or --repeat.")
         if declare is not None:
             from workbench.annotation.sampling.declared import declare_round
 
@@ -68,7 +72,9 @@ class AnnotationMethods(InFolder):
 
             label_candidates(self._open(), uncertain, ThisProcess())
         if repeat is None:
-            return draw_round(self._open(), per_stratum, random, uncertain, model, unfamiliar, by)
+            return draw_round(
+                self._open(), per_stratum, random, uncertain, model, unfamiliar, by, candidate
+            )
         if unfamiliar or by or (per_stratum, random, uncertain, model) != (None, None, None, None):
             raise WorkbenchError("--repeat takes no other options. Drop them.")
         return repeat_round(self._open(), repeat)

@@ -20,6 +20,7 @@ command(
     by=Arg("Draw that many for each value. Default: 60 at random.", "COLUMN"),
     search=Arg("Draw 100, or --random N, of the chains that contain these.", "WORDS"),
     regex="--search is a regular expression.",
+    candidate=Arg("Draw 50 at random, or --random K, and as many that match it.", "N"),
     repeat=Arg("Rate a round's chains again.", "ROUND"),
     declare=Arg("Record chains that you drew at random elsewhere.", "FILE"),
     then=lambda drawn: "prevalence" if drawn["declared"] else "push",

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from scipy.stats import t as student
 from statsmodels.regression.linear_model import OLS
-from statsmodels.stats.multitest import multipletests
 
 from workbench.results.internals import Difference
 from workbench.stats.prevalence import Z, wilson
@@ -126,6 +125,7 @@ def difference(values: np.ndarray, marked: np.ndarray, groups: np.ndarray) -> Di
 
 def holm(p_values: Sequence[float | None]) -> list[float | None]:
     """Adjusted for the number of tests, those that were not made aside."""
-    made = [p for p in p_values if p is not None]
-    adjusted = iter(multipletests(made, method="holm")[1].tolist() if made else [])
-    return [None if p is None else next(adjusted) for p in p_values]
+    # statsmodels' `multipletests` collects garbage at each call, which takes up to a second.
+    made = np.sort([p for p in p_values if p is not None])
+    adjusted = np.maximum.accumulate(made * np.arange(len(made), 0, -1)).clip(max=1)
+    return [None if p is None else float(adjusted[made.searchsorted(p)]) for p in p_values]

@@ -30,7 +30,10 @@ class Space:
         means = csr_array((shares, (codes, np.arange(len(codes))))) @ centred
         spread = centred.T @ centred / len(centred) + _TOPIC_PENALTY * means.T @ means / len(means)
         variances, axes = np.linalg.eigh(spread)
-        self._axes = axes / np.sqrt(variances + _SHRINKAGE * variances.mean() + 1e-9)
+        # Whitening would set a few different sentences all at right angles, so they get less.
+        dimensions_a_sentence = len(variances) / len(np.unique(vectors[:, :8], axis=0))
+        ridge = (_SHRINKAGE + 4 * dimensions_a_sentence**2) * variances.mean()
+        self._axes = axes / np.sqrt(variances + ridge + 1e-9)
 
     def __call__(self, vectors: np.ndarray) -> np.ndarray:
         return normalize((vectors - self._mean) @ self._axes, copy=False)

@@ -27,10 +27,12 @@ from workbench.study.ratings.draws import (
     estimate_probabilities,
 )
 from workbench.study.ratings.team import load_team
+from workbench.study.results.candidates import candidate_passages, require_candidate
 from workbench.study.storage.shards import values_of
 
 _ENOUGH_OF_A_SIDE = 60
 _USUAL_HITS = 100
+_FOR_A_CANDIDATE = 50
 
 
 def draw_round(
@@ -41,8 +43,11 @@ def draw_round(
     model: str | None,
     unfamiliar: bool = False,
     by: str | None = None,
+    candidate: int | None = None,
 ) -> Drawn:
     """With `by`, each value of that column is drawn from by itself."""
+    if candidate is not None and random is None:
+        random = _FOR_A_CANDIDATE
     if by and uncertain:
         raise WorkbenchError(
             "--by divides --random and --per-stratum. Pick --uncertain chains in a round of their "
@@ -70,8 +75,14 @@ def draw_round(
                 draws[design] = draw = draw_within_strata(frame.assign(stratum=strata), size, seed)
                 frame["taken"] |= draw["drawn"]
                 frame["prior"] = draw["inclusion_probability"]
+        # Only the picks are stored, with no probability: they stand for nothing but themselves.
         if uncertain is not None:
-            draws[UNCERTAIN] = _uncertain_draw(study, frame, history, uncertain)
+            picks = pick_uncertain(study, _free(study, frame, history), uncertain)
+            draws[UNCERTAIN] = _picked(picks)
+            frame["taken"] |= frame["chain_id"].isin(picks)
+        if candidate is not None:
+            likely = _matches(study, candidate, _free(study, frame, history), number)[:random]
+            draws[SEARCH] = _picked(dict.fromkeys(likely, f"candidate {candidate}"))
         counts = {design: int(draw["drawn"].sum()) for design, draw in draws.items()}
         if not any(counts.values()):
             raise WorkbenchError(
@@ -79,6 +90,7 @@ def draw_round(
                 "Generate or import more, or rate those with `workbench push`."
             )
         asked = {"per_stratum": per_stratum, "random": random, UNCERTAIN: uncertain}
+        asked |= {} if candidate is None else {"candidate": candidate}
         entry = study.history.new_entry(
             "sample", asked | {"model": model, "unfamiliar": unfamiliar, "by": by}
         )
@@ -170,13 +182,21 @@ def with_probabilities(frame: pd.DataFrame, drawn: pd.Series) -> pd.DataFrame:
     )
 
 
-def _uncertain_draw(
-    study: StudyFolder, frame: pd.DataFrame, history: pd.DataFrame, size: int
-) -> pd.DataFrame:
-    """Only the picks are stored, and with no probability: they stand for nothing but themselves."""
+def _free(study: StudyFolder, frame: pd.DataFrame, history: pd.DataFrame) -> pd.Series:
     known = {*history.loc[history["drawn"], "chain_id"], *current_ratings(study)[0]["chain_id"]}
-    free = frame.loc[~frame["taken"] & ~frame["chain_id"].isin(known), "chain_id"]
-    picks = pick_uncertain(study, free, size)
+    return frame.loc[~frame["taken"] & ~frame["chain_id"].isin(known), "chain_id"]
+
+
+def _matches(study: StudyFolder, candidate: int, free: pd.Series, round_: int) -> list[str]:
+    """The `free` chains that have one of the candidate's passages, in random order."""
+    require_candidate(study, candidate)
+    passages = candidate_passages(study)
+    own = set(passages.loc[passages["candidate"] == candidate, "chain_id"]) & set(free)
+    seed = derive_seed(study.settings.seed, "sample", round_, SEARCH)
+    return sorted(own, key=partial(derive_seed, seed))
+
+
+def _picked(picks: dict[str, str]) -> pd.DataFrame:
     return pd.DataFrame({"chain_id": picks.keys(), "stratum": picks.values(), "drawn": True})
 
 

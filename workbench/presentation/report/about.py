@@ -32,7 +32,7 @@ from workbench.study.runs import run_settings
 
 _LIBRARIES = ("workbench", "numpy", "pandas", "scikit-learn", "scipy", "statsmodels")
 _LONGEST_QUESTION = 1500
-_PICKS = {UNCERTAIN: "by the classifiers' uncertainty", SEARCH: "by a search for words"}
+_PICKS = {UNCERTAIN: "by the classifiers' uncertainty", SEARCH: "by their words"}
 
 
 def opening(found: Contents, context: Context) -> Blocks:
