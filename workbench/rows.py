@@ -341,6 +341,8 @@ class Entry(TypedDict):
     withdraws: list[str]
     """The ids of earlier entries."""
     outdates: NotRequired[Outdated]
+    rated_before: NotRequired[list[tuple[str, str]]]
+    """In an archive, which lacks the replaced rows that `rated_before_drawn` would read."""
 
 
 class Undo(TypedDict):

@@ -39,13 +39,18 @@ class Stages(
     def export(self, table: str, file: PathLike) -> Exported:
         """Write a `table`, such as "labels", to `file`, in the format that its name asks for.
 
-        A name without a suffix is a `datasets` folder. The table "paper" is LaTeX.
+        A name without a suffix is a `datasets` folder. The table "paper" is LaTeX, and
+        "archive" is a .zip of the study for publishing, with pseudonyms for its raters.
         Returns `table`, `path` and `rows`.
 
             study.export("labels", "labels.parquet")["rows"]
         """
         from workbench.io.export import export_table
 
+        if table == "archive":
+            from workbench.io.export.archive import write_archive
+
+            return write_archive(self._open(), Path(file))
         if table == "paper":
             from workbench.presentation.context import Context
             from workbench.presentation.latex import write_latex

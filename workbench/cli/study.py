@@ -64,9 +64,9 @@ command(
     "Write a table to a file.",
     table="items, prompts, chains, sample, ratings, skips, evidence, verdicts, consensus, labels, "
     "occurrences, interventions, candidates, contradicted, attention, probes, steering, contrasts, "
-    "steered-shares or paper",
+    "steered-shares, paper or archive",
     file=".csv, .tsv, .xlsx, .json, .jsonl or .parquet; no suffix for a `datasets` folder; .tex "
-    "for paper",
+    "for paper; .zip for archive",
 )
 command("status", Study.status, "Show where the study stands.", then=lambda state: state["next"])
 command("history", Study.history, "List every import, pull and draw.")

@@ -37,7 +37,7 @@ from workbench.study.results import saved
 
 
 def export_table(study: StudyFolder, table: str, path: Path) -> Exported:
-    view = _view_named(table, "paper")
+    view = _view_named(table, "paper", "archive")
     is_folder = not path.suffix
     require_writable(path / DATA_FILE if is_folder else path)
     require_harmless(path / DATA_FILE if is_folder else path, study)

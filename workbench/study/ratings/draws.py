@@ -44,7 +44,8 @@ def in_sheet_order(study: StudyFolder) -> pd.DataFrame:
 
 def rated_before_drawn(study: StudyFolder) -> set[tuple[str, str]]:
     """Each chain and annotator whose rating came in before the draw that took the chain."""
-    found = set[tuple[str, str]]()
+    noted = (step.entry.get("rated_before", ()) for step in study.history.steps)
+    found = {(chain_id, annotator) for pairs in noted for chain_id, annotator in pairs}
     steps = [step for step in study.history.steps if step.entry["at"]]
     for draw in (step for step in steps if step.table == "frames"):
         earlier = [s.shard for s in steps if s.table == "ratings" and s.number < draw.number]
