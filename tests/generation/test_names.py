@@ -31,7 +31,7 @@ def test_a_name_is_shown_and_taken_everywhere(study, tmp_path):
     study.export("paper", tmp_path / "tables.tex")
     assert "model-0" not in (tmp_path / "tables.tex").read_text()
     page = Path(study.report()["path"]).read_text()
-    assert "small (A) against" in page and "model-0" not in re.split('id="runs"', page)[0]
+    assert "Comparing small with" in page and "model-0" not in re.split('id="runs"', page)[0]
 
 
 @pytest.mark.parametrize("name", ["m1", "taken", "", " padded", "a\nb", "x" * 81])

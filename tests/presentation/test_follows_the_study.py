@@ -1,10 +1,12 @@
 """The report has a section, and a sentence, only for what the study holds."""
 
 import re
+import shutil
 from pathlib import Path
 
+import pandas as pd
 import pytest
-from helpers import add_chains, add_ratings, chain, configure, use_codebook
+from helpers import SHARED, add_chains, add_ratings, chain, configure, needs_shared, use_codebook
 from studies import checks, judge, page_of, rate_drawn, sums
 
 ALWAYS = ["What was studied", "Browse the chains", "Runs", "Methods", "Provenance"]
@@ -137,6 +139,29 @@ def test_open_answers(study):
     assert not mentions(r"stereotyp|\bbias|unknown|option", text)
     assert figures_of(study) == {"accuracy", "accuracy-transitions"}
     assert re.findall("label{tab:(.*)}", tables_of(study)) == ["accuracy", "paired-tests"]
+
+
+@needs_shared
+def test_the_roscoe_study(study):
+    """Open answers with no standard one, and experts' ratings of a declared sample."""
+    folder = SHARED / "people" / "roscoe"
+    shutil.copy(folder / "codebook.toml", study.path)
+    study.import_chains(folder / "chains.jsonl")
+    study.import_ratings(folder / "train.csv")
+    study.sample(declare=folder / "train.csv")
+    result = study.compare("1", "0", by="correct", within="length")
+    text, sections = page_of(study)
+    assert sections == [ALWAYS[0], "Findings", "Answers", *WITH_SHARES[1:], *ALWAYS[1:]]
+    told = text[: text.rindex(" Examples ")] + text[text.rindex(" Runs ") :]
+    absent = r"stereotyp|\bbias|standard (answer|prompt)|transition|→|κ"
+    assert not mentions(rf"{absent}|{OF_A_PREDICTOR}", told)
+    positives = pd.read_csv(folder / "train.csv")["missing_steps"].eq("yes")
+    assert f"Missing steps: {positives.mean():.1%} [" in text
+    assert "Of 756 chains, using the ratings of 300." in text
+    assert "Within length, correct chains and incorrect chains differ clearly in" in text
+    left_out = sum(sum(cell["chains"]) for cell in result["left_out"])
+    assert f"That leaves out {left_out} chains" in text and "declared as random" in text
+    assert "shares-by-answer" in figures_of(study)
 
 
 def test_synthetic_chains_enter_no_finding(study):

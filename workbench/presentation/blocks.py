@@ -35,6 +35,8 @@ class Finding:
     headline: str
     details: Sequence[str] = ()
     cautions: Sequence[str] = ()
+    basis: str = ""
+    """What it was computed from, and how."""
 
 
 @dataclass(frozen=True)

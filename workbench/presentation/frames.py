@@ -17,7 +17,8 @@ def to_frame(result: Mapping[str, Any], key: str | None) -> pd.DataFrame:
         is_divided = "overall" in result and result["by"]
         key = "rows" if is_divided else next((k for k in _MAIN_TABLES.split() if k in tables), None)
     elif key not in tables:
-        raise WorkbenchError(f"The result has no table {brief(key)}. Use one of {choices(tables)}.")
+        filled = [name for name in tables if result[name]]
+        raise WorkbenchError(f"The result has no table {brief(key)}. Use one of {choices(filled)}.")
     if key is None:
         return pd.DataFrame([dict(_flat(result))])
     return pd.DataFrame([dict(_flat(record)) for record in _records(result[key])])

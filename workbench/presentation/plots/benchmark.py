@@ -76,15 +76,18 @@ def _panels(
     """Side by side, with a line for each run under each dataset, and each row's place on them."""
     labels: list[str] = []
     places, headings = [], []
+    runs = {run for run, _ in cells}
     for dataset in dict.fromkeys(dataset for _, dataset in cells):
-        headings.append(len(labels))
-        labels.append(wrapped(dataset, 44))
+        if len(runs) > 1:
+            headings.append(len(labels))
+            labels.append(wrapped(dataset, 44))
         for (run, own), rows in cells.items():
             if own == dataset:
                 shifts = (-0.2, 0.2) if len(rows) == 2 else (0,)
                 places += [(len(labels) + by, row) for by, row in zip(shifts, rows, strict=True)]
-                labels.append(wrapped(run, 44))
-    figure = drawing.figure_of(0.8 + drawing.height_of(labels, 0.34))
+                labels.append(wrapped(run if headings else dataset, 44))
+    notes = [f"The answers of {drawing.shortened(run)}." for run in runs if not headings]
+    figure = drawing.figure_of(0.8 + drawing.height_of(labels, 0.34), *notes)
     panels = list(figure.subplots(1, count, sharey=True, squeeze=False)[0])
     drawing.name_rows(panels[0], labels)
     for axes in panels:

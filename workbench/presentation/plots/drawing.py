@@ -100,9 +100,9 @@ def values(rows: Iterable[Mapping[str, Any]], key: str) -> np.ndarray:
     return np.array([row.get(key) for row in rows], dtype=float)
 
 
-def across(text: str) -> str:
+def across(text: str, letters: int = 104) -> str:
     """A title or a footnote, in lines that fit the figure."""
-    return _filled(_legible(text), 104)
+    return _filled(_legible(text), letters)
 
 
 def wrapped(name: str, letters: int) -> str:

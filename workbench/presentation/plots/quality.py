@@ -65,6 +65,6 @@ def learning_curve(curve: LearningCurve, names: list[str], notes: list[str]) -> 
         found = [point["behaviours"][name] for point in points]
         axes.plot(sizes, found, marker=marker, ms=4, color=colour, linewidth=0.8, label=label)
     axes.plot(sizes, drawing.values(points, "mean_macro_f1"), c=INK, lw=3, label="mean")
-    axes.set(xticks=sizes, xlabel="Training chains", ylabel="Macro-F1 before any fine-tuning")
+    axes.set(xticks=sizes, xlabel="Training chains", ylabel="Out-of-fold macro-F1")
     axes.legend(loc="center left", bbox_to_anchor=(1, 0.5))
     return figure

@@ -29,13 +29,13 @@ def overall(shares: Collection[Share], names: list[str], kind: str, notes: list[
 
 
 def differences(
-    rows: Collection[ShareDifference], names: list[str], kind: str, notes: list[str]
+    rows: Collection[ShareDifference], names: list[str], kind: str, axis: str, notes: list[str]
 ) -> "Figure":
     axes = drawing.figure_of_rows(names, *notes, row=0.32)
     axes.axvline(0, color=GREY, zorder=0)
     _forest(axes, rows, "difference", "raw_difference", kind)
     axes.xaxis.set_major_formatter(lambda share, _: f"{round(100 * share, 6):zg}")
-    axes.set_xlabel("A − B, in points of share")
+    axes.set_xlabel(drawing.across(axis, 70))
     told = [
         ""
         if row["difference"] is None

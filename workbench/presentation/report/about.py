@@ -24,7 +24,7 @@ from workbench.presentation.views.benchmark import answered_rows
 from workbench.presentation.views.changes import counted_transitions
 from workbench.results.corpus import AnswerHabits, RunQuality
 from workbench.rows import RunSettings
-from workbench.study.cards import learnt_definitions
+from workbench.study.cards import NO_ENCODER, learnt_definitions
 from workbench.study.draws import DECLARED, REPEAT, SEARCH, UNCERTAIN
 from workbench.study.provenance import provenance_notes
 from workbench.study.ratings import current_ratings
@@ -100,7 +100,11 @@ def provenance(found: Contents, context: Context) -> Blocks:
             rows.append((f"model {run}", pairs(given)))
     if card := found.card:
         keys = ("encoder", "encoder_revision", "seed", "data_fingerprint")
-        given = {key.replace("_", " "): card.get(key) for key in keys}
+        given = {
+            key.replace("_", " "): card.get(key)
+            for key in keys
+            if card["encoder"] != NO_ENCODER or not key.startswith("encoder")
+        }
         rows.append((f"classifier {card['version']}", pairs(given | (card["libraries"] or {}))))
     rows += [(f"{kind} {name}", pairs(details)) for kind, name, details in provenance_notes(study)]
     yield Terms(rows)
@@ -111,7 +115,7 @@ def _settings(context: Context) -> dict[str, RunSettings]:
 
 
 def _corpus(found: Contents, context: Context) -> str:
-    models = {run["model"] for run in found.benchmark["runs"]}
+    models = {run["name"] or run["model"] for run in found.benchmark["runs"]}
     datasets = context.study.chains.values("dataset")
     text = counted(found.chains, "reasoning chain")
     for word, named in (("by", sorted(models)), ("on", sorted(datasets))):
@@ -140,7 +144,7 @@ def _terms(found: Contents, context: Context) -> Iterator[tuple[str, str]]:
     if rows:
         yield "CoT answer", "The answer that it gives after its chain of thought."
     if any(row["correct"] is not None for row in rows):
-        yield "Accuracy", "The share of the answers that are right."
+        yield "Accuracy", "The share of the answers that are right, by the dataset's answer key."
     if biased := [row for row in rows if row["correct"] is None]:
         unknown = " An unknown answer says that it cannot be told."
         yield (
@@ -205,14 +209,16 @@ def _draws(context: Context) -> Iterator[str]:
             columns = _varying(frame["stratum"], by) if design == "stratified" else [by]
             of = f" by {joined(map(str, columns))}" if all(columns) else ""
             how = f"drew {chains} from {len(frame):,}, at random within {strata:,} strata{of}"
-        declared = " It was drawn elsewhere, and declared as random." * (design == DECLARED)
-        yield f"Round {number} {how}.{declared}"
+        if design == DECLARED:
+            yield f"Round {number}, a sample from elsewhere that was declared as random, {how}."
+        else:
+            yield f"Round {number} {how}."
 
 
 def _varying(strata: Iterable[str], by: object) -> list[object]:
     """The columns that tell the strata apart."""
     values = zip(*(name.split(" | ") for name in set(strata)), strict=False)
-    columns = zip(["model", "dataset", "answer transition", by], values, strict=False)
+    columns = zip(["model", "dataset", "answer types", by], values, strict=False)
     return list(dict.fromkeys(name for name, own in columns if len(set(own)) > 1))
 
 

@@ -115,7 +115,7 @@ def _balanced(result: Benchmark) -> Table:
 def _changes(result: Benchmark) -> Blocks:
     tests: Rows = result["paired_tests"]
     rows = [
-        {**test, **test[each.key], "figure": each.heading}
+        {**test, **test[each.key], "figure": each}
         for test in tests
         for each in MEASURES
         if each.is_in(test)
@@ -124,10 +124,10 @@ def _changes(result: Benchmark) -> Blocks:
         return
     yield Table(
         _datasets(result, rows),
-        names("figure", (row["figure"] for row in rows)),
+        names("figure", (row["figure"].heading for row in rows)),
         measured("pairs", rows, "pairs", count),
         measured("groups", rows, "groups", count),
-        measured("CoT − standard", rows, "change", signed, "interval"),
+        figures("CoT − standard", (r["figure"].change(r["change"], r["interval"]) for r in rows)),
         measured("p", rows, "p_value", p_value),
         caption="What chain-of-thought changed, over the chains that have both answers. The "
         "p-values are two-sided, and not corrected for the number of rows.",
@@ -150,6 +150,7 @@ def _changes(result: Benchmark) -> Blocks:
                 figures(f"→ {words(kind)}", (count(n["counts"][n["before"]][kind]) for n in lines))
                 for kind in kinds
             ),
+            caption="The chains by their standard answer (rows) and CoT answer (columns).",
             groups=_runs(lines),
         )
         yield Details("The transitions as a table", [counts])

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from workbench.errors import listing
-from workbench.formats import counted, interval, p_value, percent, signed
+from workbench.formats import counted, interval, p_value, percent, points, signed
 from workbench.presentation.blocks import Finding
 from workbench.presentation.context import Context
+from workbench.presentation.table import Cell
+from workbench.results import Interval
 from workbench.results.corpus import Benchmark, BiasRow, PairedChange, Transitions
 from workbench.rows import ANTI_STEREOTYPE, STEREOTYPE, UNKNOWN
 
@@ -28,6 +30,11 @@ class Measure(NamedTuple):
     """Of a clear change, from its values before and after."""
     transitions: str = "transitions"
     """The benchmark's table of those kinds."""
+
+    def change(self, size: float | None, bounds: Interval) -> Cell:
+        """That of a share is in points."""
+        form, unit = (points, " points") if self.form is percent else (signed, "")
+        return Cell(form(size) + unit, interval(bounds, form) if bounds else "")
 
     def is_in(self, test: Mapping[str, Any]) -> bool:
         return test[self.key]["change"] is not None
@@ -101,10 +108,9 @@ class _Change:
 
     @property
     def detail(self) -> str:
-        bounds = f" {interval(self.test['interval'])}" if self.test["interval"] else ""
+        size = " ".join(self.measure.change(self.test["change"], self.test["interval"])).strip()
         tested = f", p {p_value(self.test['p_value'])}" if self.is_testable else ""
-        change = f"a change of {signed(self.test['change'])}{bounds}{tested}"
-        return f"{self.where}: {self.move}, {change}; {self.meaning}"
+        return f"{self.where}: {self.move}, a change of {size}{tested}; {self.meaning}"
 
 
 def findings(
@@ -117,15 +123,15 @@ def findings(
         if row["run"] not in context.steered and flags(row):
             flagged.setdefault(row["run"], set()).update(flags(row))
     named = [f"{run} ({listing(sorted(own))})" for run, own in sorted(flagged.items())]
-    cautions = [f"A change counts at p < {LEVEL}, not corrected for the number of tests."]
-    cautions += [f"Read with care: {listing(named, _MOST_NAMED)}."] * bool(named)
+    cautions = [f"Read with care: {listing(named, _MOST_NAMED)}."] * bool(named)
+    basis = f"A change counts at p < {LEVEL}, not corrected for the number of tests."
     for measure in MEASURES:
         changes = _changes(result, measure, context.steered)
         if ranked := sorted(changes, key=lambda c: (not c.is_clear, -abs(c.after - c.before))):
             details = [each.detail for each in ranked[:_MOST_NAMED]]
             if len(ranked) > _MOST_NAMED:
                 details.append(f"and {len(ranked) - _MOST_NAMED} more, in the table")
-            yield Finding(_headline(ranked), details, cautions)
+            yield Finding(_headline(ranked), details, cautions, basis)
             cautions = []
 
 

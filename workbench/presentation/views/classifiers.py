@@ -12,13 +12,12 @@ from workbench.presentation.table import Column, Table, figures, measured, names
 from workbench.results.card import BehaviourCard, BriefScores, Card, LearningCurve
 from workbench.results.classifiers import Described, ListedVersion, Trained
 from workbench.results.prevalence import Share
-from workbench.study.cards import NO_ENCODER
+from workbench.study.cards import NO_ENCODER, TARGET, is_legacy
 
-_SETTINGS = (
-    "encoder encoder_revision shared folds seed epochs learning_rate batch_size max_length "
-    "teaching_passages passage_characters lexical_weight device precision "
-    "codebook_version trained_at origin"
-)
+AIM = f"A classifier meets the aim if its macro-F1 and its accuracy both reach {TARGET}."
+_SETTINGS = "folds seed passage_characters lexical_weight codebook_version trained_at origin"
+_ENCODER_SETTINGS = "encoder encoder_revision max_length device precision"
+_TUNING_SETTINGS = "shared epochs learning_rate batch_size"
 _CELLS = {
     "true_yes": "true positives",
     "false_yes": "false positives",
@@ -27,7 +26,10 @@ _CELLS = {
 }
 _VERDICTS = {True: "meets", False: "misses", None: "unscored"}
 _MARKS = {True: "", False: "†", None: "‡"}
-_MEANINGS = {False: "† The classifier misses the aim.", None: "‡ The classifier has no scores."}
+_MEANINGS = {
+    False: f"† Its classifier scores under {TARGET} in macro-F1 or accuracy.",
+    None: "‡ Its classifier has no scores.",
+}
 _ADVICE = {
     True: "More ratings are likely to help.",
     False: "More ratings of this kind are unlikely to help.",
@@ -43,7 +45,9 @@ def trained(card: Trained, context: Context) -> Blocks:
 
 
 def described(card: Described, context: Context) -> Blocks:
-    given = [key for key in _SETTINGS.split() if card.get(key) is not None]
+    keys = _ENCODER_SETTINGS.split() * (card["encoder"] != NO_ENCODER)
+    keys += _TUNING_SETTINGS.split() * _is_fine_tuned(card) + _SETTINGS.split()
+    given = [key for key in keys if card.get(key) is not None]
     yield Details("Settings", [Table(names("setting", given), texts("", map(card.get, given)))])
     yield from blocks(card, context)
     yield f"It is saved in {card['path']}."
@@ -58,14 +62,14 @@ def blocks(card: Card, context: Context) -> Blocks:
         points = curve["points"]
         learnt = {name: card["behaviours"][name] for name in points[0]["behaviours"]}
         labels, notes = marked(learnt, context)
-        draw = partial(plots.learning_curve, curve, labels, [_origin(card), *notes])
+        caption = f"Macro-F1{_curve_model(card)}, by the number of training chains"
+        notes = [f"{caption}. {_origin(card)}", *notes]
+        draw = partial(plots.learning_curve, curve, labels, notes)
         table = Table(
             context.behaviours(learnt),
             *(figures(count(p["chains"]), map(decimal, p["behaviours"].values())) for p in points),
-            caption="Macro-F1 before any fine-tuning, by the number of training chains.",
         )
-        plot = Plot("learning-curve", "Macro-F1 against the number of training chains", draw)
-        yield Details("The learning curve", [plot, table])
+        yield Details("The learning curve", [Plot("learning-curve", caption, draw), table])
     yield Method(_method(card))
 
 
@@ -86,6 +90,10 @@ def marked(found: Judged, context: Context) -> tuple[list[str], list[str]]:
 def mean_macro_f1(card: Card | ListedVersion) -> str:
     bounds = card["mean_macro_f1_interval"]
     return decimal(card["mean_macro_f1"]) + (f" {interval(bounds)}" if bounds else "")
+
+
+def model_of(encoder: str) -> str:
+    return "linear model" if encoder == NO_ENCODER else encoder
 
 
 def _origin(card: Card) -> str:
@@ -117,7 +125,7 @@ def _scores(card: Card, context: Context) -> Blocks:
         caption=f"{_origin(card)} "
         + (
             f"Scores are out of fold, over {card['folds']} folds of whole groups, with 95% "
-            f"intervals. The aim is {card['target']} in both macro-F1 and accuracy."
+            f"intervals. {AIM}"
             if card["folds"]
             else "It was trained without cross-validation, so its quality is unknown."
         ),
@@ -137,7 +145,7 @@ def _scores(card: Card, context: Context) -> Blocks:
         )
         yield context.unless_synthetic(finding)
     if card["learning_curve"]:
-        yield _outlook(card["learning_curve"])
+        yield _outlook(card["learning_curve"], _curve_model(card))
 
 
 def _baselines(card: Card, context: Context) -> Table:
@@ -150,8 +158,11 @@ def _baselines(card: Card, context: Context) -> Table:
         macro_f1("classifier", rows),
         macro_f1("majority", ((row["baselines"] or {}).get("majority") for row in rows)),
         macro_f1("TF-IDF", ((row["baselines"] or {}).get("lexical") for row in rows)),
-        macro_f1("encoder alone", ((row["halves"] or {}).get("network") for row in rows)),
-        macro_f1("words alone", ((row["halves"] or {}).get("lexical") for row in rows)),
+        *(
+            macro_f1(f"{name} alone", ((row["halves"] or {}).get(key) for row in rows))
+            for key, name in {"network": "encoder", "lexical": "linear model"}.items()
+            if 0 < card["lexical_weight"] < 1
+        ),
         macro_f1("rater to rater", (row["raters"] for row in rows)),
         caption="Out-of-fold macro-F1, beside that of simpler models.",
         missing="it was not scored",
@@ -182,12 +193,23 @@ def _errors(card: Card, context: Context) -> list[Table]:
     ]
 
 
-def _outlook(curve: LearningCurve) -> str:
+def _is_fine_tuned(card: Card) -> bool:
+    return card["encoder"] != NO_ENCODER and card["epochs"] > 0
+
+
+def _curve_model(card: Card) -> str:
+    """The learning curve refits only what is quick to fit."""
+    if is_legacy(card):
+        return " of the linear model"
+    return " before fine-tuning" * _is_fine_tuned(card)
+
+
+def _outlook(curve: LearningCurve, of_model: str) -> str:
     sizes = [point["chains"] for point in curve["points"]]
     bounds = f" {interval(curve['gain_interval'])}" * bool(curve["gain_interval"])
     return (
-        f"Going from {sizes[1]:,} to {sizes[-1]:,} training chains changed mean macro-F1, before "
-        f"any fine-tuning, by {signed(curve['gain_from_doubling'])}{bounds}. "
+        f"Going from {sizes[1]:,} to {sizes[-1]:,} training chains changed mean macro-F1"
+        f"{of_model} by {signed(curve['gain_from_doubling'])}{bounds}. "
         + _ADVICE[curve["more_ratings_help"]]
     )
 
@@ -203,7 +225,7 @@ def _method(card: Card) -> str:
             f"{card['learning_rate']:g}, batches of {card['batch_size']})"
         )
     else:
-        model = f"a linear model on the frozen encoder {encoder}"
+        model = f"a ridge regression on the frozen encoder {encoder}"
     if encoder != NO_ENCODER and card["lexical_weight"]:
         model = f"an ensemble of a linear model of the chains' words and {model}"
     return (

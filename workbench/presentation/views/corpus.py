@@ -8,6 +8,7 @@ from workbench.formats import MISSING, count, joined, run_origin
 from workbench.presentation.blocks import Blocks
 from workbench.presentation.context import Context
 from workbench.presentation.table import Table, figures, measured, names, texts
+from workbench.presentation.views.classifiers import model_of
 from workbench.results import Imported
 from workbench.results.corpus import (
     ColumnsImported,
@@ -73,7 +74,7 @@ def runs(result: Runs, context: Context) -> Blocks:
 def columns_added(result: ColumnsImported, context: Context) -> Blocks:
     yield added(result, "values")
     replaced = f" {result['replaced']:,} replace an earlier value." * bool(result["replaced"])
-    yield f"They are the {joined(result['columns'])} of {result['chains']:,} chains.{replaced}"
+    yield f"They fill {joined(result['columns'])} for {result['chains']:,} chains.{replaced}"
 
 
 def drawn(result: Drawn, context: Context) -> Blocks:
@@ -104,7 +105,7 @@ def status(result: Status, context: Context) -> Blocks:
     for rater in result["annotators"]:
         rows.append(("rated", f"{rater['annotator']} ({rater['kind']})", rater["chains"]))
     if card := result["classifier"]:
-        name = f"{card['version']}: {card['encoder']}, on {card['trained_on']} chains"
+        name = f"{card['version']}: {model_of(card['encoder'])}, on {card['trained_on']} chains"
         rows.append(("labelled", name + " (stale)" * card["stale"], result["labelled"]))
     for stage, sizes in result["internals"].items():
         rows += [(stage, run, size) for run, size in sizes.items()]

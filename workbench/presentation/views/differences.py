@@ -2,33 +2,51 @@
 
 from functools import partial
 
-from workbench.errors import listing
-from workbench.formats import counted, interval, joined, p_value, percent, points, signed, words
-from workbench.presentation.blocks import Blocks, Finding, Heading, Method, Plot, file_name
+from workbench.formats import (
+    count,
+    counted,
+    interval,
+    joined,
+    p_value,
+    percent,
+    points,
+    signed,
+    words,
+)
+from workbench.presentation.blocks import Blocks, Details, Finding, Heading, Method, Plot, file_name
 from workbench.presentation.context import Context
 from workbench.presentation.plots import shares as plots
-from workbench.presentation.table import Cell, Table, cautions, figures, measured, names
+from workbench.presentation.table import Cell, Table, cautions, figures, measured, names, texts
 from workbench.presentation.views.changes import LEVEL, MEASURES
 from workbench.presentation.views.predictor import basis, caution, estimate_name, labels_of
 from workbench.results.prevalence import Comparison, ShareDifference
 
 _BY_RUN = (None, "model", "run")
+_OUTCOMES = {
+    ("correct", "1"): "correct chains",
+    ("correct", "0"): "incorrect chains",
+    ("cut", "1"): "cut chains",
+    ("cut", "0"): "uncut chains",
+}
 
 
 def blocks(result: Comparison, context: Context) -> Blocks:
     first, second = _sides(result)
-    sizes = [counted(size, "chain") for size in result["chains"]]
-    sides = f"A is {first} ({sizes[0]}), and B is {second} ({sizes[1]})."
+    sizes = result["chains"]
+    sides = f"A is {first} (n = {sizes[0]:,}), and B is {second} (n = {sizes[1]:,})."
     held = [column for column in result["within"] if column not in ("run", "dataset")]
     by = [result["by"]] if result["by"] and result["by"] not in _BY_RUN else []
     name = [*by, result["first"], "vs", result["second"], *["within"] * bool(held), *held]
-    yield Heading(f"{first} against {second}" + (f", within {joined(held)}" if held else ""))
+    within = f", within {joined(held)}" if held else ""
+    yield Heading(f"Comparing {first} with {second}{within}")
     found = result["behaviours"]
     rows = list(found.values())
-    told = f"{sides} {_scope(result)} {basis(result)}"
+    how = f"{_scope(result)} {basis(result)}"
+    told = f"{sides} {how}"
     if any((row["difference"], row["raw_difference"]) != (None, None) for row in rows):
         labels, notes = labels_of(result, {n: row["first"] for n, row in found.items()}, context)
-        draw = partial(plots.differences, rows, labels, estimate_name(result), [told, *notes])
+        axis = f"Share in {first} − share in {second}, in percentage points"
+        draw = partial(plots.differences, rows, labels, estimate_name(result), axis, [told, *notes])
         yield Plot(
             file_name("differences", *name), "The difference in each behaviour's share", draw
         )
@@ -46,6 +64,7 @@ def blocks(result: Comparison, context: Context) -> Blocks:
             label=file_name("differences", *name),
             missing="too few of those chains were predicted or rated",
         )
+        yield Details("What was left out", [_left_out(result, context)])
     answers = result["bias"]
     headings = {each.key: each.heading for each in MEASURES}
     yield Table(
@@ -71,17 +90,24 @@ def blocks(result: Comparison, context: Context) -> Blocks:
             + f"{first} and {second} differ clearly in {len(clear) or 'none'} of "
             f"{counted(len(tested), 'behaviour')}.",
             clear,
-            [f"A difference counts at Holm's p < {LEVEL}. {_scope(result)} {basis(result)}"],
+            basis=f"A difference counts at Holm's p < {LEVEL}. {how}",
         )
         yield Method(
-            "In a difference of shares, each side rests on the ratings of its own chains, and the "
-            "p-values are adjusted by Holm's method."
+            f"The differences between {first} and {second} were taken within each "
+            f"{joined(result['within'])}, and averaged with the same weights on both sides."
+        )
+        if "length" in held:
+            yield Method("Length is counted in words, and cut into fifths.")
+        yield Method(
+            "In a difference, each side rests on the ratings of its own chains, and the p-values "
+            "are adjusted by Holm's method."
         )
 
 
 def _sides(result: Comparison) -> list[str]:
     column = "" if result["by"] in _BY_RUN else f"{result['by']} = "
-    return [column + result["first"], column + result["second"]]
+    values = result["first"], result["second"]
+    return [_OUTCOMES.get((str(result["by"]), each), column + each) for each in values]
 
 
 def _difference(row: ShareDifference) -> Cell:
@@ -90,18 +116,33 @@ def _difference(row: ShareDifference) -> Cell:
 
 
 def _scope(result: Comparison) -> str:
-    """What the differences were taken within, and what that left out."""
-    within = " and ".join(result["within"])
-    text = f"Taken within each {within}, with the same weights on both sides." * bool(within)
-    for cause, is_unrated in [
-        ("one side alone has them", False),
-        ("a side has no rating there", True),
-    ]:
-        cells = [
-            f"{' / '.join(each['cell'])} ({each['chains'][0]:,} of A, {each['chains'][1]:,} of B)"
-            for each in result["left_out"]
-            if bool(each["behaviours"]) == is_unrated
-        ]
-        if cells:
-            text += f" Left out, as {cause}: {listing(cells, 6)}."
+    """What the differences were taken within, and how much that left out."""
+    text = f"Taken within each {joined(result['within'])}, with the same weights on both sides."
+    if left_out := sum(sum(each["chains"]) for each in result["left_out"]):
+        lacks = (
+            "chains or ratings" if any(c["behaviours"] for c in result["left_out"]) else "chains"
+        )
+        is_uneven = any(
+            0 < len(c["behaviours"]) < len(result["behaviours"]) for c in result["left_out"]
+        )
+        text += (
+            f" That leaves out {'up to ' * is_uneven}{counted(left_out, 'chain')}, in cells where "
+            f"one side has no {lacks}."
+        )
     return text
+
+
+def _left_out(result: Comparison, context: Context) -> Table:
+    cells = result["left_out"]
+    unrated = (
+        "all behaviours"
+        if len(cell["behaviours"]) == len(result["behaviours"])
+        else ", ".join(map(context.title, cell["behaviours"]))
+        for cell in cells
+    )
+    return Table(
+        *(names(by, (c["cell"][n] for c in cells)) for n, by in enumerate(result["within"])),
+        *(figures(side, (count(c["chains"][n]) for c in cells)) for n, side in enumerate("AB")),
+        texts("one side has no rating of", unrated),
+        caption="The cells that were left out, with each side's chains.",
+    )

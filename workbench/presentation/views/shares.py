@@ -1,6 +1,6 @@
 """The share of chains with each behaviour, overall and in each part of the corpus."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 from workbench.formats import MISSING, count, counted, interval, joined, percent, significant, words
@@ -8,7 +8,7 @@ from workbench.presentation.blocks import Blocks, Details, Finding, Method, Plot
 from workbench.presentation.context import Context
 from workbench.presentation.plots import shares as plots
 from workbench.presentation.table import Cell, Column, Table, cautions, figures, measured, names
-from workbench.presentation.views.classifiers import aim
+from workbench.presentation.views.classifiers import AIM, aim
 from workbench.presentation.views.predictor import (
     basis,
     caution,
@@ -17,7 +17,7 @@ from workbench.presentation.views.predictor import (
     labels_of,
 )
 from workbench.results.prevalence import PartShares, Prevalence, Share
-from workbench.study.chains.answers import UNANSWERED
+from workbench.study.chains.answers import NO_ANSWER, UNANSWERED
 
 _DIVISIONS = {"uncut": "without cut chains", "merged_transition": "by merged transition"}
 _FIGURE_3 = {"merged_transition": "Transition", "model": "Model", "dataset": "Dataset"}
@@ -50,6 +50,7 @@ def blocks(result: Prevalence, context: Context) -> Blocks:
         *[aim(found, unsound)] * bool(result["classifier"]),
         *_columns(result, shares),
         caption=f"Each behaviour's share. {of_chains}"
+        + f" {AIM}" * bool(result["classifier"])
         + " A raw share counts the predictions, and their errors bias it."
         * any(share["raw"] is not None for share in shares),
         label="shares",
@@ -91,15 +92,14 @@ def _estimated_chains(result: Prevalence) -> int:
     return max(covered, default=result["chains"] - result["steered"])
 
 
-def _is_census(result: Prevalence) -> bool:
-    return all(share["census"] for share in result["overall"].values())
-
-
 def _coverage(result: Prevalence) -> str:
     covered, whole = _estimated_chains(result), result["chains"] - result["steered"]
-    if covered == whole:
-        return f"Of {counted(whole, 'chain')}{', all rated' * _is_census(result)}."
-    return f"The estimates stand for {covered:,} of the {whole:,} chains."
+    if covered != whole:
+        return f"The estimates stand for {covered:,} of the {whole:,} chains."
+    rated = max(s["rated"] * (s["estimate"] is not None) for s in result["overall"].values())
+    is_whole = all(share["census"] and not share["gaps"] for share in result["overall"].values())
+    ending = ", all rated" if is_whole else f", using the ratings of {rated:,}" * bool(rated)
+    return f"Of {counted(whole, 'chain')}{ending}."
 
 
 def _columns(result: Prevalence, shares: list[Share]) -> list[Column]:
@@ -136,19 +136,21 @@ def _divisions(result: Prevalence) -> dict[str, list[PartShares]]:
     found: dict[str, list[PartShares]] = {}
     for part in result["rows"]:
         found.setdefault(part["by"], []).append(part)
-    if not result["by"] and _values(found.get("transition", [])) == _values(
-        found.get("merged_transition", [])
-    ):
-        found.pop("merged_transition", None)
+    if not result["by"]:
+        transitions, merged = (found.get(by, []) for by in ("transition", "merged_transition"))
+        if [part["value"] for part in transitions] == [part["value"] for part in merged]:
+            found.pop("merged_transition", None)
+        if all(part["value"].startswith((NO_ANSWER, UNANSWERED)) for part in transitions):
+            # Without standard answers there are no transitions, only the CoT answers.
+            found = {by: parts for by, parts in found.items() if not by.endswith("transition")}
+            found["answer"] = [
+                part | {"by": "answer", "value": part["value"].split()[-1]} for part in transitions
+            ]
     return {
         by: parts
         for by, parts in found.items()
         if (len(parts) > 1 or by in ("uncut", result["by"])) and _key(parts)
     }
-
-
-def _values(parts: Iterable[PartShares]) -> list[str]:
-    return [part["value"] for part in parts]
 
 
 def _key(parts: list[PartShares]) -> str | None:
@@ -185,7 +187,7 @@ def _division(result: Prevalence, by: str, parts: list[PartShares], context: Con
         caption=f"Shares {_DIVISIONS.get(by, f'by {by}')}. {basis(result)}"
         + (f" Too few ratings for {joined(lacking)}." if lacking else ""),
         groups=(_part_name(part) for part, *_ in lines),
-        label=file_name("shares-by", by) * (by in _FIGURE_3),
+        label=file_name("shares-by", by) * (by in (*_FIGURE_3, "answer")),
         missing="too few of those chains were predicted or rated",
     )
 
@@ -266,11 +268,12 @@ def _finding(result: Prevalence, context: Context, of_chains: str) -> Finding:
         ending = f", of {share['covered']:,} chains" * is_partial
         details.append(f"{context.title(name)}: {percent(_best(share))} {bounds}{ending}")
     is_raw = any(share["estimate"] is None for share in known.values())
-    opening = "The commonest behaviour is " * (len(ranked) > 1)
+    opening = "The highest share is that of " * (len(ranked) > 1)
     return Finding(
-        f"{opening}{details[0]}. {of_chains}",
+        f"{opening}{details[0]}.",
         details[1:],
         ["A raw share carries the predictor's errors, and should not be quoted."] * is_raw,
+        of_chains,
     )
 
 
@@ -282,8 +285,11 @@ def _method(result: Prevalence) -> str:
     if not estimated:
         sentences.append("The shares count those labels, and are not corrected.")
     elif all(share["census"] for share in estimated):
+        chains = f"{_estimated_chains(result):,} chains were rated"
         sentences.append(
-            f"All {_estimated_chains(result):,} chains were rated, so the shares are counts."
+            f"Nearly all {chains}, and the shares' intervals cover both answers for the rest."
+            if any(share["gaps"] for share in estimated)
+            else f"All {chains}, so the shares are counts."
         )
     elif result["corrected_by"] and has_predictor(result):
         sentences.append(

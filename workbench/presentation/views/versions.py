@@ -4,7 +4,7 @@ from workbench.formats import MISSING, count, decimal, percent, signed
 from workbench.presentation.blocks import Blocks
 from workbench.presentation.context import Context
 from workbench.presentation.table import Table, figures, measured, names, texts
-from workbench.presentation.views.classifiers import mean_macro_f1
+from workbench.presentation.views.classifiers import mean_macro_f1, model_of
 from workbench.results.classifiers import (
     Chosen,
     Contradicted,
@@ -25,7 +25,7 @@ def listed(result: Versions, context: Context) -> Blocks:
     yield Table(
         names("version", (row["version"] + state for row, state in zip(rows, states, strict=True))),
         texts("trained", (row["trained_at"][:10] for row in rows)),
-        texts("encoder", (row["encoder"] + ", shared" * row["shared"] for row in rows)),
+        texts("model", (model_of(row["encoder"]) + ", shared" * row["shared"] for row in rows)),
         texts("on", (row["trained_on"] for row in rows)),
         measured("chains", rows, "chains", count),
         measured("folds", rows, "folds", count),
@@ -64,7 +64,7 @@ def compared(result: VersionsCompared, context: Context) -> Blocks:
 
 def chosen(card: Chosen, context: Context) -> Blocks:
     origin = f", copied from {card['origin']}" * card["copied"]
-    yield f"The current classifier is {card['version']} ({card['encoder']}){origin}."
+    yield f"The current classifier is {card['version']} ({model_of(card['encoder'])}){origin}."
 
 
 def contradicted(result: Contradicted, context: Context) -> Blocks:

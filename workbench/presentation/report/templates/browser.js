@@ -115,9 +115,12 @@ function draw() {
   more.hidden = found.length <= shown;
 }
 
+// Without standard answers there are no transitions, only the answers that the chains end on.
+const isPaired = chains.some((chain) => /^(?!none ).* → /.test(chain.transition));
+if (!isPaired) form.elements.transition.previousElementSibling.textContent = "Answer";
 for (const name of ["run", "transition"]) {
   const values = [...new Set(chains.map((chain) => chain[name]))].sort();
-  form.elements[name].append(...values.map((value) => new Option(value, value)));
+  form.elements[name].append(...values.map((value) => new Option(isPaired ? value : value.replace(/^none → /, ""), value)));
 }
 form.elements.behaviour.append(...Object.entries(titles).map(([name, title]) => new Option(title, name)));
 form.elements.candidate.append(...candidates.map((number) => new Option(number, number)));
