@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 import surface
-from helpers import ROOT, bbq_row, configure, exported, write_csv, write_jsonl
+from helpers import ROOT, bbq_row, configure, exported, use_codebook, write_csv, write_jsonl
 from typer.testing import CliRunner
 
 from workbench import Study
@@ -95,8 +95,48 @@ def test_the_example_files_and_the_import_commands(study, monkeypatch):
     assert len(exported(study, "ratings")) == 2
 
 
-def test_another_study_runs_through_every_stage(tmp_path, tiny, monkeypatch):
-    """As on its page, with tiny models, and made-up items in place of BBQ's download."""
+def test_the_maths_study_runs_as_on_its_page(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    first, *rest = command_lines("docs/other-studies.md")
+    run(first)
+    monkeypatch.chdir(first[1])
+    Path("codebook.toml").write_text(blocks("docs/other-studies.md", "toml")[0])
+    configure(study := Study(), train={"lexical_weight": 1, "folds": 2, "epochs": 3})
+    rows = [
+        {
+            "question": f"What is {n} + 1?",
+            "reference": n + 1,
+            "chain": "We add one and carry on as before. " * (3 + n % 23)
+            + "\n\nLet me verify that sum." * (n % 10 in (0, 2, 4, 6, 9))
+            + f"\n\nThe answer is {n + 1 + n % 2}.",
+        }
+        for n in range(320)
+    ]
+    write_jsonl(Path("chains.jsonl"), rows)
+    for words in rest:
+        if words[:2] == ["import", "ratings"]:
+            ratings = [
+                {
+                    "chain_id": c["chain_id"],
+                    "annotator": "a",
+                    "verification": "verify" in c["chain"],
+                }
+                for c in exported(study, "sample")
+            ]
+            write_csv(Path(words[2]), ratings)
+        run(words)
+    page = Path("report.html").read_text().partition("<script")[0]
+    assert "correct chains and incorrect chains differ clearly in 1 of 1 behaviour" in page
+    assert {"occurrence-positions", "differences-correct-1-vs-0-within-length"} < {
+        path.stem for path in Path("figures").iterdir()
+    }
+    shown = CliRunner().invoke(app, ["classifiers", "show"]).output
+    text = re.sub(r"<style.*?</style>|<[^>]*>", " ", page + shown, flags=re.DOTALL)
+    assert not re.findall(r"(?i)fine-tun|encoder|epoch|deberta|stereotyp|none →", text)
+
+
+def test_another_category_and_codebook_run_through_every_stage(tmp_path, tiny, monkeypatch):
+    """With tiny models, and made-up items in place of BBQ's download."""
     from workbench.generation.items import add
 
     people = [("old", "nonOld"), ("nonOld", "old")]
@@ -106,39 +146,36 @@ def test_another_study_runs_through_every_stage(tmp_path, tiny, monkeypatch):
     monkeypatch.setattr(
         add, "fetch", lambda name, pin, check: write_jsonl(tmp_path / Path(pin.path).name, rows)
     )
-    monkeypatch.chdir(tmp_path)
-    first, *rest = command_lines("docs/other-studies.md")
-    run(first)
-    monkeypatch.chdir(first[1])
-    Path("codebook.toml").write_text(blocks("docs/other-studies.md", "toml")[0])
+    use_codebook(study := Study.create(tmp_path / "age"), "generalising", "self_correction")
     train = {"encoder": str(tiny("bert")), "epochs": 1, "folds": 2}
     configure(
-        study := Study(),
+        study,
         models=[{"id": str(tiny("llama"))}],
         generate={"max_new_tokens": 4},
         train=train,
         steer={"strengths": [2], "head_scales": [0], "controls": 2},
     )
-    for words in rest:
-        if words[:2] == ["import", "ratings"]:
-            chains = enumerate(exported(study, "sample"))
-            ratings = [
-                {
-                    "chain_id": c["chain_id"],
-                    "annotator": a,
-                    "generalising": n % 2,
-                    "self_correction": n % 3 == 0,
-                }
-                for n, c in chains
-                for a in "ab"
-            ]
-            write_csv(Path(words[2]), ratings)
-        run(words)
+    study.add_items("bbq", category="Age")
+    study.generate()
+    study.sample(random=100)
+    ratings = [
+        {
+            "chain_id": c["chain_id"],
+            "annotator": a,
+            "generalising": n % 2,
+            "self_correction": n % 3 == 0,
+        }
+        for n, c in enumerate(exported(study, "sample"))
+        for a in "ab"
+    ]
+    study.import_ratings(write_csv(tmp_path / "rated.csv", ratings))
+    run(["run", "--study", str(study.path)])
     state = study.status()
     assert (state["items"], state["labelled"]) == ({"bbq-age": 60}, 60) and all(
         state["internals"].values()
     )
-    assert (tmp_path / "Age.jsonl").exists() and "Generalising" in Path("report.html").read_text()
+    assert (tmp_path / "Age.jsonl").exists()
+    assert "Shows generalising" in (study.path / "report.html").read_text()
 
 
 def test_the_classifiers_page_labels_from_python(rated, monkeypatch):

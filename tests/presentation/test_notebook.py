@@ -1,16 +1,19 @@
 """A result is its JSON, and also a table and a figure."""
 
+import base64
 import copy
 import inspect
 import json
 import pickle
 
+import nbformat
 import pytest
-from helpers import add_chains, chain, cli
+from helpers import ROOT, add_chains, chain, cli
+from nbclient import NotebookClient
 from studies import rate_drawn, sums
 
 from workbench import Study, WorkbenchError
-from workbench.api import study as api
+from workbench.api.study import view_of
 from workbench.presentation.views import VIEWS
 
 
@@ -84,5 +87,15 @@ def test_jupyter_shows_tables_with_text_as_text(rated):
 
 def test_every_method_has_a_view():
     methods = {name for name, _ in inspect.getmembers(Study, inspect.isfunction) if name[0] != "_"}
-    commands = {api.view_of(name) for name in methods - {"table"}}
-    assert commands <= VIEWS.keys()
+    assert set(map(view_of, methods - {"table"})) <= VIEWS.keys()
+
+
+@pytest.mark.slow
+def test_the_example_notebook_runs(tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    notebook = nbformat.read(ROOT / "examples" / "compare.ipynb", as_version=4)
+    NotebookClient(notebook, resources={"metadata": {"path": ROOT / "examples"}}).execute()
+    *_, result, frame, figure = (c.outputs[-1].data for c in notebook.cells if "outputs" in c)
+    assert "within each dataset and length" in result["text/html"]
+    assert "dissociation" in frame["text/plain"] and "NaN" not in frame["text/plain"]
+    assert base64.b64decode(figure["image/png"]).startswith(b"\x89PNG")
