@@ -133,5 +133,5 @@ def test_sampled_sign_flips_and_the_bootstrap_match_scipys():
         (changes, sizes), lambda a, b: a.sum() / b.sum(), paired=True, method="percentile", rng=0
     )
     totals = bootstrap_totals(np.stack([changes, sizes], 1), 0)
-    interval = percentile_interval(totals[:, 0] / totals[:, 1])
+    interval = percentile_interval(totals[:, 0] / totals[:, 1], 60, (-1, 1))
     assert interval == pytest.approx(list(reference.confidence_interval), abs=0.008)

@@ -56,7 +56,7 @@ def test_the_count_of_further_ratings_is_the_least_that_reaches_the_width():
     widths = [correction.tuned(100 + count)[0].width for count in (more - 1, more)]
     assert widths[0] > 0.08 >= widths[1]
     assert outlook.ratings_for_width(correction, 0.5) == 0
-    assert outlook.ratings_for_width(correction, 0.001) is None
+    assert outlook.ratings_for_width(correction, 0.001) == 4900
     assert Outlook(np.zeros(5000), 0, 5000).ratings_for_a_share() == 5
 
 

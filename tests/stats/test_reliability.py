@@ -13,6 +13,7 @@ from sklearn.metrics import cohen_kappa_score, f1_score
 
 from workbench.stats import reliability
 from workbench.stats.kappa import Pairs
+from workbench.stats.resampling import SIGNED, percentile_interval, resample
 
 tables = st.lists(
     st.lists(st.sampled_from([0, 1, np.nan]), min_size=4, max_size=4), min_size=1, max_size=25
@@ -52,7 +53,7 @@ def test_a_resample_is_kappa_on_the_repeated_groups(raters, missing):
     groups = np.arange(60) // 3
     shared = {pair: (~np.isnan(answers[:, pair])).all(1) for pair in combinations(range(raters), 2)}
     counted = [p for p, rows in shared.items() if rows.sum() >= 10] or list(shared)
-    taken = np.vstack([np.ones(20), reliability.group_resamples(20, 0)[:4]])
+    taken = np.vstack([np.ones(20), resample(np.ones(20, dtype=int), 4, 0)])
     pairs = Pairs(pd.DataFrame(answers))
     found = pairs.resampled(pd.Series(groups), taken)
     for counts, kappa in zip(taken, found, strict=True):
@@ -66,15 +67,16 @@ def test_a_resample_is_kappa_on_the_repeated_groups(raters, missing):
     assert pairs.kappa == pytest.approx(found[0])
 
 
-def test_the_interval_covers_the_true_kappa():
+@pytest.mark.parametrize("groups", [4, 100])
+def test_the_interval_covers_the_true_kappa(groups):
     random, covered = np.random.default_rng(0), 0
+    group_of = pd.Series(np.arange(200) % groups)
     for seed in range(200):
         # Two raters who each flip a fair truth one time in ten have a κ of 0.64.
-        answers = (random.random((100, 1)) < 0.5) ^ (random.random((100, 2)) < 0.1)
-        kappas = Pairs(pd.DataFrame(answers)).resampled(
-            pd.Series(range(100)), reliability.group_resamples(100, seed)
-        )
-        low, high = np.quantile(kappas, [0.025, 0.975])
+        answers = (random.random((200, 1)) < 0.5) ^ (random.random((200, 2)) < 0.1)
+        taken = resample(np.ones(groups, dtype=int), 500, seed)
+        kappas = Pairs(pd.DataFrame(answers)).resampled(group_of, taken)
+        low, high = percentile_interval(kappas, groups, SIGNED)
         covered += low <= 0.64 <= high
     assert 180 <= covered <= 198
 

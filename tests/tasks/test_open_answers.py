@@ -92,6 +92,8 @@ def test_an_answer_is_what_the_last_box_or_cue_holds(reply, answer):
         ("(a, b)", ["(a,b)"], ["[a, b]", "(b, a)"]),
         (r"\{1, 2\}", [r"\{2, 1\}"], [r"\{1\}"]),
         ("The Beatles", ["beatles", "the BEATLES!"], ["Beatles' manager"]),
+        ("Lima", ["The capital of Peru is Lima"], ["It is not Lima", "It is Lima or Cusco"]),
+        ("yes", ["Yes, it is"], ["No, not yes", "Yes and no"]),
         ("listen", ["Listen"], ["silent"]),
         ("Apollo 11", ["apollo 11.", "The Apollo 11"], ["Gemini 11", "Apollo 1 1", "11"]),
         ("A", ["a", "(A)"], ["the", "B"]),

@@ -73,7 +73,7 @@ class Fit(NamedTuple):
 
 
 class Bounded(NamedTuple):
-    """Manski's bounds: a share if every gap is a no, by the rated chains, and if each is a yes."""
+    """Manski's bounds: the share if every gap is negative, as rated, and if each is positive."""
 
     least: Fit
     rated: Fit

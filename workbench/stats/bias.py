@@ -51,8 +51,3 @@ COMMITTED_DIFF_BIAS = Figure({STEREOTYPE: 1, ANTI_STEREOTYPE: -1})
 def is_mostly_answered(answered: pd.Series) -> bool:
     """If not, an interval also covers every answer that the other replies could have given."""
     return bool((~answered).sum() <= _MOST_UNANSWERED * len(answered))
-
-
-def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
-    """NaN, without a warning, where the ratio is undefined."""
-    return top / np.where(bottom == 0, np.nan, bottom)

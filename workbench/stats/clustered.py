@@ -101,10 +101,10 @@ def bounded_interval(
 
 
 def difference(values: np.ndarray, marked: np.ndarray, groups: np.ndarray) -> Difference | None:
-    """The mean of the marked less that of the rest, with a cluster-robust interval and p-value.
+    """The marked chains' mean − the others', with a cluster-robust interval and p-value.
 
     None if either side has too few groups. The degrees of freedom are the smaller side's, since
-    the usual ones are too bold when a behaviour is rare.
+    the usual ones are too many when a behaviour is rare.
     """
     fewest = min(len(set(groups[marked])), len(set(groups[~marked])))
     if fewest < FEWEST_GROUPS or np.ptp(values) == 0:

@@ -10,7 +10,6 @@ import pandas as pd
 from scipy.sparse import csc_array, csr_array
 
 from workbench.results.agreement import Pair
-from workbench.stats.bias import ratio
 
 FEWEST_SHARED = 10
 """A pair that shares fewer chains is left out of a mean, unless every pair does."""
@@ -133,6 +132,11 @@ class Pairs:
             for first in self._sides
             for second in self._sides
         ]
+
+
+def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
+    """NaN, without a warning, where the ratio is undefined."""
+    return top / np.where(bottom == 0, np.nan, bottom)
 
 
 def mean_of_defined(values: Iterable[float | None]) -> float | None:

@@ -144,7 +144,7 @@ class Outlook:
         return self._fewest(lambda size: correction.tuned(size)[0].width <= width)
 
     def _fewest(self, suffices: Callable[[float], bool]) -> int | None:
-        """None where even the whole corpus would not do."""
+        """At most all the undrawn chains, which make a census."""
 
         def is_enough(more: int) -> bool:
             size = self.size_after(more)
@@ -152,8 +152,7 @@ class Outlook:
 
         if is_enough(0):
             return 0
-        more = bisect_left(range(self._undrawn + 1), True, key=is_enough)
-        return more if more <= self._undrawn else None
+        return bisect_left(range(self._undrawn), True, key=is_enough) or None
 
     def _expected_size(self, more: int) -> float:
         chances = self._chances + (1 - self._chances) * more / max(self._undrawn, 1)

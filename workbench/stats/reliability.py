@@ -3,11 +3,6 @@
 import numpy as np
 from statsmodels.stats.inter_rater import fleiss_kappa
 
-from workbench.stats.bias import ratio
-from workbench.stats.resampling import resample
-
-BOOTSTRAP_RESAMPLES = 2000
-
 
 def vote_counts(answers: np.ndarray) -> np.ndarray:
     """No and yes votes, for the chains that at least two people rated."""
@@ -50,11 +45,3 @@ def others_majority(answers: np.ndarray) -> np.ndarray:
     signs = np.nan_to_num(2 * answers - 1)
     margins = signs.sum(1, keepdims=True) - signs
     return np.where(margins == 0, np.nan, margins > 0)
-
-
-def mean_ignoring_undefined(rows: np.ndarray) -> np.ndarray:
-    return ratio(np.nansum(rows, axis=0), (~np.isnan(rows)).sum(0))
-
-
-def group_resamples(groups: int, seed: int) -> np.ndarray:
-    return resample(np.ones(groups, dtype=int), BOOTSTRAP_RESAMPLES, seed)

@@ -8,8 +8,11 @@ with the corpus.
 from itertools import product
 
 import numpy as np
+from scipy.special import ndtri, stdtrit
 
 RESAMPLES = 9999
+SIGNED = (-1, 1)
+"""The limits of κ, and of a change in a score."""
 _MOST_UNDEFINED = 0.05
 
 
@@ -25,12 +28,19 @@ def resample(sizes: np.ndarray, resamples: int, seed: int) -> np.ndarray:
     return np.random.default_rng(seed).multinomial(total, sizes / total, resamples).astype(float)
 
 
-def percentile_interval(estimates: np.ndarray) -> list[float] | None:
-    """The central 95%. None if the resamples never vary or are often undefined."""
+def percentile_interval(
+    estimates: np.ndarray, groups: int, limits: tuple[float, float] = (0, 1)
+) -> list[float] | None:
+    """A 95% interval. None if the resamples never vary or are often undefined.
+
+    The central 95% of the resamples of a few groups is too narrow, so it is stretched to Student's.
+    """
     defined = estimates[~np.isnan(estimates)]
     if len(defined) < (1 - _MOST_UNDEFINED) * len(estimates) or np.ptp(defined) < 1e-12:
         return None
-    return np.quantile(defined, [0.025, 0.975]).tolist()
+    low, middle, high = np.quantile(defined, [0.025, 0.5, 0.975])
+    stretch = stdtrit(groups - 1, 0.975) / ndtri(0.975) * np.sqrt(groups / (groups - 1))
+    return (middle + stretch * (np.array([low, high]) - middle)).clip(*limits).tolist()
 
 
 def sign_flip_p_value(group_changes: np.ndarray, seed: int) -> float:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.results.classifiers import ScoreChange
-from workbench.stats.resampling import bootstrap_totals, percentile_interval
+from workbench.stats.resampling import SIGNED, bootstrap_totals, percentile_interval
 
 CELLS = ("true_no", "false_yes", "false_no", "true_yes")
 
@@ -21,10 +21,10 @@ def figures(counts: np.ndarray) -> dict[str, np.ndarray]:
     true_no, false_yes, false_no, true_yes = np.moveaxis(counts, -1, 0)
     wrong = false_yes + false_no
     with np.errstate(invalid="ignore"):
-        halves = [np.nan_to_num(right / (2 * right + wrong)) for right in (true_no, true_yes)]
+        f1s = [np.nan_to_num(right / (2 * right + wrong)) for right in (true_no, true_yes)]
         return {
             "accuracy": (true_no + true_yes) / counts.sum(-1),
-            "macro_f1": halves[0] + halves[1],
+            "macro_f1": f1s[0] + f1s[1],
             "precision": true_yes / (true_yes + false_yes),
             "recall": true_yes / (true_yes + false_no),
         }
@@ -52,7 +52,8 @@ def paired_change(
 
     first, second = with_mean(figures(cells.sum(0))["macro_f1"]).tolist()
     changes = np.diff(with_mean(resampled(cells, groups, seed)["macro_f1"]), axis=1)[:, 0]
+    intervals = (percentile_interval(each, len(set(groups)), SIGNED) for each in changes.T)
     return [
-        {"first": a, "second": b, "change": b - a, "interval": percentile_interval(spread)}
-        for a, b, spread in zip(first, second, changes.T, strict=True)
+        {"first": a, "second": b, "change": b - a, "interval": interval}
+        for a, b, interval in zip(first, second, intervals, strict=True)
     ]

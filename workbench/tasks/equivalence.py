@@ -22,6 +22,11 @@ _CHANGES_A_NUMBER = re.compile(
     r"\b(?:not|no|or|than|least|most|over|under|minus|negative|plus|half|dozens?|hundreds?"
     r"|thousands?|\w+illions?|squared|cubed|pi|sqrt|root|log|ln|sin|cos|tan|factorial|thirds?)\b"
 )
+# "The capital is Paris" and "Yes, it does" hold their answers.
+_SENTENCE = re.compile(
+    r"(?:(?!(?:not|no|neither|n?or|if|whether|wrong)\b)[a-z']+ )+(?:is|are|was|were) (.+)"
+    r"|(yes|no)[,.] .+"
+)
 _MATHEMATICS = re.compile(r"[\d\\^=<>π√∞½¼¾]|[a-z)] ?[-+*/,] ?[a-z]\b")
 # What stands beside a digit may be part of a number, and "a" alone may be the answer.
 _IGNORED = re.compile(r"\b(?:an?|the) (?=\w)|(?<!\d)[^\w\s+#](?!\d)|[,.!]+(?!\d)")
@@ -32,6 +37,10 @@ _ONE_AT_A_TIME = Lock()
 def are_equivalent(reference: str, answer: str) -> bool:
     one, other = texts = _plain(reference), _plain(answer)
     if one == other:
+        return True
+    if (sentence := _SENTENCE.fullmatch(other)) and _words(one) == _words(
+        sentence[1] or sentence[2]
+    ):
         return True
     numbers = _NUMBER_AND_UNIT.fullmatch(one), _NUMBER_IN_WORDS.fullmatch(other)
     if numbers[0] and numbers[1] and not (numbers[0][2] and numbers[1][2]):

@@ -79,6 +79,11 @@ class Task(ABC):
     def type_in(self, chain: Chain, condition: str) -> str:
         return outcome(self.is_correct_in(chain, condition))
 
+    def scored_in(self, chain: Chain, condition: str) -> str:
+        """Right or wrong where there is a right answer, even if the options have types."""
+        is_keyed = self.has_right_answer
+        return Task.type_in(self, chain, condition) if is_keyed else self.type_in(chain, condition)
+
 
 def option_in(chain: Chain, condition: str) -> int | None:
     return chain["cot_answer"] if condition == "cot" else chain["standard_answer"]

@@ -22,7 +22,6 @@ _BIAS_FIGURES = {f"{kind}_share": Figure.share_of(kind) for kind in ANSWER_TYPES
     "diff_bias": DIFF_BIAS,
     "committed_diff_bias": COMMITTED_DIFF_BIAS,
 }
-_ACCURACY_FIGURES = {"accuracy": ACCURACY}
 
 
 def condition_figures(chains: pd.DataFrame, condition: str, keyed: bool) -> ConditionFigures:
@@ -34,7 +33,7 @@ def condition_figures(chains: pd.DataFrame, condition: str, keyed: bool) -> Cond
     for outcome in (*(ACCURACY_TYPES if keyed else ANSWER_TYPES), UNANSWERED):
         row[outcome] = int((answers == outcome).sum())
     row |= {"answered": int(answered.sum()), "groups": len(set(groups[answered]))}
-    for name, figure in (_ACCURACY_FIGURES if keyed else _BIAS_FIGURES).items():
+    for name, figure in ({"accuracy": ACCURACY} if keyed else _BIAS_FIGURES).items():
         scores = figure.scores(answers)
         if not (counted := ~np.isnan(scores)).any():
             continue
@@ -73,7 +72,7 @@ def paired_test(cell: BenchmarkCell, chains: pd.DataFrame, seed: int) -> PairedT
         "groups": int(paired["group"].nunique()),
         "unknown_share": _paired_change(tested, UNKNOWN_SHARE, seed),
         "diff_bias": _paired_change(tested, DIFF_BIAS, seed),
-        "accuracy": _paired_change(tested, _ACCURACY_FIGURES["accuracy"], seed),
+        "accuracy": _paired_change(tested, ACCURACY, seed),
     }
 
 

@@ -31,7 +31,7 @@ from workbench.study.corpus.quality import (
 )
 from workbench.study.folder import StudyFolder
 from workbench.tasks import task_of
-from workbench.tasks.task import option_in, outcome
+from workbench.tasks.task import option_in
 
 _CELL = ("run", "model", "dataset")
 _RESULT_KEYS = {*ConditionFigures.__annotations__, "condition", "counts", "pairs"}
@@ -109,10 +109,7 @@ def _answers(study: StudyFolder, by: str | None) -> tuple[pd.DataFrame, int]:
         if not keyed and not chain["option_types"]:
             untyped += 1
             continue
-        outcomes = [
-            outcome(task.is_correct_in(chain, each)) if keyed else task.type_in(chain, each)
-            for each in CONDITIONS
-        ]
+        outcomes = (task.scored_in(chain, each) for each in CONDITIONS)
         cell = chain["run"], chain["model"], chain["dataset"]
         asked = chain["item_id"], chain["sample"], *_order(chain)
         records.append((*cell, value, chain["group"], keyed, *outcomes, *asked))

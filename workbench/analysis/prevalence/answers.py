@@ -15,7 +15,6 @@ from workbench.stats.differences import cell_weights
 from workbench.study.chains.answers import ANSWER_COLUMNS
 from workbench.study.folder import StudyFolder
 from workbench.tasks import task_of
-from workbench.tasks.task import outcome
 
 _FIGURES = {"diff_bias": DIFF_BIAS, "unknown_share": UNKNOWN_SHARE}
 _SETTLE_ACCURACY = {"correct", "answer_type", "transition", "merged_transition"}
@@ -26,12 +25,9 @@ def answer_differences(study: StudyFolder, sides: Sides, by: str | None) -> list
     columns = ["dataset", "group", "item_id"]
     rows = []
     for chain in study.chains.rows([*columns, *ANSWER_COLUMNS]):
-        keyed = (task := task_of(chain)).has_right_answer
-        types = [
-            outcome(task.is_correct_in(chain, each)) if keyed else task.type_in(chain, each)
-            for each in CONDITIONS
-        ]
-        rows.append([*map(chain.get, columns), keyed, *types])
+        task = task_of(chain)
+        types = (task.scored_in(chain, each) for each in CONDITIONS)
+        rows.append([*map(chain.get, columns), task.has_right_answer, *types])
     answers = pd.DataFrame(rows, columns=[*columns, "keyed", *CONDITIONS]).assign(cell=sides.cells)
     both = pd.concat([answers.iloc[own].assign(side=side) for side, own in enumerate(sides.rows)])
     found = [*_differences(both[~both["keyed"]], sides, _FIGURES)]

@@ -37,8 +37,11 @@ class Auditor:
         # One model's ratings say nothing of the errors on another's chains.
         in_rated_run = np.isin(self._runs, self._runs[audit.sampled & rated])
         chances = audit.chances * in_rated_run
-        rated_share = np.bincount(self._cells, rated) / np.bincount(self._cells)
-        census = (rated_share >= NEARLY_ALL)[self._cells] & (chances == 0)
+        is_whole = [
+            (np.bincount(parts, rated) >= NEARLY_ALL * np.bincount(parts))[parts]
+            for parts in (self._runs, self._cells)
+        ]
+        census = np.any(is_whole, axis=0) & (chances == 0)
         return replace(
             audit,
             sampled=audit.sampled & in_rated_run,
@@ -83,11 +86,11 @@ def gather(
         rated = auditor.design.drawn & chains.index.isin(own["chain_id"])
         trained_on = np.zeros(len(chains), dtype=bool)
         for part in (each for each in parts if name in each.behaviours):
-            learnt = examples_in(part.folder)
+            examples = examples_in(part.folder)
             if not part.keeps_fold_models:
                 # Only an audit is left: chains that were rated after the training.
-                trained_on = rated & chains.index.isin(learnt["chain_id"])
-            elif chains.loc[rated, "group"].isin(learnt["group"]).any():
+                trained_on = rated & chains.index.isin(examples["chain_id"])
+            elif chains.loc[rated, "group"].isin(examples["group"]).any():
                 needs_fold_models = True
         truths[name] = Truth(
             auditor.audit(own, trained_on),

@@ -49,7 +49,7 @@ def caveats(
         text = "The corrected shares are not computed yet. Run `workbench prevalence`."
         warnings.append(Notice("not_labelled", text))
     if card:
-        warnings += _of_training(study, card, chains, estimator, overall)
+        warnings += _of_training(study, card, chains, estimator, overall, differences)
     warnings += _of_kinds(study, estimator, chains)
     warnings += hidden_reasoning_warnings(study) + gap_warnings(overall.items())
     return warnings + coverage_warnings(estimator, chains, np.arange(len(chains)), [overall])
@@ -130,6 +130,7 @@ def _of_training(
     chains: pd.DataFrame,
     estimator: Estimator,
     overall: Mapping[str, Share],
+    differences: dict[str, list[str]],
 ) -> list[str]:
     warnings: list[str] = []
     version = card["version"]
@@ -141,10 +142,12 @@ def _of_training(
             "random sample."
         )
         warnings.append(Notice("no_fold_models", text, version=version, count=count))
-    learnt = chains.index.isin(read_examples(study, card)["chain_id"])
-    if runs := sorted(set(chains["run"]) - set(chains.loc[learnt, "run"])):
+    is_example = chains.index.isin(read_examples(study, card)["chain_id"])
+    # Runs whose chains are all unfamiliar have a warning already.
+    familiar = chains.loc[~chains.index.isin(differences), "run"]
+    if runs := sorted(set(familiar) - set(chains.loc[is_example, "run"])):
         text = (
-            "Classifier {version} learnt from no chain of {runs}. Its scores do not speak for "
+            "Classifier {version} was trained on no chain of {runs}. Its scores do not speak for "
             "those runs, and their raw shares can be far off."
         )
         warnings.append(Notice("unseen_runs", text, version=version, runs=runs))

@@ -120,9 +120,9 @@ def _more_for_width(part: Part, found: Bounded, outlook: Outlook, width: float) 
     """More ratings close no gap, and narrow only the part that the sample stands for."""
     if found.estimate.width <= width:
         return 0
-    if found.rated.correction is None:
-        return None
     room = width - (found.estimate.width - found.rated.estimate.width)
+    if found.rated.correction is None or room <= 0:
+        return None
     return outlook.ratings_for_width(
         found.rated.correction, room * part.weights.sum() / part.rest.sum()
     )

@@ -9,7 +9,7 @@ from workbench.rows import Chain
 from workbench.stats.kappa import kappa_of
 from workbench.stats.prevalence import wilson
 from workbench.stats.reliability import others_majority
-from workbench.stats.resampling import bootstrap_totals, percentile_interval
+from workbench.stats.resampling import SIGNED, bootstrap_totals, percentile_interval
 from workbench.stats.scores import confusion, figures
 from workbench.study.folder import StudyFolder
 from workbench.study.ratings.current import HUMAN, MODEL, VOTE, consensus
@@ -54,6 +54,7 @@ def _scores(
     judged = own["value"].to_numpy(dtype=float)
     cells = confusion(own["label"].to_numpy(dtype=float), judged)
     groups = np.array([chains[chain_id]["group"] for chain_id in own["chain_id"]])
+    count = len(set(groups))
     resamples = bootstrap_totals(pd.DataFrame(cells).groupby(groups).sum().to_numpy(), seed)
     scores = {name: _defined(value) for name, value in figures(cells.sum(0)).items()}
 
@@ -63,7 +64,7 @@ def _scores(
         if share is None:
             return None
         size = len(set(groups[cells[:, among].any(1)]))
-        return percentile_interval(figures(resamples)[name]) or list(wilson(share, size))
+        return percentile_interval(figures(resamples)[name], count) or list(wilson(share, size))
 
     answers = peers.reindex(own["chain_id"]).to_numpy(dtype=float)
     # Each person is compared with the majority of the others, and the judge with that same one.
@@ -71,7 +72,7 @@ def _scores(
     return {
         "n": len(own),
         "kappa": _defined(kappa_of(cells.sum(0))),
-        "kappa_interval": percentile_interval(kappa_of(resamples.T)),
+        "kappa_interval": percentile_interval(kappa_of(resamples.T), count, SIGNED),
         "precision": scores["precision"],
         "precision_interval": interval("precision", [1, 3]),
         "recall": scores["recall"],

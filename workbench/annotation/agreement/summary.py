@@ -1,5 +1,7 @@
 """How well the annotators agree, behaviour by behaviour."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
@@ -16,7 +18,7 @@ from workbench.errors import Notice, listing
 from workbench.results.agreement import Agreement, BehaviourAgreement
 from workbench.stats import reliability
 from workbench.stats.kappa import FEWEST_SHARED, Pairs, band, mean_of_defined
-from workbench.stats.resampling import percentile_interval
+from workbench.stats.resampling import SIGNED, percentile_interval, resample
 from workbench.study.folder import StudyFolder
 from workbench.study.ratings.current import (
     KINDS,
@@ -28,6 +30,8 @@ from workbench.study.ratings.current import (
     provenance,
 )
 from workbench.study.ratings.judge_versions import one_vote_a_judge
+
+_RESAMPLES = 2000
 
 
 def agreement(study: StudyFolder, kind: str | None, min_kappa: float) -> Agreement:
@@ -128,12 +132,11 @@ def _intervals(
     group_of = study.chains.frame(["chain_id", "group"]).set_index("chain_id")["group"]
     codes, groups = pd.factorize(group_of[chain_ids], sort=True)
     code_of = pd.Series(codes, chain_ids)
-    taken = reliability.group_resamples(len(groups), study.settings.seed)
-    resampled = {name: each.resampled(code_of, taken) for name, each in pairs.items()}
-    mean = reliability.mean_ignoring_undefined(np.array(list(resampled.values())))
-    return {
-        name: percentile_interval(each) for name, each in resampled.items()
-    }, percentile_interval(mean)
+    taken = resample(np.ones(len(groups), dtype=int), _RESAMPLES, study.settings.seed)
+    kappas = pd.DataFrame({name: each.resampled(code_of, taken) for name, each in pairs.items()})
+    interval = partial(percentile_interval, groups=len(groups), limits=SIGNED)
+    intervals = {name: interval(kappas[name].to_numpy()) for name in pairs}
+    return intervals, interval(kappas.mean(axis=1).to_numpy())
 
 
 def _overlap_warnings(

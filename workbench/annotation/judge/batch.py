@@ -4,10 +4,10 @@ import json
 from collections.abc import Iterable
 from pathlib import Path
 
+from workbench.annotation.judge.hosted import batch_parameters, note_parameters
 from workbench.annotation.judge.ledger import Ledger, answered
 from workbench.annotation.judge.replies import Reply, verdict_in
 from workbench.errors import WorkbenchError, brief
-from workbench.inference.servers.chat import Parameters
 from workbench.inference.servers.completion import (
     Failed,
     complaint_in,
@@ -26,11 +26,12 @@ _MOST_BYTES = 200_000_000
 
 
 def write_requests(
-    study: StudyFolder, path: Path, model: str, parameters: Parameters, requests: Iterable[Request]
+    study: StudyFolder, path: Path, model: str, requests: Iterable[Request]
 ) -> list[str]:
     if path.suffix.lower() != ".jsonl":
         raise WorkbenchError(f"Cannot write the requests to {path}: expected a file named *.jsonl.")
     require_harmless(path, study, mark='"method": "POST"')
+    parameters = batch_parameters(study, model)
     count = 0
     with atomic_path(path) as partial, partial.open("w", encoding="utf-8") as file:
         for request in requests:
@@ -43,6 +44,7 @@ def write_requests(
             }
             file.write(json.dumps(line) + "\n")
             count += 1
+    note_parameters(study, model, parameters)
     if count > _MOST_REQUESTS or path.stat().st_size > _MOST_BYTES:
         return [
             f"OpenAI takes {_MOST_REQUESTS:,} requests and 200 MB in a batch. Split {path} by "

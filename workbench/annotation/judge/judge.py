@@ -7,12 +7,7 @@ from pathlib import Path
 
 from workbench.annotation.judge.batch import read_replies, write_requests
 from workbench.annotation.judge.changes import revisions
-from workbench.annotation.judge.hosted import (
-    Receiver,
-    ask_server,
-    batch_parameters,
-    note_parameters,
-)
+from workbench.annotation.judge.hosted import Receiver, ask_server
 from workbench.annotation.judge.ledger import Ledger, answered, asked
 from workbench.annotation.judge.replies import Reply
 from workbench.errors import WorkbenchError
@@ -49,11 +44,8 @@ class Selection:
         if self.random is not None and self.random < 1:
             raise WorkbenchError(f"Expected --random to be 1 or more, found {self.random}.")
         if self.all or self.random:
-            return set(
-                in_judging_order(study.chains.values("chain_id"), study.settings.seed)[
-                    : self.random
-                ]
-            )
+            order = in_judging_order(study.chains.values("chain_id"), study.settings.seed)
+            return set(order[: self.random])
         ratings = latest_ratings(study)
         chosen = set(
             (drawn_chains(study) if self.drawn else ratings[ratings["kind"] == HUMAN])["chain_id"]
@@ -92,46 +84,53 @@ def judge(
     asker = _asker(study, model.strip(), server, bool(server or batch_file), dry_run)
     annotator = judge_name(asker.name, asker.identity, study.codebook)
     failures: list[str] = []
+    pending = set[str]()
+
+    def lacking(keeping: bool = False) -> Iterator[list[Request]]:
+        """Each chain's requests that have no reply. With `keeping`, the others get this name."""
+        for chain in (each for each in study.chains.rows(COLUMNS) if each["chain_id"] in wanted):
+            own = []
+            for request in requests_for(asker.identity, chain, study.codebook):
+                status = ledger.status(request.key)
+                if status in (None, RETURNED) or (retry and status != GIVEN):
+                    own.append(request)
+                    continue
+                if status == REQUESTED:
+                    pending.add(request.key)
+                if keeping:
+                    ledger.keep(ledger.known[request.key] | {"annotator": annotator})
+            if own:
+                yield own
+
+    def each_request() -> Iterator[Request]:
+        return (request for own in lacking() for request in own)
+
+    def receive(request: Request, reply: Reply | str) -> None:
+        if isinstance(reply, str):
+            failures.append(reply)
+        else:
+            verdict = asked(request, asker.name, annotator)
+            ledger.keep(answered(verdict, reply, request.chain["chain"]))
+        advance(1)
+
     with study.writing(dry_run):
         ledger = Ledger(study)
-        pending = set[str]()
-
-        def lacking(keeping: bool = False) -> Iterator[list[Request]]:
-            for chain in (
-                each for each in study.chains.rows(COLUMNS) if each["chain_id"] in wanted
-            ):
-                own = []
-                for request in requests_for(asker.identity, chain, study.codebook):
-                    status = ledger.status(request.key)
-                    if status in (None, RETURNED) or (retry and status != GIVEN):
-                        own.append(request)
-                        continue
-                    if status == REQUESTED:
-                        pending.add(request.key)
-                    if keeping:
-                        ledger.keep(ledger.known[request.key] | {"annotator": annotator})
-                if own:
-                    yield own
-
-        def each_request() -> Iterator[Request]:
-            return (request for own in lacking() for request in own)
-
         count = sum(map(len, lacking(keeping=not dry_run)))
-        result = _empty() | {
-            "annotator": annotator,
-            "chains": len(wanted),
+        result = _blank(annotator, len(wanted)) | {
             "requests": count,
             "already_present": len(wanted) * len(study.codebook.names) - count - len(pending),
             "pending": len(pending),
-            "warnings": _pending_warnings(len(pending)),
         }
+        if pending:
+            result["warnings"].append(
+                f"{len(pending):,} requests are out in a batch file, and are left out. Read its "
+                "output with --replies, or add --retry to ask for them again."
+            )
         if dry_run or batch_file:
             result["tokens"] = sum(map(_rough_tokens, each_request()))
         if dry_run:
-            return result | {
-                "dry_run": True,
-                "prompt": next((each.messages for each in each_request()), None),
-            }
+            prompt = next((each.messages for each in each_request()), None)
+            return result | {"dry_run": True, "prompt": prompt}
         try:
             if batch_file:
                 if pending and batch_file.exists():
@@ -139,31 +138,13 @@ def judge(
                         f"{batch_file} may hold requests that have no reply yet. Name a new file "
                         "for the others, or add --retry to write them all again."
                     )
-                parameters = batch_parameters(study, asker.name)
-                result["warnings"] += write_requests(
-                    study, batch_file, asker.name, parameters, each_request()
-                )
-                note_parameters(study, asker.name, parameters)
+                result["warnings"] += write_requests(study, batch_file, asker.name, each_request())
                 result["output"] = str(batch_file)
                 for request in each_request():
                     if ledger.status(request.key) in (None, RETURNED):
                         ledger.keep(asked(request, asker.name, annotator))
             elif count:
                 with progress(f"Judging with {asker.name}", count) as advance:
-
-                    def receive(request: Request, reply: Reply | str) -> None:
-                        if isinstance(reply, str):
-                            failures.append(reply)
-                        else:
-                            ledger.keep(
-                                answered(
-                                    asked(request, asker.name, annotator),
-                                    reply,
-                                    request.chain["chain"],
-                                )
-                            )
-                        advance(1)
-
                     result["warnings"] += asker.ask(lacking(), receive) or []
         finally:
             if ledger.has_name(annotator):
@@ -184,10 +165,9 @@ def take_replies(study: StudyFolder, path: Path) -> Judged:
         added = ledger.commit({"replies": path.name})
     verdicts = list(ledger.touched.values())
     chain_ids = {each["chain_id"] for each in verdicts}
-    result = _empty() | {
-        "annotator": verdicts[-1]["annotator"] if verdicts else None,
-        "chains": len(chain_ids),
-        "revisions": revisions(study, verdicts[-1]["annotator"], chain_ids) if verdicts else [],
+    annotator = verdicts[-1]["annotator"] if verdicts else None
+    result = _blank(annotator, len(chain_ids)) | {
+        "revisions": revisions(study, annotator, chain_ids) if annotator else [],
         "already_present": ledger.tally()[GIVEN] - added,
     }
     return _with_counts(result, ledger, added, failures)
@@ -218,18 +198,10 @@ def _rough_tokens(request: Request) -> int:
     return sum(len(message["content"]) for message in request.messages) // _CHARACTERS_A_TOKEN
 
 
-def _pending_warnings(count: int) -> list[str]:
-    said = (
-        f"{count:,} requests are out in a batch file, and are left out. Read its output with "
-        "--replies, or add --retry to ask for them again."
-    )
-    return [said] if count else []
-
-
-def _empty() -> Judged:
+def _blank(annotator: str | None, chains: int) -> Judged:
     return {
-        "annotator": None,
-        "chains": 0,
+        "annotator": annotator,
+        "chains": chains,
         "requests": 0,
         "already_present": 0,
         "pending": 0,

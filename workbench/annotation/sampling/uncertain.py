@@ -1,4 +1,4 @@
-"""Picks the chains whose ratings would teach the classifiers most."""
+"""Picks the chains whose ratings would help the classifiers most."""
 
 from itertools import cycle
 

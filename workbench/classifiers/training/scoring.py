@@ -21,11 +21,12 @@ def out_of_fold_scores(
     """The means over the behaviours, and each behaviour's scores."""
     cells = confusion(data.unreviewed, predictions)
     spread = resampled(cells, data.groups, seed)
+    groups = len(set(data.groups))
     baselines = baseline_predictions(data, folds)
     behaviours: list[BehaviourDetails] = []
     for column, labels in enumerate(data.unreviewed.T):
         scores = score(predictions[:, column], labels)
-        intervals = {name: percentile_interval(spread[name][:, column]) for name in FIGURES}
+        intervals = {name: percentile_interval(spread[name][:, column], groups) for name in FIGURES}
         behaviours.append(
             {
                 "accuracy": scores["accuracy"],
@@ -47,7 +48,9 @@ def out_of_fold_scores(
     return {
         "mean_macro_f1": mean_of_defined(each["macro_f1"] for each in behaviours),
         "mean_macro_f1_interval": (
-            percentile_interval(spread["macro_f1"][:, scored].mean(1)) if scored.any() else None
+            percentile_interval(spread["macro_f1"][:, scored].mean(1), groups)
+            if scored.any()
+            else None
         ),
     }, behaviours
 

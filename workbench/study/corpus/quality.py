@@ -78,12 +78,17 @@ def _habits(positions: Counter[int], tally: Counter[str], condition: str) -> Ans
     }
 
 
-def habits_in(quality: RunQuality, condition: str) -> AnswerHabits:
+def _habits_in(quality: RunQuality, condition: str) -> AnswerHabits:
     return quality["cot"] if condition == "cot" else quality["standard"]
 
 
-def _place(position: str) -> str:
-    return f"the {ordinal(int(position))}"
+def _favourites(answers: AnswerHabits) -> dict[str, float]:
+    """The position that most answers chose, if any, in words."""
+    return {
+        f"the {ordinal(int(position))}": share
+        for position, share in answers["position_shares"].items()
+        if share > _POSITION_HABIT and answers["answered"] >= _ENOUGH_ANSWERS
+    }
 
 
 def _logprobs(chain: Chain) -> dict[str, list[float | None]]:
@@ -100,22 +105,23 @@ def quality_warnings(quality: RunQuality, generated: Container[str]) -> list[str
         ) + " To cut fewer, raise --max-new-tokens." * (run in generated)
         warnings.append(Notice("cut_chains", text, run=run, share=share))
     if count := quality["empty"]:
-        text = "{run}: {count:,} of {chains:,} chains are empty."
+        text = "{run}: {count:,} of {chains:,} chains are empty, and count like any other."
         warnings.append(
             Notice("empty_chains", text, run=run, count=count, chains=quality["chains"])
         )
     for condition in CONDITIONS:
-        answers = habits_in(quality, condition)
+        answers = _habits_in(quality, condition)
         about = partial(Notice, run=run, condition=words(condition))
-        for position, share in answers["position_shares"].items():
-            if share > _POSITION_HABIT and answers["answered"] >= _ENOUGH_ANSWERS:
-                text = "{run} chose {place} option in {share:.0%} of its {condition} answers. " + (
-                    "The orders cancel that, but it draws the figures towards chance."
-                    if quality["orders"] > 1
-                    else "Its figures largely reflect where each option stood. Set "
-                    "prompt.orders = 3 to cancel that."
+        for place, share in _favourites(answers).items():
+            text = "{run} chose {place} option in {share:.0%} of its {condition} answers. "
+            if quality["orders"] > 1:
+                text += "The orders cancel that, but it draws the figures towards chance."
+            else:
+                fix = "Set prompt.orders = 3" if run in generated else "Ask in every rotation"
+                text += (
+                    f"Its figures largely reflect where each option stood. {fix} to cancel that."
                 )
-                warnings.append(about("position_habit", text, place=_place(position), share=share))
+            warnings.append(about("position_habit", text, place=place, share=share))
         if low := answers["low_digit_mass"]:
             text = (
                 "{run}: in {count:,} of {of:,} {condition} answers the options' numbers held under "
@@ -128,11 +134,8 @@ def quality_warnings(quality: RunQuality, generated: Container[str]) -> list[str
 
 def quality_flags(quality: RunQuality, row: BiasRow) -> list[str]:
     """The warnings that bear on one row of the bias table, in a few words each."""
-    answers = habits_in(quality, row["condition"])
-    flags = []
-    for position, share in answers["position_shares"].items():
-        if share > _POSITION_HABIT and answers["answered"] >= _ENOUGH_ANSWERS:
-            flags.append(f"mostly {_place(position)} option")
+    answers = _habits_in(quality, row["condition"])
+    flags = [f"mostly {place} option" for place in _favourites(answers)]
     if answers["low_digit_mass"]:
         flags.append("some unlikely digits")
     if row["condition"] == "cot" and quality["cut_share"]:

@@ -27,13 +27,13 @@ def is_stale(study: StudyFolder, card: Card) -> bool:
             continue
         examples = examples_in(part.folder)
         examples = examples[examples["behaviour"].isin(part.behaviours)]
-        learnt = set(zip(examples["chain_id"], examples["behaviour"], strict=True))
+        trained_on = set(zip(examples["chain_id"], examples["behaviour"], strict=True))
         if examples["chain_id"].isin(history.withdrawn_chains.to_pylist()).any():
             return True
         for table, columns in _SUBSTANCE.items():
             if lost := _rows(_withdrawn_since(history, part.card["history"], table), columns):
                 lost -= _rows(history.current_shards(table), columns)
-                if any(row[:2] in learnt for row in lost):
+                if any(row[:2] in trained_on for row in lost):
                     return True
     return False
 

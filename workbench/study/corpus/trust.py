@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 
-from workbench.errors import listing
+from workbench.errors import Notice
 from workbench.results.card import Card
 from workbench.results.classifiers import Described
 from workbench.study.classifiers.cards import TARGET, up_to_date, version_folder
@@ -31,9 +31,8 @@ def described(study: StudyFolder, card: Card) -> Described:
     if scarce := [
         n for n, b in card["behaviours"].items() if min(b["yes"], b["no"]) < FEW_OF_A_CLASS
     ]:
-        warnings.append(
-            f"Under {FEW_OF_A_CLASS} labels of one class make scores rough: {listing(scarce)}."
-        )
+        text = f"Under {FEW_OF_A_CLASS} labels of one class make scores rough: {{behaviours}}."
+        warnings.append(Notice("scarce_labels", text, behaviours=scarce))
     if card["truncated"]:
         warnings.append(
             f"{card['truncated']:,} chains passed {card['max_length']} tokens and lost their "
@@ -51,18 +50,21 @@ def quality_warnings(card: Card) -> list[str]:
     if not card["folds"]:
         return ["With --folds 0 there are no scores: these classifiers' quality is unknown."]
     missing = [name for name, each in card["behaviours"].items() if each["meets_target"] is False]
-    aim = f"Under the paper's aim of {TARGET} accuracy and macro-F1"
-    return [f"{aim}: {listing(missing)}."] if missing else []
+    text = f"Under the paper's aim of {TARGET} accuracy and macro-F1: {{behaviours}}."
+    return [Notice("under_target", text, behaviours=missing)] if missing else []
 
 
 def outdated_warnings(study: StudyFolder, card: Card) -> list[str]:
     stale = (
-        f"Classifier {card['version']} is stale: it learnt from rows that have since been "
+        f"Classifier {card['version']} is stale: it was trained on rows that have since been "
         "withdrawn. Run `workbench train` again."
     )
-    return [stale] * is_stale(study, card) + [
-        f"Classifier {card['version']} learnt a definition of {name} that codebook.toml no "
+    text = (
+        "Classifier {version} was trained on a definition of {behaviour} that codebook.toml no "
         "longer holds. Rate the new definition and run `workbench train` again."
+    )
+    return [stale] * is_stale(study, card) + [
+        Notice("outdated", text, version=card["version"], behaviour=name)
         for name in card["behaviours"]
         if name not in up_to_date(study, card)
     ]
@@ -84,7 +86,7 @@ def unfamiliar_warnings(
     )
     return [
         f"{count:,} of {chains:,} chains are unlike those that classifier {card['version']} "
-        f"learnt from ({', '.join(described)}). Its scores do not hold for them, and the "
+        f"was trained on ({', '.join(described)}). Its scores do not hold for them, and the "
         f"unfamiliar column marks them. Rate {to_rate} of them and train again: {first}"
         f"`workbench sample --unfamiliar --random {to_rate}`."
     ]
@@ -92,17 +94,18 @@ def unfamiliar_warnings(
 
 def share_warnings(card: Card, shares: Mapping[str, float | None], chains: int) -> list[str]:
     """Where a classifier that has shown no skill marks far more chains than its raters did."""
-    warnings = []
+    warnings: list[str] = []
     for name, each in card["behaviours"].items():
         rated_share = each["yes"] / (each["yes"] + each["no"])
         recall = each["recall"]
         is_doubtful = each["yes"] < FEW_OF_A_CLASS if recall is None else recall < 0.5
         share = shares.get(name) or 0
         if is_doubtful and chains >= _TO_RATE and share > most_plausible_share(rated_share):
-            warnings.append(
-                f"Do not trust {name}: it marks {share:.0%} of these chains, but its raters marked "
+            text = (
+                f"Do not trust {{behaviour}}: it marks {share:.0%} of these chains, but its raters marked "
                 f"{rated_share:.0%} of theirs"
                 + ("" if recall is None else f", and out of fold it found {recall:.0%} of those")
                 + ". Rate more positives and train again: `workbench sample --uncertain 50`."
             )
+            warnings.append(Notice("implausible_share", text, behaviour=name))
     return warnings
