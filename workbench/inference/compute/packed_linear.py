@@ -42,7 +42,7 @@ class BlockedLinear(torch.nn.Module):
     def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
         super().__init__()
         self._blocked = torch.ops.mkldnn._reorder_linear_weight(weight, _USUAL_ROWS)
-        self._bias = bias
+        self._bias = None if bias is None else bias.clone()
 
     def forward(self, states: Tensor) -> Tensor:
         return torch.ops.mkldnn._linear_pointwise(states, self._blocked, self._bias, "none", [], "")
@@ -64,6 +64,9 @@ def pack_linears(model: Any) -> None:
     # Packing a layer takes one core. The last, the head, is the largest.
     with ThreadPoolExecutor(torch.get_num_threads()) as threads:
         list(threads.map(replace, reversed(names)))
+    # While one weight points into the checkpoint's mapped file, all its pages stay resident.
+    for weight in model.parameters():
+        weight.data = weight.data.clone()
 
 
 def _in_float16(weight: Tensor, bias: Tensor | None) -> PackedLinear | None:
