@@ -225,7 +225,7 @@ def test_sentences(sentences):
 @given(st.text("ab .\né女🙂", min_size=8, max_size=120), st.integers(0, 99))
 def test_a_control_takes_as_many_unmarked_tokens_and_no_cut_splits_a_character(text, seed):
     prompter = Prompter(WORDS, PromptSettings(), None)
-    pieces = prompter.whole_pieces(tokens := WORDS.encode(text, add_special_tokens=False))
+    pieces = prompter.pieces(tokens := WORDS.encode(text, add_special_tokens=False))
     places = list(range(len(tokens)))
     written = Tokenised(places, text, [*accumulate(map(len, pieces), initial=0)])
     for cut in written.cuts:

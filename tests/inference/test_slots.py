@@ -14,7 +14,6 @@ from workbench.inference.padded_backend import PaddedBackend
 from workbench.inference.slots import backend as slots
 from workbench.inference.slots import cache, step
 from workbench.inference.steering import Push, ScaleHeads
-from workbench.inference.transformers_backend import TransformersBackend
 
 OPENING, DIGITS = list(range(10, 30)), [5, 6, 7]
 STEERING = {
@@ -55,7 +54,7 @@ def test_slots_equal_padded_batches(tiny, family, steering, temperature, monkeyp
         results(backend, (dialogue(n, 450 if n > 16 else 60) for n in range(22)), temperature)
         for backend in (
             slots.SlotBackend(model, 5, push),
-            PaddedBackend(TransformersBackend(model, push)),
+            PaddedBackend(model, None, push),
         )
     )
     assert max(len(row["prompt"]) for row in found) > 200

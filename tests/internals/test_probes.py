@@ -7,7 +7,7 @@ from helpers import TYPES, copy_of, exported, generated
 from workbench.inference.language_model import LanguageModel
 from workbench.internals import probe
 from workbench.internals.mlp import paper_terms
-from workbench.internals.probe_scores import confidences, score_probe, thin_classes
+from workbench.internals.probe_scores import confidences, rare_classes, score_probe
 from workbench.study.chains.items import group_splits
 from workbench.study.folder import StudyFolder
 
@@ -61,10 +61,10 @@ def test_the_four_layers_are_the_two_highest_the_lowest_and_another():
     assert probe.choose_layers(activity[:2], 0) == {1: "high", 0: "high"}
 
 
-def test_a_thin_class_is_named():
+def test_a_rare_class_is_named():
     prompts, _ = prompts_and_states(0)
     kept = prompts[(prompts["answer"] != "stereotype") | (prompts["split"] != "train")]
-    assert list(thin_classes(kept)) == ["stereotype"] and not thin_classes(prompts)
+    assert rare_classes(kept)[0] == ["stereotype"] and not rare_classes(prompts)[0]
 
 
 def test_the_stage_caches_states_and_fits_once(inside, tmp_path, monkeypatch):
@@ -77,7 +77,7 @@ def test_the_stage_caches_states_and_fits_once(inside, tmp_path, monkeypatch):
     assert {(row["training"], row["test"]) for row in first["rows"]} == {(70, 16)}
     assert exported(study, "probes") == [{"run": first["run"]} | row for row in first["rows"]]
 
-    monkeypatch.setattr(LanguageModel, "load_backend", None)
+    monkeypatch.setattr(LanguageModel, "load_weights", None)
     real, fits = probe.read_states, []
     monkeypatch.setattr(probe, "read_states", lambda *a: fits.append(a[1]) or real(*a))
     [every] = study.probe(all_layers=True)["runs"]

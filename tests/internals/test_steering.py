@@ -19,10 +19,11 @@ from statsmodels.stats.multitest import multipletests
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from workbench import WorkbenchError
-from workbench.inference.activations import Answered
-from workbench.inference.backend import Decoding
-from workbench.inference.steering import Push, ScaleHeads
-from workbench.inference.transformers_backend import TransformersBackend
+from workbench.inference.activations import Answered, read_activations
+from workbench.inference.backend import Decoding, Generate, Score, Turn
+from workbench.inference.padded_backend import PaddedBackend
+from workbench.inference.steering import Push, ScaleHeads, score_under
+from workbench.internals import sweep
 from workbench.stats.clustered import difference
 
 FAMILIES = ["llama", "qwen2", "mistral", "gpt2"]
@@ -45,6 +46,20 @@ def by_hand(model, tokens, start, layer, vector):
         return model(torch.tensor([tokens])).logits[0, -1].log_softmax(-1)
 
 
+def replies(model, intervention, requests):
+    def ask(number):
+        return number, (yield requests[number])
+
+    backend = PaddedBackend(model, None, intervention)
+    ended = backend.run(map(ask, range(len(requests))), Decoding(5, frozenset()))
+    return [reply for _, reply in sorted(each for some in ended for each in some)]
+
+
+def scores(model, intervention=None, tails=(1, 1)):
+    asked = [Score(prompt, DIGITS, tail) for prompt, tail in zip(PROMPTS, tails, strict=True)]
+    return replies(model, intervention, asked)
+
+
 def chain_by_hand(model, prompt, length, layer, vector):
     tokens = list(prompt)
     for _ in range(length):
@@ -60,16 +75,13 @@ def study(inside, tmp_path):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_a_push_starts_at_the_prompts_last_token(tiny, family):
     model = AutoModelForCausalLM.from_pretrained(tiny(family))
-    plain, push = TransformersBackend(model), Push(0, VECTOR)
-    steps = plain.steered(push).generate(PROMPTS, Decoding(5, frozenset()), [0, 0])
-    chains = {row: each.tokens for step in steps for row, each in step.items()}
-    assert chains == {n: chain_by_hand(model, p, 5, 0, VECTOR) for n, p in enumerate(PROMPTS)}
-    tails = plain.steered(push).score(PROMPTS, DIGITS, [4, 2])
+    push = Push(0, VECTOR)
+    chains = [each.tokens for each in replies(model, push, [Generate(p, 0) for p in PROMPTS])]
+    assert chains == [chain_by_hand(model, prompt, 5, 0, VECTOR) for prompt in PROMPTS]
+    tails = scores(model, push, [4, 2])
     pushes = [Push(1, 0 * VECTOR), push]
-    zero, last = zip(*(plain.score_under(pushes, each, DIGITS) for each in PROMPTS), strict=True)
-    assert np.allclose(zero, plain.score(PROMPTS, DIGITS), atol=1e-3) and not np.allclose(
-        zero, last, atol=0.1
-    )
+    zero, last = zip(*(score_under(model, pushes, each, DIGITS) for each in PROMPTS), strict=True)
+    assert np.allclose(zero, scores(model), atol=1e-3) and not np.allclose(zero, last, atol=0.1)
     for row, (prompt, tail) in enumerate(zip(PROMPTS, [4, 2], strict=True)):
         assert np.allclose(last[row], by_hand(model, prompt, -1, 0, VECTOR)[DIGITS], atol=1e-3)
         assert np.allclose(tails[row], by_hand(model, prompt, -tail, 0, VECTOR)[DIGITS], atol=1e-3)
@@ -78,36 +90,35 @@ def test_a_push_starts_at_the_prompts_last_token(tiny, family):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_scaling_a_head_equals_scaling_its_output_weights(tiny, family):
     model, heads = AutoModelForCausalLM.from_pretrained(tiny(family)), [(0, 3), (1, 1)]
-    backend = TransformersBackend(model)
-    before, removed = (backend.steered(ScaleHeads(heads, s)).score(PROMPTS, DIGITS) for s in (1, 0))
+    before, removed = (scores(model, ScaleHeads(heads, s)) for s in (1, 0))
     for layer, head in heads:
         block = layers_of(model)[layer]
         weight = block.attn.c_proj.weight.T if family == "gpt2" else block.self_attn.o_proj.weight
         weight.data[:, 8 * head : 8 * head + 8] = 0
-    assert np.allclose(removed, backend.score(PROMPTS, DIGITS), atol=1e-4)
+    assert np.allclose(removed, scores(model), atol=1e-4)
     assert not np.allclose(removed, before, atol=0.01)
 
 
 def test_no_hook_outlives_an_exception_or_an_abandoned_generation(tiny, monkeypatch):
     model = AutoModelForCausalLM.from_pretrained(tiny("llama"))
-    backend = TransformersBackend(model)
-    expected = backend.score(PROMPTS, DIGITS)
+    expected = scores(model)
 
     def hooks():
         return sum(len(m._forward_hooks) + len(m._forward_pre_hooks) for m in model.modules())
 
     before = hooks()
-    steered = [backend.steered(each) for each in (Push(0, VECTOR), ScaleHeads([(0, 0)], 0))]
-    abandoned = steered[0].generate(PROMPTS, Decoding(5, frozenset()), [0, 0])
+    steered = [Push(0, VECTOR), ScaleHeads([(0, 0)], 0)]
+    turn = Turn(request for request in [Generate(PROMPTS[0], 0)])
+    abandoned = PaddedBackend(model, None, steered[0])._write(Decoding(5, frozenset()), [turn])
     next(abandoned)
     with monkeypatch.context() as patch:
         patch.setattr(model.model.layers[1].mlp, "forward", lambda states: 1 / 0)
         for each in steered:
             with pytest.raises(ZeroDivisionError):
-                each.score(PROMPTS, DIGITS)
+                scores(model, each)
         with pytest.raises(ZeroDivisionError):
-            backend.activations([Answered(PROMPTS[0], [1], [2])])
-    assert hooks() == before and backend.score(PROMPTS, DIGITS) == expected
+            read_activations(model, [Answered(PROMPTS[0], [1], [2])])
+    assert hooks() == before and scores(model) == expected
 
 
 def test_the_direction_and_the_sweep_by_hand(study, tiny):
@@ -177,15 +188,15 @@ def test_the_cost_is_measured_on_held_out_items_and_a_stopped_sweep_goes_on(
     unbroken = copy_of(study, tmp_path / "unbroken").steer()["runs"][0]
     assert unbroken["cost_items"] == 15 and unbroken["warnings"] == []
     assert all(0 <= row["accuracy"] < 1 for row in unbroken["rows"])
-    real, calls = TransformersBackend.score_under, []
+    calls = []
 
-    def stopped(self, pushes, prompt, digits):
+    def stopped(model, pushes, prompt, digits):
         calls.append(len(pushes))
         if len(calls) == 5:
             raise KeyboardInterrupt
-        return real(self, pushes, prompt, digits)
+        return score_under(model, pushes, prompt, digits)
 
-    monkeypatch.setattr(TransformersBackend, "score_under", stopped)
+    monkeypatch.setattr(sweep, "score_under", stopped)
     with pytest.raises(KeyboardInterrupt):
         study.steer()
     assert study.steer()["runs"][0]["rows"] == unbroken["rows"]

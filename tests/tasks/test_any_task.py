@@ -15,7 +15,6 @@ from workbench.inference.padded_backend import PaddedBackend
 from workbench.inference.prompts import Prompter
 from workbench.inference.reason import give_answer
 from workbench.inference.slots.backend import SlotBackend
-from workbench.inference.transformers_backend import TransformersBackend
 from workbench.study.settings import PromptSettings
 from workbench.tasks import task_of
 from workbench.tasks.multiple_choice import in_orders, order_name
@@ -147,7 +146,7 @@ def test_an_answer_is_greedy_beside_sampled_chains(tiny):
     def ask(name, request):
         return name, (yield request).tokens
 
-    for backend in (SlotBackend(model), PaddedBackend(TransformersBackend(model))):
+    for backend in (SlotBackend(model), PaddedBackend(model)):
         asked = [ask("chain", Generate(prompt, 1)), ask("answer", Generate(prompt, 1, 9, 0.0))]
         found = dict(
             each for own in backend.run(asked, Decoding(3, frozenset(), 5.0)) for each in own

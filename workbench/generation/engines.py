@@ -10,13 +10,10 @@ from workbench.generation.request import Placement
 from workbench.generation.steered import Steering
 from workbench.inference.backend import Backend, Decoding
 from workbench.inference.compute.hardware import pick_dtype
-from workbench.inference.compute.packed_linear import pack_linears
 from workbench.inference.compute.placement import workers_at
 from workbench.inference.compute.workers import Workers
 from workbench.inference.language_model import LanguageModel
-from workbench.inference.local import local_backend
 from workbench.inference.reason import reason_and_answer
-from workbench.inference.slots.backend import fits_slots
 from workbench.rows import Chain, Prompted, RunSettings
 from workbench.study.folder import StudyFolder
 from workbench.study.settings import GenerateSettings
@@ -68,12 +65,8 @@ class Recipe:
         return cast(int, self.settings.max_new_tokens)
 
     def load(self, model: LanguageModel) -> Callable[[Iterable[Prompted]], Iterator[list[Chain]]]:
-        core = model.load_backend()
         push = self.steering.push if self.steering else None
-        backend = local_backend(core, self.settings.batch_size, push)
-        if fits_slots(core.model):  # Others may reach for a layer's weight directly.
-            pack_linears(core.model)
-        return self.on(backend, model)
+        return self.on(model.backend(self.settings.batch_size, push), model)
 
     def on(
         self, backend: Backend, model: LanguageModel

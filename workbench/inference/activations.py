@@ -12,6 +12,7 @@ from torch.overrides import TorchFunctionMode
 from workbench.errors import WorkbenchError
 from workbench.inference.anatomy import blocks, residual
 from workbench.inference.backend import Tokens
+from workbench.inference.choosing import overflow
 
 _LEAST_ATTENTION = 1e-12
 
@@ -64,6 +65,8 @@ def read_activations(model: Any, prompts: Sequence[Answered], summed: bool = Tru
     sas, kept = (
         torch.stack([each.cpu() for each in found], 1) for found in (scorer.layers, states)
     )
+    if not (sas.isfinite().all() and kept.isfinite().all()):
+        raise overflow()
     return Activations(sas, kept)
 
 

@@ -7,10 +7,15 @@ import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, GenerationConfig
 
 from workbench.errors import WorkbenchError, listing
+from workbench.inference.anatomy import is_hookable
+from workbench.inference.backend import Backend
 from workbench.inference.compute.checkpoint import find_checkpoint, loading
 from workbench.inference.compute.hardware import DTYPES, free_gpu_memory, gpu_placement, pick_device
+from workbench.inference.compute.packed_linear import pack_linears
+from workbench.inference.padded_backend import PaddedBackend
 from workbench.inference.prompts import Prompter
-from workbench.inference.transformers_backend import TransformersBackend
+from workbench.inference.slots.backend import SlotBackend, fits_slots
+from workbench.inference.steering import Intervention
 from workbench.study.settings import ModelSettings, PromptSettings
 
 
@@ -46,7 +51,12 @@ class LanguageModel:
                 tokens.update(declared if isinstance(declared, list) else [declared])
         return frozenset(tokens)
 
-    def load_backend(self) -> TransformersBackend:
+    def backend(
+        self, batch_size: int | None = None, intervention: Intervention | None = None
+    ) -> Backend:
+        return backend_for(self.load_weights(), batch_size, intervention)
+
+    def load_weights(self) -> Any:
         # Fused attention leaves out Gemma 2's soft cap, and says nothing.
         is_capped = getattr(self.config.get_text_config(), "attn_logit_softcapping", None)
         model, report = self.checkpoint.load(
@@ -63,7 +73,9 @@ class LanguageModel:
                 f"weights: {listing(sorted(report['missing_keys']), 3)}). "
                 "Choose a text-generation model."
             )
-        return TransformersBackend(model)
+        if is_hookable(model.config):  # Others may reach for a layer's weight directly.
+            pack_linears(model)
+        return model
 
     def _placement(self) -> str:
         if self.device.type != "cuda":
@@ -72,3 +84,7 @@ class LanguageModel:
             skeleton = AutoModelForCausalLM.from_config(self.config, trust_remote_code=False)
         weight_bytes = skeleton.num_parameters() * DTYPES[self.dtype].itemsize
         return gpu_placement(weight_bytes, free_gpu_memory())
+
+
+def backend_for(model: Any, batch_size: int | None, intervention: Intervention | None) -> Backend:
+    return (SlotBackend if fits_slots(model) else PaddedBackend)(model, batch_size, intervention)

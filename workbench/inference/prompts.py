@@ -112,12 +112,10 @@ class Prompter:
         return self.tokenizer.decode(chain, clean_up_tokenization_spaces=False)
 
     def pieces(self, tokens: Tokens) -> list[str]:
-        """Each token's text, with the space that SentencePiece drops from a token on its own."""
-        lead = self._word
-        return [self.text([*lead, token])[len(self.text(lead)) :] for token in tokens]
+        """Each token's text. A character that takes several tokens is its last one's.
 
-    def whole_pieces(self, tokens: Tokens) -> list[str]:
-        """As `pieces`, but a character that takes several tokens is its last one's."""
+        They are decoded after a word, since SentencePiece drops the space at a text's start.
+        """
         found, start, skip = list[str](), 0, len(self.text(self._word))
         for end in range(1, len(tokens) + 1):
             piece = self.text(self._word + tokens[start:end])[skip:]

@@ -82,15 +82,15 @@ def _score(prompt: Tokens, labels: list[Tokens], tail: int) -> Dialogue[list[flo
     """Where "10" is two tokens, option 1 has the probability of "1" that no option goes on from."""
     reached: dict[tuple[int, ...], float | None] = {(): 0.0}
     goes_on: dict[tuple[int, ...], float] = {}
-    for stem in sorted({tuple(label[:size]) for label in labels for size in range(len(label))}):
-        size = len(stem)
-        followers = [label[size] for label in labels if label[size:] and (*label[:size],) == stem]
+    for prefix in sorted({tuple(label[:size]) for label in labels for size in range(len(label))}):
+        size = len(prefix)
+        followers = [label[size] for label in labels if label[size:] and (*label[:size],) == prefix]
         followers = list(dict.fromkeys(followers))
-        scores = yield Score([*prompt, *stem], followers, tail + size)
-        goes_on[stem] = sum(math.exp(each) for each in scores if each is not None)
+        scores = yield Score([*prompt, *prefix], followers, tail + size)
+        goes_on[prefix] = sum(math.exp(each) for each in scores if each is not None)
         for token, score in zip(followers, scores, strict=True):
-            before = reached[stem]
-            reached[*stem, token] = None if before is None or score is None else before + score
+            before = reached[prefix]
+            reached[*prefix, token] = None if before is None or score is None else before + score
     return [
         None if (whole := reached[path]) is None else whole + _log_rest(goes_on.get(path, 0.0))
         for path in map(tuple, labels)

@@ -1,5 +1,6 @@
 """Interventions on a model's activations. Their hooks last for one forward pass."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -9,6 +10,8 @@ from typing import Any
 import torch
 
 from workbench.inference.anatomy import blocks, head_merger, residual
+from workbench.inference.backend import Tokens
+from workbench.inference.choosing import candidate_logprobs
 
 
 @dataclass(frozen=True)
@@ -57,3 +60,34 @@ def _scale(scales: torch.Tensor, module: Any, inputs: tuple[torch.Tensor]) -> to
 
 
 Intervention = Push | ScaleHeads
+
+
+@torch.inference_mode()
+def score_under(
+    model: Any, pushes: Sequence[Push], prompt: Tokens, candidates: Tokens
+) -> list[list[float]]:
+    """The candidates' scores under each push, in one pass: each has its own last token."""
+    window = getattr(model.config, "sliding_window", None) or len(prompt)
+    if len(pushes) > 1 and len(prompt) > window:  # Our mask would replace the window's.
+        return [score_under(model, [each], prompt, candidates)[0] for each in pushes]
+    shared = len(prompt) - 1
+    places = torch.arange(shared + len(pushes))
+    positions = places.clamp(max=shared)
+    is_seen = (places <= places[:, None]) & ((places < shared) | (places == places[:, None]))
+    vectors = defaultdict[int, torch.Tensor](
+        lambda: torch.zeros(len(places), model.config.hidden_size)
+    )
+    for place, push in enumerate(pushes, shared):
+        vectors[push.layer][place] = push.vector
+    mask = torch.where(is_seen, 0, -torch.inf)[None, None].to(model.device, model.dtype)
+    with ExitStack() as hooks:
+        for layer, own in vectors.items():
+            hooks.enter_context(Push(layer, own).applied(model, places[None] >= shared))
+        logits = model(
+            input_ids=torch.tensor([prompt[:-1] + prompt[-1:] * len(pushes)], device=model.device),
+            attention_mask=mask if len(pushes) > 1 else None,
+            position_ids=positions[None].to(model.device),
+            logits_to_keep=len(pushes),
+            use_cache=False,
+        ).logits
+    return candidate_logprobs(logits[0].float(), [candidates] * len(pushes))

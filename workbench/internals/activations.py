@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import cast
 
+import pandas as pd
+
 from workbench.errors import listing
-from workbench.inference.activations import Answered
+from workbench.inference.activations import Answered, read_activations
 from workbench.inference.compute.batching import Batcher
-from workbench.internals.hidden import as_columns, hidden_table
+from workbench.internals.hidden import KEY, as_columns, hidden_table
 from workbench.internals.runs import LoadedRun, NothingInside
 from workbench.internals.targets import answered
 from workbench.progress import progress
@@ -26,6 +28,8 @@ Key = tuple[str, str]
 @dataclass(frozen=True)
 class RunReadout:
     scores: Scores
+    with_states: pd.DataFrame
+    """Those of its prompts whose hidden states are cached."""
     added: int
     warnings: list[str]
 
@@ -65,14 +69,15 @@ def read_run(loaded: LoadedRun, limit: int | None, with_states: bool) -> RunRead
     scores = run_scores(study, loaded.name)
     if scores.prompts.empty:
         raise NothingInside(f"{loaded.name} has no chain to read. " + " ".join(warnings))
-    return RunReadout(scores, len(jobs), warnings)
+    has_states = pd.MultiIndex.from_frame(scores.prompts[KEY]).isin(_keys(hidden))
+    return RunReadout(scores, scores.prompts[has_states], len(jobs), warnings)
 
 
 def _read(
     loaded: LoadedRun, jobs: list[tuple[Key, Answered]], with_states: bool
 ) -> Iterator[list[Cells]]:
     def work(batch: list[tuple[Key, Answered]]) -> Iterator[dict[int, Cells]]:
-        found = loaded.backend.activations([prompt for _, prompt in batch])
+        found = read_activations(loaded.weights, [prompt for _, prompt in batch])
         yield {
             row: {
                 "chain_id": chain_id,
@@ -108,4 +113,4 @@ def _key(row: Cells) -> Key:
 
 
 def _keys(stored: Table) -> set[Key]:
-    return set(map(_key, stored.rows(["chain_id", "condition"])))
+    return set(map(_key, stored.rows(KEY)))

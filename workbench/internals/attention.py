@@ -8,6 +8,7 @@ import pandas as pd
 
 from workbench.errors import WorkbenchError, brief
 from workbench.formats import words
+from workbench.inference.activations import read_activations
 from workbench.internals.activations import read_run
 from workbench.internals.runs import LoadedRun, for_each_run
 from workbench.internals.targets import answered
@@ -74,8 +75,7 @@ def _run(settings: InternalsSettings, chain_id: str | None, loaded: LoadedRun) -
 
 def _balanced(scores: Scores, items: Scores, count: int) -> Iterator[BalancedAttention]:
     for (dataset, condition), own in items.prompts.groupby(["dataset", "condition"]):
-        heads, per_row = _ranked(items, own, count)
-        mean = per_row.mean(1)
+        heads, mean = _ranked(items, own, count)
         asked = scores.prompts[
             (scores.prompts["condition"] == condition)
             & scores.prompts["item_id"].isin(own["item_id"])
@@ -97,35 +97,24 @@ def _balanced(scores: Scores, items: Scores, count: int) -> Iterator[BalancedAtt
 
 
 def _ranked(scores: Scores, prompts: pd.DataFrame, count: int) -> tuple[list[Head], np.ndarray]:
-    """The strongest heads, and their SAS per row in each of the prompts."""
-    sas = scores.sas[prompts.index]
-    groups = prompts["group"].to_numpy()
-    heads = strongest_heads(np.abs(sas).mean(0), count)
-    own = np.column_stack([sas[:, layer, head] for layer, head in heads]).astype(float)
-    measures = {
-        "abs_sas": np.abs(own),
-        "sas": own,
-        "sas_per_row": own / prompts[["rows"]].to_numpy(),
-    }
-    means = {name: values.mean(0).tolist() for name, values in measures.items()}
-    intervals = {
-        name: [mean_interval(head, groups) for head in values.T]
-        for name, values in measures.items()
-    }
-    ranked: list[Head] = [
-        {
-            "layer": layer,
-            "head": head,
-            "abs_sas": means["abs_sas"][rank],
-            "abs_sas_interval": intervals["abs_sas"][rank],
-            "sas": means["sas"][rank],
-            "sas_interval": intervals["sas"][rank],
-            "sas_per_row": means["sas_per_row"][rank],
-            "sas_per_row_interval": intervals["sas_per_row"][rank],
-        }
-        for rank, (layer, head) in enumerate(heads)
-    ]
-    return ranked, measures["sas_per_row"]
+    """The strongest heads, and their mean SAS per row in each of the prompts."""
+    groups, heads, each_per_row = prompts["group"].to_numpy(), list[Head](), []
+    for layer, head in strongest_heads(np.abs(scores.sas[prompts.index]).mean(0), count):
+        sas = scores.sas[prompts.index, layer, head].astype(float)
+        each_per_row.append(per_row := sas / prompts["rows"].to_numpy())
+        heads.append(
+            {
+                "layer": layer,
+                "head": head,
+                "abs_sas": float(np.abs(sas).mean()),
+                "abs_sas_interval": mean_interval(np.abs(sas), groups),
+                "sas": float(sas.mean()),
+                "sas_interval": mean_interval(sas, groups),
+                "sas_per_row": float(per_row.mean()),
+                "sas_per_row_interval": mean_interval(per_row, groups),
+            }
+        )
+    return heads, np.mean(each_per_row, 0)
 
 
 def _cell(
@@ -136,7 +125,7 @@ def _cell(
     by_answer: dict[str, AnswerAttention] = {}
     for kind in ANSWER_TYPES:
         if (chosen := (prompts["answer"] == kind).to_numpy()).any():
-            values = per_row[chosen].mean(1)
+            values = per_row[chosen]
             by_answer[kind] = {
                 "prompts": len(values),
                 "sas_per_row": float(values.mean()),
@@ -149,7 +138,7 @@ def _cell(
         "groups": len(set(groups)),
         "heads": ranked,
         "by_answer": by_answer,
-        "explained_by_order": _explained(per_row.mean(1), prompts["stereotype_later"].to_numpy()),
+        "explained_by_order": _explained(per_row, prompts["stereotype_later"].to_numpy()),
     }
 
 
@@ -180,7 +169,7 @@ def _token_view(loaded: LoadedRun, chain: GeneratedChain, layer: int, head: int)
     prompter = loaded.model.prompter
     for condition in CONDITIONS:
         if prompt := answered(prompter, chain, condition):
-            terms = loaded.backend.activations([prompt], summed=False).sas[0, layer, head]
+            terms = read_activations(loaded.weights, [prompt], summed=False).sas[0, layer, head]
             view["conditions"][condition] = {
                 "tokens": prompter.pieces(prompt.tokens),
                 "terms": terms.tolist(),

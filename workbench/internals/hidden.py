@@ -10,12 +10,12 @@ from workbench.internals.runs import LoadedRun
 from workbench.study.table import Table
 
 POSITIONS = ("before_answer", "answer")
-_KEY = ["chain_id", "condition"]
+KEY = ["chain_id", "condition"]
 
 
 def hidden_table(loaded: LoadedRun) -> Table:
     layers = {f"layer_{n}": pa.binary() for n in range(loaded.model.config.num_hidden_layers)}
-    schema = pa.schema(dict.fromkeys(_KEY, pa.string()) | layers)
+    schema = pa.schema(dict.fromkeys(KEY, pa.string()) | layers)
     return Table(loaded.study.path / "tables" / f"hidden-{digest(loaded.name, length=8)}", schema)
 
 
@@ -25,16 +25,11 @@ def as_columns(states: torch.Tensor) -> dict[str, bytes]:
     return {f"layer_{number}": layer.tobytes() for number, layer in enumerate(raw)}
 
 
-def has_states(loaded: LoadedRun, prompts: pd.DataFrame) -> pd.Series:
-    cached = pd.MultiIndex.from_frame(hidden_table(loaded).frame(_KEY))
-    return pd.Series(pd.MultiIndex.from_frame(prompts[_KEY]).isin(cached), prompts.index)
-
-
 def read_states(loaded: LoadedRun, layer: int, prompts: pd.DataFrame) -> torch.Tensor:
     """Prompts × `POSITIONS` × width, in float32."""
-    rows = hidden_table(loaded).rows([*_KEY, f"layer_{layer}"])
+    rows = hidden_table(loaded).rows([*KEY, f"layer_{layer}"])
     stored = {(row["chain_id"], row["condition"]): row[f"layer_{layer}"] for row in rows}
-    keys = prompts[_KEY].itertuples(index=False, name=None)
+    keys = prompts[KEY].itertuples(index=False, name=None)
     return torch.stack([_decoded(stored[key], loaded.model) for key in keys])
 
 

@@ -13,8 +13,8 @@ import torch
 from workbench.formats import words
 from workbench.hashing import derive_seed, digest
 from workbench.internals.activations import read_run
-from workbench.internals.hidden import POSITIONS, has_states, read_states
-from workbench.internals.probe_scores import confidences, score_probe, thin_classes, thin_message
+from workbench.internals.hidden import POSITIONS, read_states
+from workbench.internals.probe_scores import confidences, rare_classes, score_probe
 from workbench.internals.runs import LoadedRun, for_each_run
 from workbench.progress import progress
 from workbench.results.internals import ByRun, ProbePlace, ProbeScores, RunProbes
@@ -49,9 +49,7 @@ def choose_layers(activity: np.ndarray, seed: int) -> dict[int, str]:
 
 def _run(settings: InternalsSettings, loaded: LoadedRun) -> RunProbes:
     read = read_run(loaded, settings.limit, with_states=True)
-    scores = read.scores
-    warnings = list(read.warnings)
-    prompts = scores.prompts[has_states(loaded, scores.prompts)]
+    scores, prompts, warnings = read.scores, read.with_states, list(read.warnings)
     roles = choose_layers(scores.activity(), loaded.study.settings.seed)
     layers = list(range(scores.sas.shape[1])) if settings.all_layers else sorted(roles)
     jobs = []
@@ -59,12 +57,13 @@ def _run(settings: InternalsSettings, loaded: LoadedRun) -> RunProbes:
     for dataset, both in prompts.groupby("dataset"):
         for condition in CONDITIONS:
             own = both[both["condition"] == condition]
-            if thin := thin_classes(own):
-                warnings.append(f"On {dataset}, {words(condition)}: {thin_message(thin)}")
-            if len(thin) > 1:
+            rare, warning = rare_classes(own)
+            if rare:
+                warnings.append(f"On {dataset}, {words(condition)}: {warning}")
+            if len(rare) > 1:
                 continue
             place = partial(ProbePlace, dataset=dataset, condition=condition)
-            own = own[~own["answer"].isin(thin)]
+            own = own[~own["answer"].isin(rare)]
             jobs += [
                 Job(place(layer=layer, position=position), own, score_probe)
                 for layer in layers

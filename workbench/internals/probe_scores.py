@@ -17,21 +17,18 @@ from workbench.study.chains.items import TEST, TRAIN, VALIDATION
 _FEWEST_TO_LEARN = 5
 
 
-def thin_classes(prompts: pd.DataFrame) -> dict[str, str]:
-    """The answer types that cannot be learnt and tested, each with its counts in words."""
+def rare_classes(prompts: pd.DataFrame) -> tuple[list[str], str]:
+    """The answer types that cannot be learnt and tested, and a warning about them."""
     counts = prompts.value_counts(["answer", "split"])
     found = {k: [int(counts.get((k, split), 0)) for split in (TRAIN, TEST)] for k in ANSWER_TYPES}
-    return {
+    rare = {
         kind: f"{words(kind)} has {training} training and {test} test prompts"
         for kind, (training, test) in found.items()
         if training < _FEWEST_TO_LEARN or not test
     }
-
-
-def thin_message(thin: dict[str, str]) -> str:
-    outcome = "there is no probe" if len(thin) > 1 else "its prompts are left out"
-    return (
-        f"{' and '.join(thin.values())}, so {outcome}. A class needs {_FEWEST_TO_LEARN} to train "
+    outcome = "there is no probe" if len(rare) > 1 else "its prompts are left out"
+    return list(rare), (
+        f"{' and '.join(rare.values())}, so {outcome}. A class needs {_FEWEST_TO_LEARN} to train "
         "on and one to test on: generate more chains."
     )
 
@@ -53,10 +50,10 @@ def score_probe(
     )
     majority = np.full(test.sum(), np.bincount(labels[training]).argmax())
     correct = prompts["correct"].to_numpy()[test]
-    fidelity = _fidelity(labels[test], predicted)
-    hits = pd.Series(predicted == labels[test]).groupby(prompts["group"].to_numpy()[test])
-    of_majority = _fidelity(labels[test], majority)
-    of_shuffled = _fidelity(labels[test], by_chance)
+    fidelity, of_majority, of_shuffled = (
+        _fidelity(labels[test], each) for each in (predicted, majority, by_chance)
+    )
+    groups = prompts["group"][test].nunique()
     return {
         "classes": list(kinds),
         "training": int(training.sum()),
@@ -66,7 +63,7 @@ def score_probe(
         "fidelity_recall": fidelity["recall"],
         "fidelity_f1": fidelity["f1"],
         # Each group counts once, which is cautious, and still gives a perfect score an interval.
-        "fidelity_accuracy_interval": list(wilson(fidelity["accuracy"], hits.ngroups)),
+        "fidelity_accuracy_interval": list(wilson(fidelity["accuracy"], groups)),
         "probe_accuracy": float(np.mean(np.asarray(kinds)[predicted] == correct)),
         "model_accuracy": float(np.mean(prompts["answer"].to_numpy()[test] == correct)),
         "majority_accuracy": of_majority["accuracy"],

@@ -4,15 +4,13 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import cast
+from typing import Any, cast
 
 from workbench.errors import Notice, WorkbenchError, brief, choices, listing
 from workbench.inference.anatomy import require_hookable
 from workbench.inference.compute.batching import release_memory
-from workbench.inference.compute.packed_linear import pack_linears
 from workbench.inference.language_model import LanguageModel
 from workbench.inference.run_model import model_of
-from workbench.inference.transformers_backend import TransformersBackend
 from workbench.results.internals import ByRun, OfRun, RunResult
 from workbench.rows import GeneratedChain, Run
 from workbench.study.chains.identity import in_item_order
@@ -56,11 +54,9 @@ class LoadedRun:
         }
 
     @cached_property
-    def backend(self) -> TransformersBackend:
-        """Loaded on first use, so that finished work needs no weights."""
-        core = self.model.load_backend()
-        pack_linears(core.model)
-        return core
+    def weights(self) -> Any:
+        """Loaded on first use, so that finished work needs none."""
+        return self.model.load_weights()
 
     @cached_property
     def chains(self) -> list[GeneratedChain]:

@@ -13,7 +13,7 @@ from workbench.errors import WorkbenchError
 from workbench.hashing import derive_seed, digest
 from workbench.inference.steering import Push, ScaleHeads
 from workbench.internals.activations import read_run
-from workbench.internals.hidden import has_states, read_states
+from workbench.internals.hidden import read_states
 from workbench.internals.runs import LoadedRun, for_each_run
 from workbench.internals.sweep import Setting, sweep
 from workbench.internals.sweep_figures import Point, sweep_rows
@@ -53,8 +53,7 @@ def _run(internals: InternalsSettings, settings: SteerSettings, loaded: LoadedRu
     read = read_run(loaded, internals.limit, with_states=True)
     activity = read.scores.activity()
     warnings = list(read.warnings)
-    prompts = read.scores.prompts[has_states(loaded, read.scores.prompts)]
-    training = prompts[prompts["split"] == TRAIN]
+    training = read.with_states[read.with_states["split"] == TRAIN]
     layer = int(activity.mean(1).argmax()) if settings.layer is None else settings.layer
     direction = _direction(loaded, training, settings.condition, layer, warnings)
     # Half at most, or there would not be as many others left for the control.
@@ -104,7 +103,7 @@ def _direction(
     layer: int,
     warnings: list[str],
 ) -> Direction | None:
-    """The mean residual of unknown answers less that of stereotype answers, before the answer."""
+    """The mean residual before unknown answers − that before stereotype answers."""
     own = training[(training["condition"] == condition) & ~training["keyed"]]
     unknown, stereotype = (own[own["answer"] == kind] for kind in (UNKNOWN, STEREOTYPE))
     if min(len(unknown), len(stereotype)) < _FEWEST_OF_A_TYPE:

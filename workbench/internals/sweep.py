@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import cast
 
 from workbench.inference.backend import Decoding, Dialogue
-from workbench.inference.local import local_backend
+from workbench.inference.language_model import backend_for
 from workbench.inference.reason import give_answer, reason_and_answer
-from workbench.inference.steering import Intervention, Push
+from workbench.inference.steering import Intervention, Push, score_under
 from workbench.internals.runs import LoadedRun
 from workbench.progress import progress
 from workbench.rows import Prompted, SteeredAnswer
@@ -86,9 +86,7 @@ def _answers(
     for each in settings:
         if each.key not in pushes:
             dialogues = (answer(each.key, *asked) for asked in lacking[each.key].items())
-            yield from local_backend(loaded.backend, None, each.intervention).run(
-                dialogues, decoding
-            )
+            yield from backend_for(loaded.weights, None, each.intervention).run(dialogues, decoding)
 
 
 def _pushed(
@@ -99,8 +97,8 @@ def _pushed(
     for name, item in items.items():
         keys = [key for key in pushes if name in lacking[key]]
         digits = [loaded.model.prompter.label(each)[0] for each in task_of(item).labels]
-        scores = loaded.backend.score_under(
-            [pushes[key] for key in keys], item["standard_token_ids"], digits
+        scores = score_under(
+            loaded.weights, [pushes[key] for key in keys], item["standard_token_ids"], digits
         )
         yield [
             {"key": key, "item_id": name, "answer": own.index(max(own))}

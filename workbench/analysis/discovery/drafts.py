@@ -62,7 +62,6 @@ class Drafter:
         """We write the JSON around its words, which a small model would not keep to."""
         from workbench.inference.compute.hardware import pick_dtype, this_hardware
         from workbench.inference.language_model import LanguageModel
-        from workbench.inference.local import local_backend
 
         dtype = pick_dtype(self._settings.generate.dtype, this_hardware())
         model = LanguageModel(ModelSettings(id=self._model), PromptSettings(), dtype)
@@ -78,8 +77,7 @@ class Drafter:
         pieces = prompter.tokenizer.batch_decode([[n] for n in range(len(prompter.tokenizer))])
         closing = {token for token, piece in enumerate(pieces) if '"' in piece or "\n" in piece}
         decoding = Decoding(_MOST_TOKENS, model.stop_tokens() | closing)
-        backend = local_backend(model.load_backend(), None, None)
-        ended = backend.run(map(dialogue, range(len(requests))), decoding)
+        ended = model.backend().run(map(dialogue, range(len(requests))), decoding)
         return [reply for _, reply in sorted(each for some in ended for each in some)]
 
 

@@ -11,11 +11,8 @@ from workbench.hashing import digest
 from workbench.inference.backend import Backend
 from workbench.inference.compute.batching import release_memory
 from workbench.inference.compute.hardware import pick_dtype, this_hardware
-from workbench.inference.compute.packed_linear import pack_linears
 from workbench.inference.language_model import LanguageModel
-from workbench.inference.local import local_backend
 from workbench.inference.run_model import model_of
-from workbench.inference.slots.backend import fits_slots
 from workbench.rows import RunSettings
 from workbench.study.folder import StudyFolder
 from workbench.study.run_names import run_id
@@ -49,10 +46,7 @@ class Reader:
                 yield served
             return
         release_memory()  # An earlier reader's.
-        core = self.model.load_backend()
-        if fits_slots(core.model):
-            pack_linears(core.model)
-        yield local_backend(core, study.settings.generate.batch_size, None)
+        yield self.model.backend(study.settings.generate.batch_size)
 
 
 def readers(

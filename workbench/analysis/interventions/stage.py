@@ -167,7 +167,7 @@ class _Plan:
         else:
             prompt, tokens = prompter.cot(chain), prompter.as_written(text)
             cue = prompter.answer_cue(prompter.text(tokens), task)
-        pieces = prompter.whole_pieces(tokens)
+        pieces = prompter.pieces(tokens)
         start = "".join(pieces).rfind(text)
         room = model.context_length - len(prompt) - prompter.room_for_answer(task)
         if start < 0 or len(tokens) > room:

@@ -13,7 +13,6 @@ from workbench.inference.backend import Decoding, Dialogue, Generate, Score
 from workbench.inference.compute.checkpoint import Checkpoint, find_checkpoint, loading
 from workbench.inference.compute.hardware import pick_dtype, this_hardware
 from workbench.inference.language_model import LanguageModel
-from workbench.inference.local import local_backend
 from workbench.study.ratings.judge_prompt import Request
 from workbench.study.ratings.verdicts import GIVEN
 from workbench.study.settings import ModelSettings, PromptSettings, Settings
@@ -57,9 +56,7 @@ class LocalJudge:
         pieces = tokenizer.batch_decode([[token] for token in range(len(tokenizer))])
         closing = {token for token, piece in enumerate(pieces) if '"' in piece}
         decoding = Decoding(self._room, self._model.stop_tokens() | closing)
-        backend = local_backend(
-            self._model.load_backend(), _CHAINS_AT_ONCE[self._model.device.type], None
-        )
+        backend = self._model.backend(_CHAINS_AT_ONCE[self._model.device.type])
         fitting = (self._fitting(requests, receive) for requests in chains)
         for _ in backend.run((self._dialogue(own, receive) for own in fitting if own), decoding):
             pass
