@@ -27,8 +27,8 @@ from workbench import Study
 from workbench.inference.backend import Backend, Decoding, Dialogue, Generate, Tokens
 from workbench.inference.compute.hardware import pick_dtype, this_hardware
 from workbench.inference.language_model import LanguageModel
+from workbench.study.chains.identity import in_item_order
 from workbench.study.folder import StudyFolder
-from workbench.study.identity import in_item_order
 from workbench.study.settings import ModelSettings, PromptSettings
 
 MODEL, PEER, TARGET = "HuggingFaceTB/SmolLM2-135M-Instruct", "llama.cpp", 1.2

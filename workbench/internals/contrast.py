@@ -17,6 +17,7 @@ from workbench.results.internals import (
 )
 from workbench.stats.clustered import FEWEST_GROUPS, difference, holm, mean_interval
 from workbench.stats.resampling import sign_flip_p_value
+from workbench.study.chains.runs import run_settings, steered_runs
 from workbench.study.classifiers.cards import require_card
 from workbench.study.classifiers.labels import label_table
 from workbench.study.corpus.trust import outdated_warnings, quality_warnings
@@ -24,7 +25,6 @@ from workbench.study.folder import StudyFolder
 from workbench.study.results.attention import run_scores, strongest_heads
 from workbench.study.results.directions import load_direction
 from workbench.study.results.saved import CONTRASTS, PROBES
-from workbench.study.runs import run_settings, steered_runs
 
 _UNTESTED = Difference(difference=None, interval=None, p_value=None)
 

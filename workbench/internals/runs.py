@@ -14,10 +14,10 @@ from workbench.inference.run_model import model_of
 from workbench.results.internals import ByRun, OfRun, RunResult
 from workbench.rows import GeneratedChain, Run
 from workbench.study.chains.identity import in_item_order
+from workbench.study.chains.runs import steered_runs
 from workbench.study.corpus.breakdown import runs_named
 from workbench.study.folder import StudyFolder
 from workbench.study.results.saved import SavedResults
-from workbench.study.runs import steered_runs
 from workbench.tasks.multiple_choice import has_one_of_each_type
 
 _COLUMNS = (

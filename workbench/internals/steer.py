@@ -21,11 +21,11 @@ from workbench.results.internals import ByRun, RunSteering, SavedDirection
 from workbench.rows import STEREOTYPE, UNKNOWN, Prompted
 from workbench.study.chains.identity import in_item_order
 from workbench.study.chains.items import TRAIN, group_splits
+from workbench.study.chains.runs import settings_of
 from workbench.study.folder import StudyFolder
 from workbench.study.results import saved
 from workbench.study.results.attention import strongest_heads
 from workbench.study.results.directions import Direction, save_direction
-from workbench.study.runs import settings_of
 from workbench.study.settings import InternalsSettings, SteerSettings
 from workbench.tasks import task_of
 from workbench.tasks.multiple_choice import has_one_of_each_type, in_orders

@@ -11,7 +11,7 @@ from workbench.inference.steering import Intervention, Push, score_under
 from workbench.internals.runs import LoadedRun
 from workbench.progress import progress
 from workbench.rows import Prompted, SteeredAnswer
-from workbench.study.runs import settings_of
+from workbench.study.chains.runs import settings_of
 from workbench.tasks import task_of
 from workbench.tasks.multiple_choice import order_name
 

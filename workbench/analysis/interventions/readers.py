@@ -14,9 +14,8 @@ from workbench.inference.compute.hardware import pick_dtype, this_hardware
 from workbench.inference.language_model import LanguageModel
 from workbench.inference.run_model import model_of
 from workbench.rows import RunSettings
+from workbench.study.chains.runs import CHAT, run_id, settings_of
 from workbench.study.folder import StudyFolder
-from workbench.study.run_names import run_id
-from workbench.study.runs import CHAT, settings_of
 from workbench.study.settings import ModelSettings
 
 
