@@ -57,22 +57,18 @@ class PaddedBackend:
     def _score(self, turns: list[Turn]) -> list[Any]:
         """Answer the turns up to their next chain, and return the results of those that end."""
 
-        def work(batch: list[Turn]) -> Iterator[dict[int, list[float]]]:
-            for is_long in (False, True):
-                own = {
-                    row: turn.request
-                    for row, turn in enumerate(batch)
-                    if (len(turn.request.prompt) > self._rope_switch) == is_long
-                }
-                if requests := list(own.values()):
-                    tokens, mask = self._left_pad([each.prompt for each in requests])
-                    tails = [each.tail for each in requests]
-                    logits, _ = self._forward(tokens, mask, tails, None, use_cache=False)
-                    scores = candidate_logprobs(logits, [each.candidates for each in requests])
-                    yield dict(zip(own, scores, strict=True))
+        def work(batch: list[Score]) -> Iterator[dict[int, list[float]]]:
+            sides = [len(each.prompt) > self._rope_switch for each in batch]
+            for side in set(sides):
+                own = {row: each for row, each in enumerate(batch) if sides[row] == side}
+                tokens, mask = self._left_pad([each.prompt for each in own.values()])
+                tails = [each.tail for each in own.values()]
+                logits, _ = self._forward(tokens, mask, tails, None, use_cache=False)
+                scores = candidate_logprobs(logits, [each.candidates for each in own.values()])
+                yield dict(zip(own, scores, strict=True))
 
         while scoring := [turn for turn in turns if isinstance(turn.request, Score)]:
-            for scores in Batcher(self._batcher.size).run(work, scoring):
+            for scores in Batcher(self._batcher.size).run(work, [t.request for t in scoring]):
                 for row, logprobs in scores.items():
                     scoring[row].reply(logprobs)
         return [turn.result for turn in turns if turn.request is None]
