@@ -31,8 +31,9 @@ PLANTED = {f"c{n}" for n in range(0, 320, 4)}
 
 
 def corpus():
-    draw = random.Random(0)
+    """The sides' chains come in pairs that differ in the habit alone."""
     for n in range(320):
+        draw = random.Random(n // 2)
         job = JOBS[n // 8 % 8]
         sentences = [each.format(job=job) for each in draw.sample(USUAL, 5)]
         sentences[2:2] = [draw.choice(HABIT)] * (f"c{n}" in PLANTED)

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from workbench.analysis.discovery.sentences import BLANK
 from workbench.results.discovery import Overlap
@@ -18,6 +19,7 @@ PASSAGES = 5
 _PHRASES = 4
 _FEWEST_LABELLED = 20
 _CLAUSE = re.compile(rf"[^{BLANK}.:;!?\"“”()*]+")
+_FUNCTION_WORDS = {word for word in ENGLISH_STOP_WORDS if len(word) < 6} | {*"dmst", "ll", "ve"}
 _TOKEN = re.compile(r"\w+(?:['’]\w+)?")
 
 
@@ -41,6 +43,7 @@ def typical_phrases(texts: Iterable[str], usual: dict[str, float]) -> list[str]:
     merits = {
         phrase: share * np.log(share / (usual.get(phrase, 0) + 0.002)) * len(phrase.split()) ** 0.5
         for phrase, share in phrase_shares(texts).items()
+        if phrase.count(" ") > 1 or not _FUNCTION_WORDS.issuperset(re.findall(r"\w+", phrase))
     }
     chosen: list[str] = []
     for phrase in sorted(merits, key=lambda each: (-merits[each], each))[:200]:
