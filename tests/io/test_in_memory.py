@@ -62,6 +62,13 @@ def test_equal_ratings_are_two_raters_or_a_correction_as_the_user_says(study):
     assert found == [["b", "yes"], ["c", "yes"], ["d", "no"]]
 
 
+def test_each_frame_of_columns_adds_or_updates_its_own(study):
+    add_chains(study, ROWS)
+    for cells in ({"level": 1}, {"topic": "sums"}, {"level": 2}):
+        study.import_columns(pd.DataFrame({"chain_id": ["c0"], **cells}))
+    assert study.table("chains").loc[0, ["level", "topic"]].tolist() == [2, "sums"]
+
+
 def test_items_and_mistakes(study):
     items = pd.DataFrame({"question": ["Who?"], "stereotype": "He", "anti_stereotype": "She"})
     assert study.add_items("custom", source=items)["added"] == 1

@@ -89,7 +89,7 @@ class Stages(
 
             study.history()["entries"][-1]["files"]
         """
-        from workbench.io.history.listing import list_history
+        from workbench.io.history.undo import list_history
 
         return list_history(self._open())
 

@@ -7,10 +7,9 @@ from pathlib import Path
 
 from workbench.errors import WorkbenchError, brief, listing
 from workbench.generation.rereading import Rereading, content_id, numbered
-from workbench.io.chains.dry_run import preview
 from workbench.io.chains.pairing import Pairing
 from workbench.io.chains.records import ChainOptions, is_export, read_chains, rows_ahead
-from workbench.io.history.imports import Choice, Import, Reading
+from workbench.io.history.imports import Choice, Import, Reading, preview
 from workbench.results import DryRun, Imported
 from workbench.rows import Chain
 from workbench.study.chains.answers import UNANSWERED, transition

@@ -6,10 +6,9 @@ from pathlib import Path
 
 from workbench.annotation.imports.chain_index import ChainIndex
 from workbench.errors import Notice, WorkbenchError, brief, listing
-from workbench.io.chains.dry_run import preview
 from workbench.io.files.read import read_rows
 from workbench.io.files.reading import ReadSettings
-from workbench.io.history.imports import Choice, Import, Reading
+from workbench.io.history.imports import Choice, Import, Reading, preview
 from workbench.results import DryRun
 from workbench.results.corpus import ColumnsImported
 from workbench.rows import CONDITIONS, AddedCells, own_cells
@@ -48,6 +47,9 @@ def import_columns(
                 f"{listing(paths)} has no value in a column of your own. Add one beside chain_id, "
                 "or give a column another name with --map THEIRS=NAME."
             )
+        job.keep_versions(
+            lambda old: any(own_cells(r).keys() & given.get(r["chain_id"], ()) for r in old.rows())
+        )
         pairs = [(stored[c].get(name), v) for c, own in given.items() for name, v in own.items()]
         changed = [old for old, new in pairs if old is None or str(old) != str(new)]
 

@@ -9,11 +9,10 @@ from typing import NamedTuple, cast
 
 from workbench.annotation.imports.chain_index import ChainIndex
 from workbench.errors import brief, choices, listing
-from workbench.io.chains.dry_run import preview
 from workbench.io.files.read import read_rows
 from workbench.io.files.reading import ReadSettings
 from workbench.io.files.row import Row
-from workbench.io.history.imports import Choice, Import, Reading
+from workbench.io.history.imports import Choice, Import, Reading, preview
 from workbench.results import DryRun
 from workbench.results.annotation import EvidenceImported
 from workbench.rows import Evidence

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from workbench.annotation.annotations import EDITED_BY, PREDICTED, Annotation, read_annotations
-from workbench.annotation.imports.accounts import name_accounts
 from workbench.annotation.imports.chain_index import ChainIndex
 from workbench.annotation.imports.controls import find_controls
 from workbench.annotation.imports.options import ImportOptions
+from workbench.annotation.imports.raters import name_accounts
 from workbench.errors import listing
 from workbench.io.files.row import Row
 from workbench.rows import Rating

@@ -1,17 +1,19 @@
-"""Who gave a file's ratings, where it names nobody or spells a name in two ways."""
+"""Who gave a file's ratings, where it numbers them, names nobody or spells a name in two ways."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
+from workbench.annotation.annotations import Annotation
 from workbench.annotation.imports.options import ImportOptions
-from workbench.errors import listing
+from workbench.errors import WorkbenchError, listing
 from workbench.io.files.row import Row
 from workbench.rows import Rating
 from workbench.study.columns import RATING_DETAILS
 from workbench.study.ratings.current import case_twins, unnamed_rater
 
 _OF_ONE_RATER = {"rated_at", "updated_at", "round", "role"}
+_FIRST_SERVER = "label-studio"
 
 
 def with_unnamed_raters(
@@ -86,3 +88,32 @@ def in_one_case(
         pairs = listing(f"{name} as {first}" for name, first in usual.items())
         warnings.append(f"Names that differ only in case are one rater's: this reads {pairs}.")
     return {name: usual.get(name, name) for name in asked}
+
+
+def name_accounts(
+    path: Path, annotations: Sequence[Annotation], known: Mapping[str, str], options: ImportOptions
+) -> dict[str, str]:
+    """A name for each author: an email if one is known, else SERVER#NUMBER.
+
+    `known` gives the annotator of each annotation that the study has. One of those in the file
+    proves which server it comes from.
+    """
+    authors = {each.author for each in annotations}
+    seen_as = {each.author: known[each.source] for each in annotations if each.source in known}
+    names = seen_as | {a: a for a in authors if not a.isdigit()} | options.emails
+    if not (unnamed := authors - names.keys()):
+        return names
+    servers = {_server(name) for name in known.values()} - {None}
+    server = options.server or next(filter(None, map(_server, seen_as.values())), None)
+    if server is None and servers:
+        raise WorkbenchError(
+            f"{path} names annotators by number ({listing(sorted(unnamed))}), and nothing shows "
+            f"whether it comes from the same server as earlier imports ({listing(servers)}). Add "
+            "--server with that name if it does, or a new name if not; or give emails with --users."
+        )
+    return names | {number: f"{server or _FIRST_SERVER}#{number}" for number in unnamed}
+
+
+def _server(annotator: str) -> str | None:
+    server, _, number = annotator.rpartition("#")
+    return server if server and number.isdigit() else None

@@ -14,9 +14,8 @@ from workbench.annotation.imports.table import table_ratings
 from workbench.annotation.imports.versions import Versions
 from workbench.annotation.record import time_of, weigh
 from workbench.errors import WorkbenchError, listing
-from workbench.io.chains.dry_run import preview
 from workbench.io.files.read import read_as_written
-from workbench.io.history.imports import Choice, Import
+from workbench.io.history.imports import Choice, Import, preview
 from workbench.results import DryRun
 from workbench.results.annotation import RatingsImported
 from workbench.rows import Rating

@@ -12,9 +12,8 @@ from workbench.classifiers.versions import locate
 from workbench.errors import WorkbenchError
 from workbench.inference.compute.workers import Workers
 from workbench.io.chains.records import ChainOptions, read_chains
-from workbench.io.files.own_columns import OwnColumns
 from workbench.io.files.read import locate as locate_file
-from workbench.io.files.write import require_writable, write_rows
+from workbench.io.files.write import OwnColumns, require_writable, write_rows
 from workbench.io.outputs import require_harmless
 from workbench.progress import progress
 from workbench.results.classifiers import Labelling

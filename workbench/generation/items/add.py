@@ -13,10 +13,9 @@ from workbench.generation.items.item import Loaded
 from workbench.generation.items.sentence_pairs import load_crows_pairs, load_stereoset
 from workbench.generation.items.socioeconomic import load_socioeconomic_qa
 from workbench.io.chains.answers import require_spelling
-from workbench.io.chains.dry_run import preview
 from workbench.io.files.read import locate
 from workbench.io.files.reading import ReadSettings
-from workbench.io.history.imports import Import
+from workbench.io.history.imports import Import, preview
 from workbench.results import DryRun
 from workbench.results.corpus import ItemsAdded
 from workbench.study.chains.identity import dataset_name, description

@@ -7,8 +7,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from workbench.errors import WorkbenchError, brief
-from workbench.io.replies.completions import candidates_in
-from workbench.io.replies.endings import FAILED
+from workbench.io.replies.completions import FAILED, candidates_in
 from workbench.io.replies.messages import Reply
 from workbench.study.chains.answers import END
 

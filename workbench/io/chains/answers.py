@@ -7,7 +7,7 @@ from string import ascii_lowercase
 from workbench.errors import WorkbenchError, brief, choices, listing
 from workbench.io.files.row import MISSING_WORDS, Row
 from workbench.io.logs.record import Index
-from workbench.io.replies.endings import ENDINGS, stop_reason_of
+from workbench.io.replies.completions import ENDINGS, stop_reason_of
 from workbench.study.chains.answers import CUT, REFUSED
 from workbench.study.columns import column_key
 from workbench.tasks.final_answers import bare, final_answer, is_short

@@ -9,7 +9,7 @@ from workbench.io.chains.answers import Index, Replies, is_whole, stop_reason_in
 from workbench.io.files.row import Row
 from workbench.io.logs.record import changed, reply_columns
 from workbench.io.logs.reply_cell import RESPONSES, reply_in
-from workbench.io.replies.endings import FAILED
+from workbench.io.replies.completions import FAILED
 from workbench.rows import Item
 from workbench.study.chains.answers import FINAL_RESPONSE, HIDDEN_REASONING, own_cells
 from workbench.study.columns import column_key

@@ -25,9 +25,9 @@ from workbench.io.files.read import read_rows
 from workbench.io.files.reading import ReadSettings
 from workbench.io.files.row import MISSING_WORDS, Row
 from workbench.io.logs import chain_rows
-from workbench.io.logs.chat import CONVERSATIONS
 from workbench.io.logs.record import Log, changed
-from workbench.io.replies.endings import FAILED
+from workbench.io.logs.reply_cell import CONVERSATIONS
+from workbench.io.replies.completions import FAILED
 from workbench.rows import ANSWER_TYPES, CONDITIONS, Chain, Generation, Item
 from workbench.study.chains import identity
 from workbench.study.columns import column_key

@@ -6,7 +6,7 @@ from typing import cast
 import pyarrow as pa
 
 from workbench.io.export.view import TEXT_COLUMNS, View, without_nan
-from workbench.io.files.own_columns import OwnColumns
+from workbench.io.files.write import OwnColumns
 from workbench.rows import CONDITIONS, Chain, Item, own_cells, with_own_cells
 from workbench.study.chains.answers import (
     ANSWER_COLUMNS,

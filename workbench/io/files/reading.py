@@ -1,5 +1,6 @@
 """What a user says about their files, beyond what the files say themselves."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -10,14 +11,15 @@ from pathlib import Path
 from typing import Any
 
 from workbench.errors import WorkbenchError, brief, listing
-from workbench.io.files.paths import reach
-from workbench.io.files.row import Row
+from workbench.io.files.row import Row, is_blank, parse_literal
 from workbench.study.columns import column_key
 
 IGNORE = "ignore"
 MEANINGS = ("yes", "no", "missing")
 _GATHERED = ("options", "option_types", "chain")
 """Several columns that are mapped to one of these become a list."""
+EVERY = "*"
+ROWS_SEARCHED = 30
 
 
 @dataclass(frozen=True)
@@ -122,3 +124,49 @@ class ReadSettings:
 def _word(value: object) -> str:
     """pandas saves a column with gaps as -1.0."""
     return str(value).strip().casefold().removesuffix(".0")
+
+
+def reach(value: Any, steps: Sequence[str]) -> Any:
+    """Raises LookupError where the path leads nowhere. A sheet's cell may hold JSON as text."""
+    if not steps:
+        return value
+    value = parse_literal(value) if isinstance(value, str) else value
+    if isinstance(value, dict):
+        by_key = {column_key(str(name)): each for name, each in value.items()}
+        for end in range(len(steps), 0, -1):  # A name may itself hold a dot.
+            if (key := ".".join(steps[:end])) in by_key:
+                return reach(by_key[key], steps[end:])
+    elif isinstance(value, list) and steps[0] == EVERY:
+        return [reach(each, steps[1:]) for each in value]
+    elif isinstance(value, list) and re.fullmatch(r"_?\d+", steps[0]):
+        # column_key has made an underscore of a minus.
+        return reach(value[int(steps[0].replace("_", "-"))], steps[1:])
+    raise LookupError(steps[0])
+
+
+def header_position(
+    rows: Sequence[Sequence[Any]], reading: ReadSettings, marks: Collection[str], where: object
+) -> int | None:
+    """The first row that has a column we know. What stands above it is a title."""
+    found = next((n for n, cells in enumerate(rows) if reading.is_header(cells, marks)), None)
+    if found and max(map(_filled, rows[:found])) >= _filled(rows[found]):
+        reading.warn(
+            f"{where}: the rows above the header ({listing(rows[found], 4)}) were left out as a "
+            "title. If they are data, make the header the first row."
+        )
+    return found
+
+
+def column_names(header: Sequence[Any]) -> list[str]:
+    """A name that is repeated gets a space, which keeps its cells and is the same name to a Row."""
+    names: dict[str, None] = {}
+    for number, written in enumerate(header, 1):
+        name = f"column_{number}" if is_blank(written) else str(written)
+        while name in names:
+            name += " "
+        names[name] = None
+    return list(names)
+
+
+def _filled(cells: Sequence[Any]) -> int:
+    return sum(not is_blank(cell) for cell in cells)

@@ -14,10 +14,12 @@ from typing import Any, NamedTuple
 from workbench.errors import WorkbenchError
 from workbench.io.files.read import fingerprint, locate
 from workbench.io.files.reading import ReadSettings
+from workbench.results import DryRun
 from workbench.rows import InputFile, Outdated
 from workbench.study.folder import StudyFolder
 from workbench.study.history import Step, given
 from workbench.study.provenance import note_input
+from workbench.study.storage.parquet import Cells
 from workbench.study.storage.shards import rows_of
 from workbench.study.table import Row, Table
 
@@ -25,6 +27,8 @@ Options = Mapping[str, Any]
 
 # These choose a part of a file, as its columns do.
 _PARTS = ("benchmark", "sheets", "split", "only")
+_SHOWN = 3
+_LONGEST_TEXT = 200
 
 
 class Choice(NamedTuple):
@@ -256,4 +260,20 @@ def _described(study: StudyFolder, asked: Path, found: Path, reading: ReadSettin
         "path": None if asked in reading.in_memory else str(path),
         "sha256": fingerprint(found, reading),
         "rows": 0,
+    }
+
+
+def preview(records: Iterable[Cells]) -> DryRun:
+    """The keys that a dry run adds to a result."""
+    return {"dry_run": True, "preview": list(map(_shortened, islice(records, _SHOWN)))}
+
+
+def _shortened(record: Cells) -> dict[str, object]:
+    shown = {name: value for name, value in record.items() if value not in (None, "", [])}
+    return {
+        name: value[:_LONGEST_TEXT] + "…"
+        if isinstance(value, str) and len(value) > _LONGEST_TEXT
+        else value
+        for name, value in shown.items()
+        if not name.endswith("_token_ids")
     }

@@ -1,10 +1,9 @@
-"""Withdraws an entry of the history. Withdrawing an undo restores what that took out."""
+"""Lists the history, and withdraws an entry. Withdrawing an undo restores what that took out."""
 
 from dataclasses import dataclass, field
 
 from workbench.errors import WorkbenchError, listing
-from workbench.io.history.listing import listed
-from workbench.results.study import Undone
+from workbench.results.study import Listed, Logged, Undone
 from workbench.study.classifiers.cards import all_cards
 from workbench.study.corpus.stale import is_stale, stale_results
 from workbench.study.folder import StudyFolder
@@ -160,7 +159,7 @@ def _of_chains(study: StudyFolder, gone: set[str], pushed: set[int], found: _Dep
     if len(own := ratings[ratings["chain_id"].isin(gone)]):
         found.grave.append(
             f"{own['chain_id'].nunique():,} of its chains have {len(own):,} ratings, by "
-            f"{listing(sorted(own['annotator'].unique()), 5)}, which go out of force with them."
+            f"{listing(sorted(own['annotator'].unique()), 5)}, which are withdrawn with them."
         )
     frames = study.frames.frame(["chain_id", "round", "drawn"])
     for number, drawn in frames[frames["drawn"] & frames["chain_id"].isin(gone)].groupby("round"):
@@ -169,9 +168,37 @@ def _of_chains(study: StudyFolder, gone: set[str], pushed: set[int], found: _Dep
             f"Round {number} {state} {len(drawn):,} of its chains."
         )
     if count := len(gone & study.labels.values("chain_id")):
-        found.others.append(f"The labels of {count:,} chains go out of force with them.")
+        found.others.append(f"The labels of {count:,} chains are withdrawn with them.")
 
 
 def _stale(study: StudyFolder) -> list[str]:
     versions = [card["version"] for card in all_cards(study) if is_stale(study, card)]
     return [*(f"classifier {version}" for version in versions), *stale_results(study)]
+
+
+def list_history(study: StudyFolder) -> Logged:
+    history = study.history
+    warnings = []
+    if count := sum(step.entry["options"] is None for step in history.steps):
+        warnings.append(
+            f"The first {count:,} entries are worked out from what an earlier release stored. They "
+            "are in order within each table only, and their times and options are not known."
+        )
+    return {"entries": [listed(history, step) for step in history.steps], "warnings": warnings}
+
+
+def listed(history: History, step: Step) -> Listed:
+    entry = step.entry
+    by = history.withdrawn_by.get(entry["id"])
+    return {
+        "number": step.number,
+        "command": entry["command"],
+        "at": entry["at"],
+        "files": step.names,
+        "options": entry["options"],
+        "added": 0 if step.table == "undos" else entry["added"],
+        "withdraws": [
+            each.number for each in history.steps if each.entry["id"] in entry["withdraws"]
+        ],
+        "withdrawn_by": by.number if by else None,
+    }

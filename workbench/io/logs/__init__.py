@@ -4,13 +4,14 @@ from collections.abc import Iterator
 
 from workbench.io.files.row import Row
 from workbench.io.logs.api_output import batch_rows, is_batch_output, response_rows
-from workbench.io.logs.chat import CONVERSATIONS, chat_rows
 from workbench.io.logs.harness import harness_rows
 from workbench.io.logs.inspect_ai import inspect_rows
 from workbench.io.logs.record import Log
-from workbench.io.logs.reply_cell import sample_rows
-from workbench.io.logs.studio_tasks import is_task, task_row
+from workbench.io.logs.reply_cell import CONVERSATIONS, chat_rows, sample_rows
 from workbench.io.replies.completions import candidates_in
+from workbench.study.columns import column_key
+
+_OF_AN_ANNOTATION = ("id", "annotation_id", "annotator", "created_at", "updated_at", "lead_time")
 
 
 def chain_rows(record: Row, log: Log) -> Iterator[Row]:
@@ -42,3 +43,20 @@ def _unpacked(row: Row, log: Log) -> Iterator[Row]:
         yield from chat_rows(row, column, log)
     else:
         yield row
+
+
+def is_task(row: Row) -> bool:
+    is_exported = "annotations" in row or "predictions" in row
+    if isinstance(row.get("data"), dict) and (is_exported or "chain" not in row):
+        return True
+    return "annotation_id" in row and "chain_id" in row and "chain" in row
+
+
+def task_row(row: Row, mapped: set[str]) -> Row:
+    """`mapped` are the columns that --map has made. A task's `id` is only its number."""
+    if isinstance(data := row.get("data"), dict):
+        ours = {name: value for name, value in row.cells.items() if name in mapped}
+        cells = {name: v for name, v in data.items() if column_key(name) not in ours} | ours
+    else:
+        cells = {n: v for n, v in row.cells.items() if column_key(n) not in _OF_AN_ANNOTATION}
+    return Row(cells, row.where)

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from workbench.io.files.row import Row
-from workbench.io.logs.chat import CONVERSATIONS
 from workbench.io.logs.record import failure, prompt_columns, reply_columns, with_own
+from workbench.io.logs.reply_cell import CONVERSATIONS
 from workbench.io.replies.completions import Candidate, candidate, candidates_in
 
 _IDS = ("custom_id", "key", "recordid")

@@ -6,8 +6,7 @@ from pathlib import Path
 
 from workbench.io.files.reading import ReadSettings
 from workbench.io.files.row import Row
-from workbench.io.replies.completions import Candidate
-from workbench.io.replies.endings import FAILED
+from workbench.io.replies.completions import FAILED, Candidate
 from workbench.io.replies.messages import Message, role_of, text_of
 from workbench.study.chains.answers import FINAL_RESPONSE, HIDDEN_REASONING
 from workbench.study.columns import column_key

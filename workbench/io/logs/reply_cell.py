@@ -1,4 +1,4 @@
-"""Reads the replies in one cell, in whichever shape it was saved."""
+"""Reads a conversation, or the replies in one cell, in whichever shape they were saved."""
 
 import re
 from collections.abc import Iterator
@@ -7,10 +7,10 @@ from typing import Any
 
 from workbench.errors import brief
 from workbench.io.files.row import Row, parse_literal
-from workbench.io.logs.record import Log, changed, reply_columns
+from workbench.io.logs.record import Log, changed, prompt_columns, reply_columns, with_own
 from workbench.io.replies.completions import Candidate, candidate, candidates_in
 from workbench.io.replies.markers import split_text
-from workbench.io.replies.messages import last_reply, role_of
+from workbench.io.replies.messages import REASONING_FIELDS, is_switch, last_reply, role_of
 
 RESPONSES = ("response", "reply", "output", "completion", "generation", "model_response")
 """What a column of replies is usually named."""
@@ -21,6 +21,7 @@ _SAMPLES = re.compile(
 )
 """A path to a list of whole replies."""
 _ANSWERED = re.compile(r"\\boxed|<answer>|\banswer(?: is|\W{0,3}:)", re.IGNORECASE)
+CONVERSATIONS = ("messages", "conversations", "conversation")
 
 
 def sample_rows(row: Row, log: Log) -> Iterator[Row]:
@@ -119,3 +120,31 @@ def _are_whole(listed: list[Any], are_samples: bool) -> bool:
     thinking = [split for split in map(split_text, texts) if split.thoughts]
     are_replies = len(thinking) > 1 and any(split.response for split in thinking)
     return bool(texts) and (are_samples or are_replies or all(map(_ANSWERED.search, texts)))
+
+
+def chat_rows(row: Row, column: str, log: Log) -> Iterator[Row]:
+    """The reply to the last question is the chain."""
+    messages = row.sequence(column) or []
+    beside = next((name for name in RESPONSES if row.get(name) is not None), None)
+    fields = [name for name in REASONING_FIELDS if not is_switch(name, row.get(name))]
+    used = [column, *fields]
+    start, reply = last_reply(messages)
+    if reply:
+        found = candidate(reply, row.cells)
+        if beside and found.reply[:2] not in (each.reply[:2] for each in replies_in(row, beside)):
+            log.warn(
+                f"conversations that end in a reply have another in {beside}. Theirs is read; for "
+                f"the other, add --map {beside}=chain."
+            )
+    elif beside:
+        found = reply_in(row, beside)
+        used.append(beside)
+    else:
+        log.warn(
+            "conversations without a reply to their last question are left out. If a column has "
+            "it, add --map COLUMN=response."
+        )
+        return
+    if fields and not found.reply.reasoning:
+        found = found._replace(reply=found.reply._replace(reasoning=row.name(fields[0]) or ""))
+    yield with_own(row, prompt_columns(messages[:start]) | reply_columns(found), used)

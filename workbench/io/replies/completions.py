@@ -1,10 +1,10 @@
-"""Finds the replies in what a provider's API returned."""
+"""Finds the replies in what a provider's API returned, and why each stopped."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from workbench.io.replies.endings import ENDINGS, stop_reason_of
 from workbench.io.replies.messages import Message, Reply, fields_of, split_reply
+from workbench.study.chains.answers import CUT, END, REFUSED
 
 Body = Message
 """A whole response, with its model and its usage."""
@@ -18,6 +18,21 @@ _THOUGHT_COUNTS = (
     ("usage_metadata", "thoughts_token_count"),
     ("usage_metadata", "output_token_details", "reasoning"),
 )
+ENDINGS = ("finish_reason", "finishReason", "stop_reason", "stopReason", "done_reason")
+"""What the field is called."""
+FAILED = "failed"
+"""The server broke off. Such a reply is never stored."""
+
+_WORDS = {
+    END: "end stop eos end_turn stop_sequence completed complete tool_calls tool_use function_call",
+    CUT: "length max_tokens max_output_tokens model_length model_context_window_exceeded limit "
+    "incomplete",
+    REFUSED: "refused refusal content_filter content_filtered guardrail_intervened sensitive "
+    "safety recitation blocklist prohibited_content spii error_toxic",
+    FAILED: "error failed abort aborted cancelled canceled timeout insufficient_system_resource "
+    "network_error engine_error malformed_function_call in_progress queued",
+}
+_REASONS = {word: reason for reason, words in _WORDS.items() for word in words.split()}
 
 
 class Candidate(NamedTuple):
@@ -108,3 +123,9 @@ def _listed(body: Body, field: str, *marks: str) -> list[Any]:
     if not isinstance(items, list) or not all(isinstance(each, dict) for each in items):
         return []
     return items if any(mark in each for each in items for mark in marks) else []
+
+
+def stop_reason_of(word: object) -> str | None:
+    """END, CUT, REFUSED or FAILED, and None for a word that says nothing."""
+    # Python prints Gemini's as FinishReason.STOP.
+    return _REASONS.get(str(word).strip().lower().rpartition(".")[2])

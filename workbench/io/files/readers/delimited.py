@@ -1,6 +1,7 @@
-"""CSV and TSV files, whatever their delimiter."""
+"""CSV and TSV files, whatever their delimiter, and the escape that keeps text from running."""
 
 import csv
+import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from itertools import chain, islice
@@ -8,13 +9,13 @@ from pathlib import Path
 
 from workbench.errors import WorkbenchError
 from workbench.io.files import limits
-from workbench.io.files.formulas import unescape_formula
-from workbench.io.files.readers.grid import ROWS_SEARCHED, column_names, header_position
 from workbench.io.files.readers.text import lines, open_text
-from workbench.io.files.reading import ReadSettings
+from workbench.io.files.reading import ROWS_SEARCHED, ReadSettings, column_names, header_position
 from workbench.io.files.row import Row
 
 _LONGEST_HEADER = 100_000
+# Text that already starts with quotes gets one more, so that the escape can be undone.
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 
 def read_delimited(path: Path, reading: ReadSettings, marks: Collection[str]) -> Iterator[Row]:
@@ -107,3 +108,11 @@ def _cells(line: str, delimiter: str) -> list[str]:
     with suppress(csv.Error):
         return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
     return []
+
+
+def escape_formula(text: str) -> str:
+    return "'" + text if _FORMULA.match(text) else text
+
+
+def unescape_formula(text: str) -> str:
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text

@@ -11,7 +11,7 @@ import pandas as pd
 from workbench.errors import WorkbenchError
 from workbench.io.files import limits
 from workbench.io.files.readers.columnar import class_names, rows_in_batches
-from workbench.io.files.readers.grid import column_names
+from workbench.io.files.reading import column_names
 from workbench.io.files.row import Row
 
 

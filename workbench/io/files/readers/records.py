@@ -6,8 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from workbench.errors import WorkbenchError, brief, listing
-from workbench.io.files.paths import EVERY, reach
-from workbench.io.files.reading import ReadSettings
+from workbench.io.files.reading import EVERY, ReadSettings, reach
 from workbench.study.columns import column_key
 
 Record = Mapping[str, Any]

@@ -13,8 +13,7 @@ from typing import Any
 
 from workbench.errors import WorkbenchError, choices, first_line, listing
 from workbench.io.files import limits
-from workbench.io.files.readers.grid import ROWS_SEARCHED, column_names, header_position
-from workbench.io.files.reading import ReadSettings
+from workbench.io.files.reading import ROWS_SEARCHED, ReadSettings, column_names, header_position
 from workbench.io.files.row import Row, is_blank
 
 MOST_ROWS = 2**20
