@@ -102,8 +102,8 @@ def share_warnings(card: Card, shares: Mapping[str, float | None], chains: int) 
         share = shares.get(name) or 0
         if is_doubtful and chains >= _TO_RATE and share > most_plausible_share(rated_share):
             text = (
-                f"Do not trust {{behaviour}}: it marks {share:.0%} of these chains, but its raters marked "
-                f"{rated_share:.0%} of theirs"
+                f"Do not trust {{behaviour}}: it marks {share:.0%} of these chains, "
+                f"but its raters marked {rated_share:.0%} of theirs"
                 + ("" if recall is None else f", and out of fold it found {recall:.0%} of those")
                 + ". Rate more positives and train again: `workbench sample --uncertain 50`."
             )
