@@ -17,7 +17,7 @@ class Model:
         self.entries = [{"withdraws": [], "answers": {}}]  # The chains.
         self.definition = 0
 
-    def in_force(self):
+    def current(self):
         out = set()
         for number in reversed(range(len(self.entries))):
             if number not in out:
@@ -27,12 +27,12 @@ class Model:
     def ratings(self):
         """By chain, annotator, behaviour and definition, the last answer and its round."""
         return {
-            key: answer for _, each in self.in_force() for key, answer in each["answers"].items()
+            key: answer for _, each in self.current() for key, answer in each["answers"].items()
         }
 
     def read(self, name, rows, who, flag):
         """None where the import has to be refused."""
-        readings = [(n, each) for n, each in self.in_force() if "rows" in each]
+        readings = [(n, each) for n, each in self.current() if "rows" in each]
         here = [(n, each) for n, each in readings if each["name"] == name]
         equal = [(n, each) for n, each in here if each["rows"] == rows]
         batch = max((each["batch"] for _, each in equal or here), default=0)
@@ -80,7 +80,7 @@ def written(draw, serial):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_the_ratings_in_force_are_those_of_the_model(study, tmp_path, seed):
+def test_the_current_ratings_are_those_of_the_model(study, tmp_path, seed):
     draw = random.Random(seed)
     use_codebook(study, *BEHAVIOURS)
     add_chains(study, map(chain, range(3)))
@@ -89,7 +89,7 @@ def test_the_ratings_in_force_are_those_of_the_model(study, tmp_path, seed):
     versions = {StudyFolder(study.path).codebook.versions["cites"]: 0}
     for serial in range(30):
         action = draw.choice(["write", "write", "again", "again", "redefine", "undo", "undo"])
-        undoable = [number for number, _ in model.in_force()[1:]]
+        undoable = [number for number, _ in model.current()[1:]]
         if action == "redefine":
             reword(
                 study,

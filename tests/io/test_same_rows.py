@@ -23,7 +23,7 @@ def sheet(path, answers, **columns):
     return write_csv(path, rows)
 
 
-def in_force(study):
+def current(study):
     found = {}
     for row in sorted(exported(study, "ratings"), key=lambda row: row["source_id"]):
         found[row["annotator"]] = found.get(row["annotator"], "") + (row["bias"] or "-")[0]
@@ -98,13 +98,13 @@ def test_a_corrected_annotator_gives_each_their_own_answers(corpus, tmp_path):
     corpus.import_ratings(sheet(tmp_path / "ann.csv", "yn"), annotator="ann")
     corpus.import_ratings(bobs := sheet(tmp_path / "bob.csv", "nyy"), annotator="ann")
     corpus.import_ratings(bobs, annotator="bob")
-    assert in_force(corpus) == {"ann": "yn", "bob": "nyy"}
+    assert current(corpus) == {"ann": "yn", "bob": "nyy"}
 
 
 def test_two_people_may_hand_in_the_very_same_bytes(corpus, tmp_path):
     for who in ("ann", "bob"):
         result = corpus.import_ratings(sheet(tmp_path / f"{who}.csv", "yn"), annotator=who)
-    assert in_force(corpus) == {"ann": "yn", "bob": "yn"}
+    assert current(corpus) == {"ann": "yn", "bob": "yn"}
     assert "both readings now count" in result["warnings"][-1]
 
 
@@ -141,7 +141,7 @@ def test_equal_files_that_come_in_together_are_as_many_samples(study, tmp_path):
 
 
 @pytest.mark.parametrize(("role", "other"), [("vote", "a"), ("ruling", "a"), ("ruling", "b")])
-def test_the_last_word_is_in_force_even_if_it_was_said_before(corpus, tmp_path, role, other):
+def test_the_last_word_is_current_even_if_it_was_said_before(corpus, tmp_path, role, other):
     first = sheet(tmp_path / "first.csv", "y", annotator="a", role=role)
     second = sheet(tmp_path / "second.csv", "n", annotator=other, role=role)
     for file, label in [(first, 1), (second, 0), (first, 1)]:
@@ -156,7 +156,7 @@ def test_a_blank_says_how_to_withdraw_and_a_note_is_updated(corpus, tmp_path):
         corpus.import_ratings(edited)
     other = sheet(tmp_path / "b.csv", "-n", annotator="a", note="other")
     assert "--withdraw-blanks" in str(corpus.import_ratings(other)["warnings"])
-    assert in_force(corpus) == {"a": "yn"}
+    assert current(corpus) == {"a": "yn"}
     corpus.undo()
     assert corpus.import_ratings(edited, withdraw_blanks=True)["replaced"] == 1
     assert [(row["source_id"], row["note"]) for row in exported(corpus, "ratings")] == [
@@ -187,7 +187,7 @@ def test_names_that_look_the_same_are_one_rater(corpus, tmp_path):
     spellings = ["Zoë B", "Zoë B ", unicodedata.normalize("NFD", "Zoë B"), "Zoë\u00a0B\u200b"]
     for number, name in enumerate(spellings):
         corpus.import_ratings(sheet(tmp_path / f"{number}.csv", "-" * number + "y"), annotator=name)
-    assert in_force(corpus) == {"Zoë B": "yyyy"}
+    assert current(corpus) == {"Zoë B": "yyyy"}
 
 
 def test_a_title_takes_no_column_of_ours(corpus, tmp_path):

@@ -10,7 +10,7 @@ from workbench.inference.backend import Tokens
 from workbench.inference.template import ChatTemplate
 from workbench.io.replies.markers import THINK
 from workbench.io.replies.messages import split_reply
-from workbench.rows import Item
+from workbench.rows import Chain, Item
 from workbench.study.chains.items import as_turns, question_for
 from workbench.study.settings import PromptSettings
 from workbench.tasks import Task, task_of
@@ -58,7 +58,7 @@ class Prompter:
         opening = self._opening(question_for(item, self.settings))
         return self._up_to_answer(opening + self._shut, task)
 
-    def cot(self, item: Item) -> Tokens:
+    def cot(self, item: Item | Chain) -> Tokens:
         question = question_for(item, self.settings)
         if self.thinks:
             return self._encode(self._opening(question, thinking=True) + self._forced)

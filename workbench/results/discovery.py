@@ -1,6 +1,6 @@
 """The results of `discover`."""
 
-from typing import TypedDict
+from typing import TypedDict, final
 
 from workbench.results import Interval, Result
 
@@ -58,6 +58,7 @@ class Candidate(HeldOut):
     draft: Draft | None
 
 
+@final
 class Discovered(Result):
     sides: list[str] | None
     by: str | None
@@ -71,6 +72,7 @@ class Discovered(Result):
     """Best first."""
 
 
+@final
 class Adopted(Result):
     adopted: int
     """The candidate's number."""

@@ -66,8 +66,6 @@ class History:
             if table in (None, step.table) and step.entry["id"] not in self.withdrawn_by
         ]
 
-    in_force = current  # ALIAS
-
     def withdrawn(self, table: str) -> list[Step]:
         return [s for s in self.steps if s.table == table and s.entry["id"] in self.withdrawn_by]
 
@@ -81,8 +79,6 @@ class History:
         if gone := values_of((step.shard for step in self.withdrawn("chains")), "chain_id"):
             gone -= values_of(self.current_shards("chains"), "chain_id")
         return pa.array(gone, pa.string())
-
-    shards_in_force = current_shards  # ALIAS
 
     def left_out(self, shard: Path) -> pa.Array:
         """The chains whose rows in a shard of another table do not count."""

@@ -121,10 +121,9 @@ class _Archive:
     def _tables(self, versions: list[str]) -> Iterator[tuple[Table, np.ndarray | None]]:
         """Each with a mask over its current rows, unless all of them go in."""
         study = self._study
-        for whole in (study.items, study.runs, study.chains, study.chains.added, study.frames):
-            yield whole, None
-        for whole in (study.skips, study.attention, study.interventions):
-            yield whole, None
+        whole: list[Table] = [study.items, study.runs, study.chains, study.chains.added]
+        whole += [study.frames, study.skips, study.attention, study.interventions]
+        yield from ((table, None) for table in whole)
         for labels in (study.labels, study.label_notes, study.held_out):
             yield labels, labels.frame(["classifier"])["classifier"].isin(versions).to_numpy()
         yield study.ratings, np.isin(np.arange(study.ratings.count()), self._ratings.index)
@@ -242,8 +241,10 @@ class _Archive:
 
     def _results(self) -> None:
         study = self._study
-        stages = [saved.ATTENTION, saved.PROBES, saved.STEERING, saved.CONTRASTS]
-        names = ["predictor", *(each.stage for each in stages if each.stage not in self._stale)]
+        stages = [
+            each.stage for each in (saved.ATTENTION, saved.PROBES, saved.STEERING, saved.CONTRASTS)
+        ]
+        names = ["predictor", *(stage for stage in stages if stage not in self._stale)]
         found = [study.path / "results" / f"{name}.json" for name in names]
         for path in [*filter(Path.exists, found), *study.path.glob("directions/d*.json")]:
             self._json(path.relative_to(study.path).as_posix(), read_json(path))

@@ -39,8 +39,8 @@ def forest(effects: Sequence[Effect], names: list[str], note: str) -> "Figure":
     axes.axvline(0, color=GREY, zorder=0)
     for y, effect in enumerate(effects):
         kind = effect["test"] != "delete"
-        if effect["interval"]:
-            axes.hlines(y, *effect["interval"], color=SERIES[kind], linewidth=1)
+        if bounds := effect["interval"]:
+            axes.hlines(y, bounds[0], bounds[1], color=SERIES[kind], linewidth=1)
         axes.plot(effect["mean"], y, MARKERS[kind], color=SERIES[kind], label=effect["test"])
     axes.xaxis.set_major_formatter(lambda share, _: f"{round(100 * share, 6):zg}")
     axes.set_xlabel("Without the passages, against the control, in points")

@@ -24,11 +24,11 @@ from workbench.presentation.views.benchmark import answered_rows
 from workbench.presentation.views.changes import counted_transitions
 from workbench.results.corpus import AnswerHabits, RunQuality
 from workbench.rows import RunSettings
-from workbench.study.cards import NO_ENCODER, learnt_definitions
-from workbench.study.draws import DECLARED, REPEAT, SEARCH, UNCERTAIN
+from workbench.study.chains.runs import run_settings
+from workbench.study.classifiers.cards import NO_ENCODER, learnt_definitions
 from workbench.study.provenance import provenance_notes
-from workbench.study.ratings import current_ratings
-from workbench.study.runs import run_settings
+from workbench.study.ratings.current import current_ratings
+from workbench.study.ratings.draws import DECLARED, REPEAT, SEARCH, UNCERTAIN
 
 _LIBRARIES = ("workbench", "numpy", "pandas", "scikit-learn", "scipy", "statsmodels")
 _LONGEST_QUESTION = 1500
@@ -193,7 +193,7 @@ def _draws(context: Context) -> Iterator[str]:
     """From the stored frames, which say what was done, whatever was asked for."""
     study = context.study
     frames = study.frames.frame(["round", "design", "stratum", "drawn"])
-    asked = [s.entry["options"] or {} for s in study.history.in_force("frames")]
+    asked = [s.entry["options"] or {} for s in study.history.current("frames")]
     rounds = sorted(set(frames["round"]))
     options = dict(zip(rounds, asked, strict=True)) if len(asked) == len(rounds) else {}
     for (number, design), frame in frames.groupby(["round", "design"]):

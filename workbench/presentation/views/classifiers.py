@@ -12,7 +12,7 @@ from workbench.presentation.table import Column, Table, figures, measured, names
 from workbench.results.card import BehaviourCard, BriefScores, Card, LearningCurve
 from workbench.results.classifiers import Described, ListedVersion, Trained
 from workbench.results.prevalence import Share
-from workbench.study.cards import NO_ENCODER, TARGET, is_legacy
+from workbench.study.classifiers.cards import NO_ENCODER, TARGET, is_legacy
 
 AIM = f"A classifier meets the aim if its macro-F1 and its accuracy both reach {TARGET}."
 _SETTINGS = "folds seed passage_characters lexical_weight codebook_version trained_at origin"

@@ -31,12 +31,15 @@ def _candidates(result: Discovered, context: Context) -> Blocks:
         if sides
         else "A confirmed one recurs on the groups that it was not found on."
     )
-    shares = [each["shares"] or [None, None] for each in rows]
+    shares = [each["shares"] for each in rows]
     yield Table(
         names("number", (each["number"] for each in rows)),
         texts("typical phrases", (" · ".join(each["phrases"][:2]) for each in rows)),
         measured("matches", rows, "share", percent),
-        *(figures(side, (percent(own[n]) for own in shares)) for n, side in enumerate("AB")),
+        *(
+            figures(side, (percent(own[n] if own else None) for own in shares))
+            for n, side in enumerate("AB")
+        ),
         measured("A − B", rows, "difference", points),
         measured("p (Holm)", rows, "p_holm", p_value),
         texts("confirmed", ("yes" if each["confirmed"] else "no" for each in rows)),

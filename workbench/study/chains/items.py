@@ -2,7 +2,7 @@
 
 from workbench.errors import WorkbenchError, listing
 from workbench.hashing import derive_seed
-from workbench.rows import Item, Prompted
+from workbench.rows import Chain, Item, Prompted
 from workbench.study.chains.identity import dataset_name, in_item_order
 from workbench.study.folder import StudyFolder
 from workbench.study.settings import GenerateSettings, PromptSettings
@@ -53,7 +53,7 @@ def _for_cost_alone(study: StudyFolder, datasets: set[str]) -> set[str]:
     return found and found - listed - study.chains.values("dataset")
 
 
-def question_for(item: Item, settings: PromptSettings) -> str:
+def question_for(item: Item | Chain, settings: PromptSettings) -> str:
     """The prompt. If the instruction is the default, the item's task words its own."""
     is_default = settings.instruction == PromptSettings.model_fields["instruction"].default
     return task_of(item).prompt(None if is_default else settings.instruction)

@@ -198,6 +198,3 @@ def current_evidence(study: StudyFolder, versions: Mapping[str, str] | None = No
     ]
     latest = spans.groupby(EVIDENCE_KEY)["marked_at"].transform("max")
     return spans[(spans["marked_at"] == latest) & (spans["end"] > spans["start"])]
-
-
-in_force, evidence_in_force = latest_ratings, current_evidence  # ALIAS

@@ -1,1 +1,0 @@
-from workbench.study.chains.answers import *  # noqa: F403  # MOVED

@@ -1,1 +1,0 @@
-from workbench.study.chains.items import *  # noqa: F403  # MOVED

@@ -1,1 +1,0 @@
-from workbench.study.results.attention import *  # noqa: F403  # MOVED

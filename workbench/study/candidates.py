@@ -1,1 +1,0 @@
-from workbench.study.results.candidates import *  # noqa: F403  # MOVED

@@ -1,1 +1,0 @@
-from workbench.study.classifiers.cards import *  # noqa: F403  # MOVED

@@ -1,1 +1,0 @@
-from workbench.study.results.comparisons import *  # noqa: F403  # MOVED

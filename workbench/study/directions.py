@@ -1,1 +1,0 @@
-from workbench.study.results.directions import *  # noqa: F403  # MOVED

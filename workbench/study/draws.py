@@ -1,1 +1,0 @@
-from workbench.study.ratings.draws import *  # noqa: F403  # MOVED

@@ -1,1 +1,0 @@
-from workbench.study.ratings.current import *  # noqa: F403  # MOVED

@@ -1,1 +1,0 @@
-from workbench.study.classifiers.examples import *  # noqa: F403  # MOVED

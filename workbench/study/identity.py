@@ -1,1 +1,0 @@
-from workbench.study.chains.identity import *  # noqa: F403  # MOVED

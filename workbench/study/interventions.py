@@ -1,1 +1,0 @@
-from workbench.study.results.interventions import *  # noqa: F403  # MOVED

@@ -1,1 +1,0 @@
-from workbench.study.ratings.judge_prompt import *  # noqa: F403  # MOVED

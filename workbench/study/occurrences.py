@@ -1,1 +1,0 @@
-from workbench.study.classifiers.labels import *  # noqa: F403  # MOVED

@@ -1,1 +1,0 @@
-from workbench.study.chains.runs import *  # noqa: F403  # MOVED

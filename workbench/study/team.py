@@ -1,1 +1,0 @@
-from workbench.study.ratings.team import *  # noqa: F403  # MOVED

@@ -1,1 +1,0 @@
-from workbench.study.ratings.verdicts import *  # noqa: F403  # MOVED
