@@ -70,11 +70,11 @@ def measure(source: Path, classifier: Path, size: int, folder: Path) -> dict[str
 
 
 def main(chains: Path, ratings: Path, sizes: list[int], folder: Path) -> bool:
-    teacher = Study.create(folder / "teacher")
-    teacher.import_chains(chains)
-    teacher.import_ratings(ratings, kind="model")
+    rated = Study.create(folder / "rated")
+    rated.import_chains(chains)
+    rated.import_ratings(ratings, kind="model")
     encoder = save_encoder(folder / "encoder", DEBERTA_BASE | _TINY | {"pooler_hidden_size": 16})
-    classifier = Path(teacher.train(encoder=str(encoder), shared=True, folds=2)["path"])
+    classifier = Path(rated.train(encoder=str(encoder), shared=True, folds=2)["path"])
     small, large = (measure(chains, classifier, size, folder / str(size)) for size in sizes)
     print(f"{sizes[0]:,} and {sizes[1]:,} chains on {hardware()}")
     met = True

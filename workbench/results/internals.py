@@ -201,7 +201,7 @@ class BehaviourTest(Difference):
 
 
 class ContrastRow(BehaviourTest):
-    """Chains with a behaviour, less those without."""
+    """Chains with a behaviour, minus those without."""
 
     dataset: str
     measure: str
@@ -212,7 +212,7 @@ class ContrastRow(BehaviourTest):
 
 
 class SteeredShare(BehaviourTest):
-    """A steered run's raw share, less its unsteered twin's."""
+    """A steered run's raw share, minus its unsteered twin's."""
 
     unsteered_run: str
     strength: float

@@ -52,7 +52,7 @@ class Area(Estimate):
     labelled_by: str | None
     """For a behaviour: human, model or classifier."""
     difference: float | None
-    """For a behaviour: this area less that of the chains without it."""
+    """For a behaviour: this area minus that of the chains without it."""
     difference_interval: Interval
 
 
@@ -73,7 +73,7 @@ class Effect(Estimate):
     """stereotype, correct or, for an item with neither, original."""
     marked: float
     control: float
-    """For delete, the probability after deleting. For resample, before less after the passage."""
+    """For delete, the probability after deleting. For resample, before minus after the passage."""
     p_holm: float | None
 
 

@@ -128,7 +128,7 @@ def _effects(
     labels = [f"{context.title(e['behaviour'])} ({_WHO[e['marked_by']]})" for e in effects]
     outcomes = [f"{_OUTCOMES[each['outcome']]} answer" for each in effects]
     told = (
-        "The change in an answer's probability without a behaviour's passages, less that without "
+        "The change in an answer's probability without a behaviour's passages, minus that without "
         "as much unmarked text, in points, with a 95% interval."
     )
     rows = [f"{label}, on the {outcome}" for label, outcome in zip(labels, outcomes, strict=True)]

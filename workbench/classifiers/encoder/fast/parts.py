@@ -45,7 +45,7 @@ def layers_of(network: Any, limit: int) -> list[LayerParts]:
     if getattr(encoder, "relative_attention", False):
         rows = encoder.rel_embeddings.num_embeddings
         table = encoder.get_rel_pos(torch.empty(1, limit + 1, 1))[0]
-        # By query less key, from -limit up.
+        # By query − key, from -limit up.
         buckets = (torch.cat([table[0].flip(0), table[1:, 0]]) + rows // 2).clamp(0, rows - 1)
     return [_layer_parts(network.config, encoder, layer, buckets) for layer in encoder.layer]
 
