@@ -24,7 +24,6 @@ for name in [
     "workbench.internals.probe",
     "workbench.internals.steer",
     "workbench.internals.contrast",
-    "workbench.io.history.listing",
     "workbench.io.history.undo",
     "workbench.generation.items.add",
     "workbench.analysis.prevalence.shares",

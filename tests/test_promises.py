@@ -38,6 +38,7 @@ def results(study, tiny):
     yield "show", study.show(marked) | {"columns": {}}
     yield "runs", study.runs()
     yield "compare", study.compare("m", str(tiny("deep")))
+    yield "compare", study.compare("stereotype", "anti_stereotype", by="answer_type")
     yield "judge", study.judge(model="j", random=2, requests=study.path.parent / "batch.jsonl")
     yield "add_items", study.add_items("custom", source=ROOT / "data" / "items.jsonl")
     yield "undo", study.undo()

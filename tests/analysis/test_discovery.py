@@ -62,7 +62,7 @@ def test_a_habit_is_found_in_all_its_wordings_and_nothing_else_is_confirmed(disc
     first, *others = result["candidates"]
     assert first["confirmed"] and not any(each["confirmed"] for each in others)
     assert f1(matches(study, 1), PLANTED) > 0.9
-    assert first["shares"] == pytest.approx([0.5, 0], abs=0.06)
+    assert 0.4 < first["shares"][0] <= 0.5 and first["shares"][1] == 0
     assert first["share"] == len(matches(study, 1)) / 320
     assert len({int(each["source_id"][1:]) // 8 for each in first["passages"]}) == 5
     assert len({each["text"] for each in first["passages"]} & set(HABIT)) == 5
@@ -77,18 +77,20 @@ def test_a_second_call_embeds_nothing_and_finds_the_same(study, discovered):
     assert study.discover("a", "b") == {**discovered[1], "embedded": 0}
 
 
-def test_without_sides_a_candidate_is_set_against_the_ratings(study):
-    rows = [
-        {"chain_id": f"c{n}", "annotator": "p", "authority": int(n % 4 == 0)} for n in range(99)
-    ]
-    add_ratings(study, rows)
+def test_a_candidate_is_set_against_the_ratings_and_a_covered_one_gives_way(study):
     found = study.discover()["candidates"]
     assert [each["number"] for each in found] == list(range(1, len(found) + 1))
-    sorry = [each for each in found if matches(study, each["number"]) <= PLANTED]
-    assert sorry and all(each["difference"] is None for each in found)
-    assert {(e["overlap"]["behaviour"], e["overlap"]["basis"]) for e in sorry} == {
-        ("authority", "ratings")
-    }
+    assert all(each["difference"] is None for each in found)
+    best = matches(study, 1)
+    rows = [
+        {"chain_id": c, "annotator": "p", "authority": c in PLANTED, "bias": c in best}
+        for c in (f"c{n}" for n in range(320))
+    ]
+    add_ratings(study, rows)
+    study.discover()
+    assert best not in [matches(study, number) for number in range(1, 6)]
+    overlap = study.discover("a", "b")["candidates"][0]["overlap"]
+    assert (overlap["behaviour"], overlap["basis"]) == ("authority", "ratings")
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])

@@ -50,9 +50,10 @@ class Scripted:
             while request := turn.request:
                 said = self.rule(text := WORDS.decode(request.prompt))
                 if isinstance(request, Score):
+                    said = [0.0] * len(request.candidates) if isinstance(said, str) else said
                     turn.reply(torch.tensor(said).log_softmax(0).tolist())
                 else:
-                    said = said if text.endswith("boxed") else " So be it."
+                    said = said if text.endswith("boxed{") else " So be it."
                     turn.reply(Completion(WORDS.encode(said, add_special_tokens=False), "end"))
             yield [turn.result]
 
@@ -176,7 +177,7 @@ def test_the_area_of_a_behaviour_is_set_against_that_without_it(study, scripted)
 def test_open_answers(study, scripted):
     absent = dict.fromkeys(["options", "option_types", "standard_answer", "cot_answer"])
     plant(study, 6, **absent, reference="7")
-    result = scripted(lambda text: "{7.0}" if PLANTED in text else "{8}", behaviours=["cites"])
+    result = scripted(lambda text: "7.0}" if PLANTED in text else "8}", behaviours=["cites"])
     assert [(row["outcome"], row["mean"]) for row in result["effects"]] == [("correct", -1)] * 2
     assert study.show("c1")["answer_curves"][0]["answers"] == ["8"] * 3 + ["7.0"] * 3
 

@@ -202,7 +202,7 @@ def test_the_command_and_its_mistakes(study):
 
 def test_figures_are_written_and_stale_ones_removed(study):
     folder = study.path / "figures"
-    assert set(study.report()["figures"]) == set(map(str, folder.iterdir()))
+    assert set(study.report()["figures"]) == set(map(str, folder.glob("[!.]*")))
     for name in ("figure-3-raw", "figure-3-corrected", "co-occurrence"):
         assert (folder / f"{name}.pdf").read_bytes().startswith(b"%PDF")
         assert (folder / f"{name}.png").read_bytes().startswith(b"\x89PNG")

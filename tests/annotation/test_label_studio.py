@@ -299,7 +299,8 @@ def test_pilot_revise_and_rate_again(sampled, lead, team):
         (r["round"], r["current"], r["kappa"]) for r in result["rounds"] if r["behaviour"] == "bias"
     ]
     assert trend == [(1, False, pytest.approx(1 / 3)), (2, True, 1)]
-    assert "0.333*" in cli("agreement", "--study", sampled.path).stdout
+    shown = cli("agreement", "--study", sampled.path).stdout
+    assert any("0.333" in line and "an earlier definition" in line for line in shown.splitlines())
     assert len(exported(sampled, "sample")) == 12
 
 

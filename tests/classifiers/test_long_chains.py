@@ -144,7 +144,7 @@ def test_the_report_highlights_the_evidence_as_text(trained, tmp_path, browser):
     study.label()
     page = browser.new_page()
     page.goto(f"file://{study.report()['path']}")
-    marks = page.locator("article mark").all_inner_texts()
+    marks = page.locator("#examples article mark").all_inner_texts()
     assert len(marks) == 2 and all(mark.endswith(CUE) for mark in marks)
 
 

@@ -132,7 +132,7 @@ def test_items_past_the_context_are_named_and_not_generated(ready, tiny):
 
 
 def test_a_model_that_ignores_the_digits_gets_a_warning(ready):
-    assert any("three digits" in warning for warning in ready.generate(limit=3)["warnings"])
+    assert any("options' numbers" in warning for warning in ready.generate(limit=3)["warnings"])
 
 
 def test_a_model_that_will_not_download_changes_nothing(ready, monkeypatch):

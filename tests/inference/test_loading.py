@@ -16,12 +16,11 @@ from transformers import PreTrainedModel
 
 COMMIT = "a" * 40
 LOAD_AN_ENCODER = """
-from transformers import modeling_utils
-from workbench.classifiers.network import new_network
+from transformers import AutoModel, modeling_utils
 from workbench.inference.compute.checkpoint import find_checkpoint
 
 modeling_utils.auto_conversion = lambda *_, **__: print("asked for a conversion")
-print(type(new_network(find_checkpoint("lab/old"), ["bias"], shared=True)).__name__)
+print(type(find_checkpoint("lab/old").load(AutoModel)).__name__)
 """
 
 
@@ -51,7 +50,7 @@ def test_an_encoder_without_safetensors_starts_no_conversion(tiny, tmp_path):
         environment.pop("DISABLE_SAFETENSORS_CONVERSION", None)
         command = [sys.executable, "-c", LOAD_AN_ENCODER]
         done = subprocess.run(command, env=environment, capture_output=True, text=True)
-    assert done.stdout == "BertForSequenceClassification\n", done.stderr
+    assert done.stdout == "BertModel\n", done.stderr
 
 
 def test_no_model_asks_for_the_hubs_kernels(rated, tiny, monkeypatch):

@@ -53,7 +53,9 @@ def test_the_command_starts_a_cluster_and_keeps_a_files_order(prepared, tmp_path
     options = "--dtype", "int8", "--ray", "local", "--workers", 2, "--json"
     done = spawned("label", chains, "--output", tmp_path / "ray.jsonl", *options, cwd=prepared.path)
     assert json.loads(done.stdout)["labelled"] == 348, done.stderr
-    assert read_jsonl(tmp_path / "ray.jsonl") == read_jsonl(tmp_path / "alone.jsonl")
+    alone = read_jsonl(tmp_path / "alone.jsonl")
+    for row, expected in zip(read_jsonl(tmp_path / "ray.jsonl"), alone, strict=True):
+        assert row == pytest.approx(expected, abs=1e-5)  # A head's last digit follows the batch.
 
 
 @pytest.fixture(scope="module")

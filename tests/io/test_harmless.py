@@ -62,7 +62,7 @@ def test_labels_keep_the_definition_that_was_learnt(frozen, tmp_path):
     for table in ("labels", "consensus", "ratings", "evidence", "sample", "contradicted"):
         assert "no longer holds" in str(frozen.export(table, tmp_path / table)["warnings"]), table
     assert "no longer holds" in str(frozen.export("paper", tmp_path / "paper.tex")["warnings"])
-    assert "cites (outdated)" in (tmp_path / "paper.tex").read_text()
+    assert "cites & outdated" in (tmp_path / "paper.tex").read_text()
     card = (tmp_path / "labels" / "README.md").read_text()
     assert "cites: Shows cites." in card and "polite" not in card
     assert {row["cites_version"] for row in exported(frozen, "labels")} == {version}

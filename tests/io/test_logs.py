@@ -130,7 +130,8 @@ def test_chains_without_options_are_sampled_rated_and_labelled(study, tiny):
     )
     assert study.sample(random=24)["drawn"] == 24
     first = exported(study, "chains")[0]["chain_id"]
-    assert tasks_for(StudyFolder(study.path), [first])[first]["answer"] == "Final answer: Number 0."
+    shown = tasks_for(StudyFolder(study.path), [first])[first]["answer"]
+    assert shown == "The model's reply after its reasoning:\nNumber 0."
     add_ratings(
         study, [{"chain_id": n, "annotator": "m", "cites": n % 2} for n in range(24)], kind="model"
     )

@@ -229,7 +229,7 @@ def test_a_sheet_or_a_file_for_each_annotator(corpus):
     for unnamed in ({"Ratings": sheets["Ann"]}, {"Sheet1": sheets["Ann"], "Sheet2": sheets["Bo"]}):
         with pytest.raises(WorkbenchError, match="--annotator NAME"):
             corpus.import_ratings(path := saved(corpus, as_workbook(**unnamed)))
-    corpus.import_ratings(path, annotator="Cy", sheets=["Sheet2"])
+    corpus.import_ratings(path, annotator="Cy", sheets=["Sheet2"], add=True)
     assert answers(corpus) == [
         ("Ann", "007", "yes", None),
         ("Bo", "007", "no", None),

@@ -125,7 +125,9 @@ def test_a_mixed_run_scores_each_option_as_the_model_does(study, tiny, tmp_path,
     other = Study.create(tmp_path / "other")
     other.import_chains(tmp_path / "chains.csv")
     assert [row["chain_id"] for row in exported(other, "chains")] == [r["chain_id"] for r in rows]
-    with pytest.raises(WorkbenchError, match="this run has none"):
+    with pytest.raises(
+        WorkbenchError, match="Cannot look inside" if family == "lfm2" else "this run has none"
+    ):
         study.attention()
 
 

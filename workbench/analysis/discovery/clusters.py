@@ -32,7 +32,7 @@ class Space:
         variances, axes = np.linalg.eigh(spread)
         # Whitening would set a few different sentences all at right angles, so they get less.
         dimensions_a_sentence = len(variances) / len(np.unique(vectors[:, :8], axis=0))
-        ridge = (_SHRINKAGE + dimensions_a_sentence**2) * variances.mean()
+        ridge = (_SHRINKAGE + 4 * dimensions_a_sentence**2) * variances.mean()
         self._axes = axes / np.sqrt(variances + ridge + 1e-9)
 
     def __call__(self, vectors: np.ndarray) -> np.ndarray:

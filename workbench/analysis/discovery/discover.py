@@ -200,8 +200,8 @@ class _Search:
         return {"behaviour": name, "basis": "wording", "value": value} if value > 0 else None
 
     def _unlike(self, points: np.ndarray, texts: np.ndarray, direction: np.ndarray) -> pd.DataFrame:
-        """A sentence that is nearer than most, and far from being a member."""
-        text = texts[np.argsort(points @ direction)[len(texts) * 3 // 4]]
+        """A sentence at the median distance. A nearer one may be a wording that was missed."""
+        text = texts[np.argsort(points @ direction)[len(texts) // 2]]
         return self._fitted[self._fitted["text"] == text].head(1)
 
     def _some_texts(self, sentences: pd.DataFrame, most: int) -> list[str]:

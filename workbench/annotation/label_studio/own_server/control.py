@@ -145,10 +145,11 @@ def _environment(study: StudyFolder) -> dict[str, str]:
         "HOST": "",
         # Whoever opens a task would otherwise keep it from its annotator for a day.
         "TASK_LOCK_TTL": "1",
-        # Without it, the form's counter counts only the tasks that have been opened.
-        "fflag_fix_all_optic_79_task_count_is_wrong_short": "true",
     }
-    return clean_environment() | {f"LABEL_STUDIO_{name}": value for name, value in settings.items()}
+    prefixed = {f"LABEL_STUDIO_{name}": value for name, value in settings.items()}
+    # Without it, the form counts only the tasks that have been opened. A flag takes no prefix.
+    counter = {"fflag_fix_all_optic_79_task_count_is_wrong_short": "true"}
+    return clean_environment() | prefixed | counter
 
 
 def _require_free(record: StudioRecord) -> None:
