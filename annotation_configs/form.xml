@@ -46,6 +46,7 @@ body:has(.wb-chain :active) :is(.wb-side, .wb-questions, .lsf-bottombar) { point
 /* Skip drops a note that is not kept yet. So Tab leads to no hotkeys, and a click anywhere keeps it. */
 .wb-note-area:has([name=note]:placeholder-shown) .wb-after-note, .wb-hidden { display: none; }
 .wb-note form button, .wb-note:has([name=note]:not(:placeholder-shown)) button { visibility: hidden; }
+.wb-note button { transition: none !important; } /* One that is fading out would still take the Tab. */
 body:has([name=note]:not(:placeholder-shown)) * { pointer-events: none; }
 .wb-note:has([name=note]:not(:placeholder-shown)) form button::before { content: ""; position: fixed; inset: 0; visibility: visible; }
 .wb-note form button::before, .wb-note [name=note], button[name=submit] { pointer-events: auto !important; }
