@@ -2,7 +2,8 @@
 
 Each folder is a study of format 1, named for the format of the classifier in it.
 `with-history` has none, but has undos and a judge's verdicts. Nor has `with-orders`, which
-has option orders, a run's name and a skip.
+has option orders, a run's name and a skip. `format-4` also has added columns, interventions and
+candidates.
 """
 
 import json
@@ -38,7 +39,7 @@ def test_every_table_exports_as_it_did(export, tmp_path):
     assert [{key: row[key] for key in expected[0]} for row in found] == expected
 
 
-@pytest.mark.parametrize("name", ["format-1", "format-2", "format-3"])
+@pytest.mark.parametrize("name", ["format-1", "format-2", "format-3", "format-4"])
 @pytest.mark.slow
 def test_a_classifier_labels_as_it_did(name, tmp_path):
     old = opened(name, tmp_path)
@@ -68,7 +69,7 @@ def test_the_later_stages_work_on_format_1(tmp_path):
     assert old.report()["figures"]
 
 
-@pytest.mark.parametrize("name", ["format-2", "format-3"])
+@pytest.mark.parametrize("name", ["format-2", "format-3", "format-4"])
 @pytest.mark.slow
 def test_the_fold_models_give_the_labels_and_shares_that_they_gave(name, tmp_path):
     def held_out():
@@ -81,9 +82,11 @@ def test_the_fold_models_give_the_labels_and_shares_that_they_gave(name, tmp_pat
     expected = json.loads((FROZEN / f"{name}-exports" / "prevalence.json").read_text())
     for behaviour, share in old.prevalence()["overall"].items():
         before = expected[behaviour]
-        # The frozen estimates fix λ at 1, and cover a run that has no rated chain.
+        # The earlier formats' estimates fix λ at 1, and cover a run that has no rated chain.
         corrected = {"estimate", "low", "high", "more_for_width", "covered", "raw_covered"}
-        same = before.keys() - corrected
+        same = before.keys() - (
+            {"to_rate", "unchecked_judges"} if name == "format-4" else corrected
+        )
         assert {key: share[key] for key in same} == pytest.approx({k: before[k] for k in same})
         assert before["low"] <= share["estimate"] <= before["high"]
     assert len(again := held_out()) >= 96 and again.items() <= stored.items()

@@ -225,7 +225,7 @@ def _timed(total: int) -> Iterator[Callable[[int], None]]:
             spent = monotonic() - started
             if not has_told and (done >= total / 10 or spent > 20):
                 has_told, whole = True, spent * total / done
-                time = f"{whole / 60:,.0f} minutes" if whole > 100 else f"{whole + 0.5:.0f} seconds"
+                time = f"{whole / 60:,.0f} minutes" if whole > 100 else "a minute or so"
                 print(f"Estimated time: {time}. If stopped, it goes on later.", file=sys.stderr)
 
         yield step
