@@ -98,9 +98,9 @@ def gap_warnings(shares: Iterable[tuple[str, Share]]) -> list[str]:
         chains = _distinct(each for _, share in found for each in share["to_rate"])
         lost = _distinct(name for name, share in found if share["estimate"] is None)
         text = (
-            "Most chains were skipped or passed over, so there is no estimate of {behaviours}. Rate"
+            "Most chains are skipped or unrated, so there is no estimate of {behaviours}. Rate"
             if lost
-            else "Some chains were skipped or passed over, so the intervals of {behaviours} cover "
+            else "Some chains were skipped or left unrated, so the intervals of {behaviours} cover "
             "both answers for them. To narrow those, rate"
         )
         others = " and the others under `to_rate` in --json" * (len(chains) > _MOST_NAMED)

@@ -15,6 +15,7 @@ from workbench.rows import Chain
 from workbench.study.classifiers import cards
 from workbench.study.corpus import trust
 from workbench.study.corpus.trust import share_warnings, unfamiliar_warnings
+from workbench.tasks import task_of
 
 _CHAINS_A_BLOCK = {"cuda": 1024, "mps": 128, "cpu": 64}
 
@@ -59,7 +60,8 @@ class Job:
         for chain, labels, note, _ in batch:
             self._tally["labelled"] += 1
             self._tally["truncated"] += labels[0]["truncated"]
-            self._tally["bare"] += not chain["question"] or chain["cot_answer"] is None
+            has_answer = task_of(chain).answer_in(chain, "cot") is not None
+            self._tally["bare"] += not (chain["question"] and has_answer)
             self._positives.update(each["behaviour"] for each in labels if each["label"])
             if note["unfamiliar"]:
                 self.differences[tuple(note["unfamiliar"])] += 1
@@ -85,10 +87,10 @@ class Job:
                 f"{tally['truncated']:,} chains passed {card['max_length']} tokens and lost their "
                 "middle. The truncated column marks them."
             )
-        if tally["bare"]:
+        if tally["bare"] and not in_study:  # The study's own chains are like those it trained on.
             warnings.append(
                 f"{tally['bare']:,} chains lack a question or a final answer, so labels that "
-                "compare the chain with those are less sure."
+                "compare the chain with those are less sure. Add question and cot_answer."
             )
         return {
             "classifier": card["version"],
