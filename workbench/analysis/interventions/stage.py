@@ -202,7 +202,7 @@ def _run(
     tested = {(t.test, each.chain["chain_id"]) for each, trials in dialogues for t in trials}
     counts = Counter(test for test, _ in tested)
     plan = ", ".join(f"{test} on {counts[test]:,}" for test in TESTS if counts[test])
-    print(f"{reader.name} will run {plan} chains.", file=sys.stderr)
+    print(f"{reader.name.rpartition('@')[0]} will run {plan} chains.", file=sys.stderr)
     temperature = reader.settings.get("temperature") or _TEMPERATURE
     decoding = Decoding(1, reader.model.stop_tokens(), temperature)
     total = sum(sum(subject.costs(trials)) for subject, trials in dialogues)

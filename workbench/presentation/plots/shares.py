@@ -160,7 +160,7 @@ def _radar(axes: Any, parts: list[PartShares], names: list[str], key: str) -> No
         own = angles + (0 if key == "raw" else 0.05 * (index - (len(parts) - 1) / 2))
         found = values(shares, key)
         axes.plot([*own, own[0]], [*found, found[0]], c=colour, marker=marker, ms=3, lw=1)
-        if key != "raw":
+        if key != "raw" and has_any(part, key):
             bounds = values(shares, "low"), values(shares, "high")
             axes.vlines(own, *bounds, color=colour, linewidth=3, alpha=0.35)
 
