@@ -31,10 +31,11 @@ def reference() -> str:
     options = {name: _options(command) for name, command in commands.items()}
     uses = Counter(line for own in options.values() for line in own.values())
     shared = sorted(line for line, count in uses.items() if count >= _SHARED_BY)
+    used = {method.__name__ for method in methods.values() if method}
     unused = [
         function
         for name, function in inspect.getmembers(Study, inspect.isfunction)
-        if not name.startswith("_") and function not in methods.values()
+        if not name.startswith("_") and name not in used
     ]
     template = (HERE / "reference.md.jinja").read_text(encoding="utf-8")
     return jinja2.Template(template, trim_blocks=True, keep_trailing_newline=True).render(

@@ -203,11 +203,13 @@ def test_the_command_and_its_mistakes(study):
 def test_figures_are_written_and_stale_ones_removed(study):
     folder = study.path / "figures"
     assert set(study.report()["figures"]) == set(map(str, folder.glob("[!.]*")))
-    for name in ("figure-3-raw", "figure-3-corrected", "co-occurrence"):
+    for name in ("shares", "differences-a-vs-b", "co-occurrence"):
         assert (folder / f"{name}.pdf").read_bytes().startswith(b"%PDF")
         assert (folder / f"{name}.png").read_bytes().startswith(b"\x89PNG")
     assert f"{estimate(study)['estimate']:.1%}" in (study.path / "report.html").read_text()
+    study.rename_run("a", "first")
     study.train(folds=2)
     study.label()
+    shutil.rmtree(study.path / "tables" / "held_out")
     assert any("Run `workbench prevalence`" in each for each in study.report()["warnings"])
-    assert not list(folder.glob("figure-3-corrected.*"))
+    assert not list(folder.glob("differences-a-vs-b.*"))

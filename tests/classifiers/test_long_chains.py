@@ -144,7 +144,8 @@ def test_the_report_highlights_the_evidence_as_text(trained, tmp_path, browser):
     study.label()
     page = browser.new_page()
     page.goto(f"file://{study.report()['path']}")
-    marks = page.locator("#examples article mark").all_inner_texts()
+    examples = page.locator("#examples article").all()
+    marks = ["".join(each.locator("mark").all_inner_texts()) for each in examples]
     assert len(marks) == 2 and all(mark.endswith(CUE) for mark in marks)
 
 

@@ -55,7 +55,10 @@ def test_the_command_starts_a_cluster_and_keeps_a_files_order(prepared, tmp_path
     assert json.loads(done.stdout)["labelled"] == 348, done.stderr
     alone = read_jsonl(tmp_path / "alone.jsonl")
     for row, expected in zip(read_jsonl(tmp_path / "ray.jsonl"), alone, strict=True):
-        assert row == pytest.approx(expected, abs=1e-5)  # A head's last digit follows the batch.
+        assert row == {  # A probability's last digits follow the batch.
+            key: pytest.approx(value, abs=1e-5) if key.endswith("_prob") else value
+            for key, value in expected.items()
+        }
 
 
 @pytest.fixture(scope="module")

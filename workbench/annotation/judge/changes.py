@@ -56,6 +56,8 @@ def _revision(study: StudyFolder, behaviour: str, pairs: pd.DataFrame) -> Revisi
                 "passage": None if pd.isna(start) else chain["chain"][int(start) : int(end)],
             }
         )
+    # Replies are stored as they arrive, which is in no fixed order.
+    verdicts.sort(key=lambda each: (each["source_id"] or "", each["chain_id"]))
     return {
         "behaviour": behaviour,
         "compared": len(pairs),
