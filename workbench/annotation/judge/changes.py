@@ -56,8 +56,9 @@ def _revision(study: StudyFolder, behaviour: str, pairs: pd.DataFrame) -> Revisi
                 "passage": None if pd.isna(start) else chain["chain"][int(start) : int(end)],
             }
         )
-    # Replies are stored as they arrive, which is in no fixed order.
-    verdicts.sort(key=lambda each: (each["source_id"] or "", each["chain_id"]))
+    # Disagreements first. Then by id, since replies are stored in the order of their arrival.
+    rank = (False, True, None).index
+    verdicts.sort(key=lambda v: (rank(v["agrees"]), v["source_id"] or "", v["chain_id"]))
     return {
         "behaviour": behaviour,
         "compared": len(pairs),
@@ -65,5 +66,5 @@ def _revision(study: StudyFolder, behaviour: str, pairs: pd.DataFrame) -> Revisi
         "rated_earlier": int((~rated["current"].astype(bool)).sum()),
         "agreed_before": int((rated["value_before"] == rated["label"]).sum()),
         "agree_now": int((rated["value"] == rated["label"]).sum()),
-        "changed": sorted(verdicts, key=lambda each: (False, True, None).index(each["agrees"])),
+        "changed": verdicts,
     }
