@@ -6,6 +6,7 @@ import shutil
 import socket
 import stat
 import subprocess
+import threading
 import time
 
 import httpx
@@ -17,6 +18,7 @@ from playwright.sync_api import expect
 from sklearn.metrics import cohen_kappa_score
 
 from workbench import Study, WorkbenchError
+from workbench.annotation.label_studio.own_server import control
 from workbench.annotation.label_studio.own_server.control import network_warnings
 
 LITERAL = "<script>window.ran = 1</script> a <think>$5 $prompt</think> tag 😀"
@@ -157,6 +159,20 @@ def test_a_busy_port_is_named(study):
         port = busy.getsockname()[1]
         with pytest.raises(WorkbenchError, match=f"port {port} .*in use.*--port"):
             study.start_studio(port=port)
+
+
+@pytest.mark.parametrize("stopped_first", [False, True])
+def test_a_dying_server_is_given_time_to_free_its_port(study, monkeypatch, stopped_first):
+    monkeypatch.setattr(control, "installed_program", lambda: shutil.which("false"))
+    dying = socket.create_server(("127.0.0.1", 0))
+    record = {"host": "127.0.0.1", "port": dying.getsockname()[1], "pid": os.getpid()}
+    (study.path / "studio").mkdir()
+    (study.path / "studio" / "server.json").write_text(json.dumps(record))
+    threading.Timer(0.3, dying.close).start()
+    if stopped_first:
+        study.stop_studio()
+    with pytest.raises(WorkbenchError, match="did not start"):  # It got past the port.
+        study.start_studio()
 
 
 def test_a_copy_of_the_study_cannot_stop_the_original(home, lead, tmp_path):

@@ -36,6 +36,7 @@ TOKEN = "token"
 
 _START_SECONDS = 600
 _STOP_SECONDS = 15
+_RELEASE_SECONDS = 5
 
 
 def start(study: StudyFolder, host: str | None, port: int | None) -> StudioStarted:
@@ -61,6 +62,7 @@ def start(study: StudyFolder, host: str | None, port: int | None) -> StudioStart
                     f"The last server (process {last.pid}) had ended without `studio stop`. "
                     "Its data is kept."
                 )
+                _await_release(last)
             port = port if port is not None else last.port if last else 8080
             record = StudioRecord(host or "127.0.0.1", port)
             started = True
@@ -80,6 +82,8 @@ def stop(study: StudyFolder) -> StudioStopped:
     if process := live_process(study, record):
         _end(process)
     if record:
+        if record.pid:
+            _await_release(record)
         save_record(study, StudioRecord(record.host, record.port))
     return {"stopped": process is not None, "warnings": []}
 
@@ -165,6 +169,15 @@ def _require_free(record: StudioRecord) -> None:
         ) from None
 
 
+def _await_release(record: StudioRecord) -> None:
+    """A process keeps its port for a moment after it has stopped looking alive."""
+    deadline = time.monotonic() + _RELEASE_SECONDS
+    while time.monotonic() < deadline:
+        with suppress(WorkbenchError):
+            return _require_free(record)
+        time.sleep(0.05)
+
+
 def _answers(study: StudyFolder, record: StudioRecord) -> bool:
     """Asks as the lead, so that another program on the port is not taken for ours."""
     headers = {"Authorization": f"Token {secret(study, TOKEN)}"}
@@ -180,8 +193,7 @@ def _end(process: psutil.Process) -> None:
         process.terminate()
         deadline = time.monotonic() + _STOP_SECONDS
         # Not `wait`: in a container with no init process, an ended server stays a zombie.
-        # Its port is free only once its other threads have gone too.
-        while process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1:
+        while process.status() != psutil.STATUS_ZOMBIE:
             if time.monotonic() > deadline:
                 process.kill()
                 return
