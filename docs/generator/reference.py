@@ -17,12 +17,20 @@ from pydantic import BaseModel
 
 from workbench import Study, label_file, load_classifier
 from workbench.cli import app
+from workbench.results import agreement, corpus, prevalence
 from workbench.study.settings import Settings
 
 HERE = Path(__file__).parent
 PAGE = HERE.parent / "reference.md"
 _EVERYWHERE = ("--study", "--json")
 _SHARED_BY = 4
+_RESULTS = {
+    "`benchmark`'s `rows[]`": corpus.ConditionFigures,
+    "`agreement`'s `behaviours.NAME`": agreement.BehaviourAgreement,
+    "`agreement`'s `judges.ANNOTATOR.NAME`": agreement.JudgeScores,
+    "`prevalence`'s `overall.NAME`": prevalence.Share,
+    "`compare`'s `behaviours.NAME`": prevalence.ShareDifference,
+}
 
 
 def reference() -> str:
@@ -48,6 +56,7 @@ def reference() -> str:
             f"`{_call(function)}`: {_paragraphs(function)[0]}"
             for function in (*unused, label_file, load_classifier)
         ],
+        results=[(place, _keys(kind)) for place, kind in _RESULTS.items()],
         settings=_settings(Settings, ""),
     )
 
@@ -135,13 +144,24 @@ def _paragraphs(function: Callable) -> list[str]:
     return [" ".join(part.split()) for part in parts if not part.startswith("    ")]
 
 
-def _settings(model: type[BaseModel], prefix: str) -> Iterator[tuple[str, str, str]]:
-    body = ast.parse(inspect.getsource(model)).body[0].body
-    meanings = {
+def _meanings(kind: type) -> dict[str, str]:
+    """Its fields' docstrings."""
+    body = ast.parse(inspect.getsource(kind)).body[0].body
+    return {
         field.target.id: " ".join(after.value.value.split())
         for field, after in itertools.pairwise(body)
         if isinstance(field, ast.AnnAssign) and isinstance(after, ast.Expr)
     }
+
+
+def _keys(kind: type) -> str:
+    meanings = _meanings(kind)
+    plain = ", ".join(f"`{name}`" for name in kind.__annotations__ if name not in meanings)
+    return "\n".join([f"- {plain}", *(f"- `{name}`: {text}" for name, text in meanings.items())])
+
+
+def _settings(model: type[BaseModel], prefix: str) -> Iterator[tuple[str, str, str]]:
+    meanings = _meanings(model)
     for name, field in model.model_fields.items():
         kinds = (field.annotation, *typing.get_args(field.annotation))
         inner = next((each for each in kinds if hasattr(each, "model_fields")), None)

@@ -19,7 +19,7 @@ class Pair(TypedDict):
 
 class BehaviourAgreement(TypedDict):
     kappa: float | None
-    """Cohen's, averaged over the pairs for which it is defined."""
+    """The mean of Cohen's κ over the pairs for which it is defined."""
     kappa_interval: Interval
     band: str
     below_min_kappa: bool
@@ -29,6 +29,7 @@ class BehaviourAgreement(TypedDict):
     negative_agreement: float | None
     fleiss_kappa: float | None
     fleiss_n: int
+    """The chains with the commonest number of raters, which Fleiss' κ rests on."""
     krippendorff_alpha: float | None
     krippendorff_n: int
     """The chains that two or more rated."""
