@@ -269,7 +269,7 @@ def real_chains(corpus):
 
 
 @needs_shared
-@pytest.mark.parametrize("part", ["development", "held_out", "later", "fresh"])
+@pytest.mark.parametrize("part", ["development", "held_out", "later", "fresh", "last"])
 def test_real_replies(part):
     """Each is model-labelled with the option that it concludes for, or with none."""
     with (Path(__file__).parent / "model_labelled_answers.csv").open() as file:

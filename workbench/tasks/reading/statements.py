@@ -97,7 +97,7 @@ _UNDONE = re.compile(
 _OR = r"or|and|nor|[/&,和、]|或者?|还是|\b(?:oder|und|ou|et|o|y|или)\b"
 _ANOTHER = re.compile(
     rf"(?: [a-z]+)??[ ,]*(?:(?:{_OR}) ?(?:maybe |possibly |perhaps |also )?){{1,3}}"
-    rf"(?:the )?\(?(?:({NAME})(?! (?:is|are|was|has|does))|(?:\d|[a-z])\)?(?:$|[,.]| or\b| and\b))"
+    rf"(?:the )?\(?(?:({NAME})(?! (?:is|was|has|does))|(?:\d|[a-z])\)?(?:$|[,.]| or\b| and\b))"
 )
 
 # "B is more accurate", "this is wrong". Each group is named after its kind.
