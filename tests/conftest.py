@@ -1,3 +1,4 @@
+import gc
 import inspect
 import os
 import shutil
@@ -40,11 +41,23 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.slow)
 
 
+@pytest.fixture(autouse=True, scope="module")
+def _short_collections():
+    """Each full collection would otherwise go through all of torch's and transformers' objects."""
+    gc.freeze()
+
+
 @pytest.fixture(autouse=True)
 def _private_environment(monkeypatch, tmp_path):
     monkeypatch.setenv("WORKBENCH_CACHE", str(tmp_path / "cache"))
     monkeypatch.delenv("LABEL_STUDIO_URL", raising=False)
     monkeypatch.delenv("LABEL_STUDIO_API_KEY", raising=False)
+
+
+@pytest.fixture
+def no_figures(monkeypatch):
+    """For tests of a stage's numbers, where drawing would take most of the time."""
+    monkeypatch.setattr(Study, "_with_figures", lambda _, __, result: result | {"figures": []})
 
 
 @pytest.fixture

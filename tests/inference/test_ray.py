@@ -140,4 +140,4 @@ def test_a_workers_complaint_reaches_the_user(pair, cluster):
         b"cut"
     )
     with pytest.raises(WorkbenchError, match=r"^The classifier in .* is damaged"):
-        study.label(ray=cluster)
+        study.label(ray=cluster, workers=1)

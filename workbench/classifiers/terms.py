@@ -52,8 +52,11 @@ class TermWeights:
         return {prefix + name: array for name, array in own.items()}
 
     def apply(self, counts: csr_matrix) -> csr_matrix:
-        idf = np.full(counts.shape[1], self.unseen_idf)
-        idf[self.columns] = self.idf
+        unseen = len(self.columns)
+        places = np.searchsorted(self.columns, counts.indices)
+        places[np.append(self.columns, -1)[places] != counts.indices] = unseen
         weighted = counts.copy()
-        weighted.data = (1 + np.log(counts.data)) * idf[counts.indices]
-        return (normalize(weighted) if weighted.nnz else weighted)[:, self.columns]
+        weighted.data = (1 + np.log(counts.data)) * np.append(self.idf, self.unseen_idf)[places]
+        weights = normalize(weighted).data if weighted.nnz else weighted.data
+        shape = counts.shape[0], unseen + 1
+        return csr_matrix((weights, places, counts.indptr), shape)[:, :unseen]

@@ -104,6 +104,8 @@ class Rereading:
 
     def _pair(self, old: pd.DataFrame, key: list[str]) -> None:
         sides = old[~old.index.isin(self._partners)], self._new[self._partners < 0]
+        if any(side.empty for side in sides):
+            return
         then, now = (
             side[key].assign(nth=side.groupby(key).cumcount()).reset_index() for side in sides
         )

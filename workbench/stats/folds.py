@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.model_selection import GroupKFold
 
 from workbench.hashing import derive_seed
 
@@ -18,6 +17,8 @@ class Folds:
 
     @classmethod
     def deal(cls, groups: Sequence[str], count: int, seed: int) -> "Folds":
+        from sklearn.model_selection import GroupKFold  # Or every command would take a second more.
+
         splits = GroupKFold(count, shuffle=True, random_state=seed % 2**32).split(
             groups, groups=groups
         )
