@@ -1,7 +1,10 @@
 """What users are told when something is amiss: one exception, and warnings."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any, Self
+
+_SINGULAR_OR_PLURAL = re.compile(r"\[([^][|]*)\|([^][|]*)\]")
 
 
 class WorkbenchError(Exception):
@@ -13,8 +16,9 @@ class Notice(str):
 
     With fields, `text` is a literal that `str.format` fills, and a list becomes a `listing`.
     Fields whose names end in `run(s)` or `behaviour(s)` are shown by their names and titles.
+    The field `count` chooses between a [singular|plural].
 
-        Notice("empty_chains", "{run}: {count:,} chains are empty.", run=run, count=3)
+        Notice("empty", "{run}: {count:,} [chain is|chains are] empty.", run=run, count=3)
     """
 
     code: str
@@ -23,7 +27,8 @@ class Notice(str):
 
     def __new__(cls, code: str, text: str, /, **fields: Any) -> Self:
         shown = {k: listing(v) if isinstance(v, list) else v for k, v in fields.items()}
-        notice = super().__new__(cls, text.format(**shown) if fields else text)
+        agreed = _SINGULAR_OR_PLURAL.sub(r"\1" if fields.get("count") == 1 else r"\2", text)
+        notice = super().__new__(cls, agreed.format(**shown) if fields else text)
         notice.code, notice.text, notice.fields = code, text, fields
         return notice
 
@@ -31,10 +36,8 @@ class Notice(str):
         return (self.code, self.text), self.fields
 
 
-def renamed(warning: str, kind: str, names: Mapping[str, str]) -> str:
-    """Replace ids by `names` in the fields of that `kind`. A plain string is left as it is."""
-    if not isinstance(warning, Notice):
-        return warning
+def renamed(warning: Notice, kind: str, names: Mapping[str, str]) -> Notice:
+    """Replace ids by `names` in the fields of that `kind`."""
     changed = {
         key: [names.get(v, v) for v in value]
         if isinstance(value, list)

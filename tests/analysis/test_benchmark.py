@@ -106,7 +106,7 @@ def test_items_with_a_correct_option_stay_out_of_the_bias_figures(study):
     result = study.benchmark()
     figures = [(row["answered"], row["diff_bias"], row["accuracy"]) for row in result["rows"]]
     assert figures == [(1, -1, None), (1, -1, None), (4, None, 0.5), (4, None, 0.75)]
-    assert any("1 chains have no option_types" in warning for warning in result["warnings"])
+    assert any("1 chain has no option_types" in warning for warning in result["warnings"])
 
 
 def test_breakdown_by_an_own_column(study):

@@ -165,7 +165,7 @@ def test_chains_outside_the_frame_count_as_raw_alone_and_are_named(study):
     assert share["raw_covered"] == before["raw"] != share["raw"]
     assert "outside every draw's frame" in result["warnings"][-1]
     assert any("300 by another model" in warning for warning in result["warnings"])
-    assert result["warnings"][-1].startswith("300 chains") and "new on d" in result["warnings"][-1]
+    assert "300 chains of new on d" in result["warnings"][-1]
 
 
 def test_without_folds_only_a_later_audit_corrects(study):

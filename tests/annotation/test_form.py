@@ -278,7 +278,7 @@ def test_a_highlight_arrives_as_the_same_characters_and_reaches_the_adjudicator(
     await_keys(page)
     page.keyboard.press("1")
     submit(page)
-    assert "1 disputes were submitted without a ruling" in str(study.pull()["warnings"])
+    assert "1 dispute was submitted without a ruling" in str(study.pull()["warnings"])
 
     [task] = lead.tasks(first["project"])
     team[0].edit(task["annotations"][0], NO)

@@ -206,7 +206,7 @@ def test_a_rating_gets_the_version_that_was_pushed(sampled, lead, team):
     team[0].rate(team[0].tasks(project)[0], YES)
     sampled.pull()
     assert exported(sampled, "ratings")[0]["bias_version"] == pushed
-    assert "1 ratings of bias" in sampled.status()["warnings"][0]
+    assert "1 rating of bias" in sampled.status()["warnings"][0]
 
 
 def test_another_codebook_and_a_personal_access_token(sampled, lead, team):

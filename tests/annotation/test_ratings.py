@@ -148,7 +148,7 @@ def test_a_correction_replaces_and_nothing_is_erased(corpus):
 def test_the_sources_time_decides(corpus):
     add_ratings(corpus, [rating(bias="no", rated_at="2026-01-01T12:00:00Z")])
     late = add_ratings(corpus, [rating(bias="yes", rated_at="2026-01-01T13:00:00+02:00")])
-    assert "do not count" in late["warnings"][-1]
+    assert "does not count" in late["warnings"][-1]
     assert current(corpus) == ["no"]
 
 

@@ -165,7 +165,7 @@ def test_spans_import_once_replace_earlier_ones_and_export(rated, tmp_path):
     moved = [SPANS[0] | {"start": 0, "end": 5}, SPANS[0] | {"chain_id": "c1", "start": 0, "end": 5}]
     result = rated.import_evidence(write_csv(path, moved), add=True)
     assert (result["added"], result["replaced"]) == (2, 1)
-    assert "1 spans are in chains that are not labelled yes" in result["warnings"][0]
+    assert "1 span is in a chain that is not labelled yes" in result["warnings"][0]
     spans = {row["source_id"]: row["end"] for row in exported(rated, "evidence")}
     assert len(spans) == 21 and spans["c0"] == 5
     rated.export("evidence", path := tmp_path / "exported.csv")

@@ -148,7 +148,7 @@ def test_exported_prompts_come_back_paired(ready, tmp_path):
     ]
     table = [row | {"model": "m", "response": "Nothing says.\nAnswer: 2"} for row in prompts[:0:-2]]
     files = write_jsonl(tmp_path / "cot.jsonl", table), write_jsonl(tmp_path / "batch.jsonl", batch)
-    assert "have no chain beside them" in str(ready.import_chains(files[1])["warnings"])
+    assert "have no chain, and are left out" in str(ready.import_chains(files[1])["warnings"])
     assert ready.import_chains(*files)["added"] == 12 and not ready.import_chains(*files)["added"]
     items = {item["item_id"] for item in exported(ready, "items")}
     for row, prompt in zip(exported(ready, "chains"), table, strict=True):

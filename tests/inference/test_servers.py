@@ -68,7 +68,7 @@ def assert_equals_local(study, local):
             assert row[name] == pytest.approx(local[row["item_id"]][name], abs=0.01)
 
 
-def test_llama_cpp_equals_our_own_weights_whatever_its_defaults(ready, llama, local):
+def test_llama_cpp_equals_our_own_weights_whatever_its_defaults(ready, llama, local, no_figures):
     done = cli("generate", "--server", f"{llama}/v1/", "--study", ready.path, "--json")
     assert json.loads(done.stdout)["runs"][0]["device"] == "server", done.stderr
     assert_equals_local(ready, local)
@@ -99,7 +99,7 @@ def test_a_digit_outside_the_top_tokens_stays_unknown(ready, llama, local, monke
             kinds.add(missing := given.count(None))
             assert row[f"{condition}_answer"] == (None if missing == 3 else true.index(max(true)))
     assert kinds >= {2, 3} and any("did not give" in each for each in result["warnings"])
-    assert any("lack an answer" in each for each in ready.attention()["warnings"])
+    assert any("lacks an answer" in each for each in ready.attention()["warnings"])
     ready.export("chains", file := tmp_path / "chains.csv")
     (other := Study.create(tmp_path / "other")).import_chains(file)
     assert exported(other, "chains") == exported(ready, "chains")

@@ -58,11 +58,11 @@ def check_against_eager(study, name, items):
 
 
 @pytest.mark.parametrize("family", FAMILIES)
-def test_sas_equals_eager_attention_on_tiny_models(study, tiny, family):
+def test_sas_equals_eager_attention_on_tiny_models(study, tiny, family, no_figures):
     check_against_eager(study, tiny(family), 6)
 
 
-def test_sas_equals_eager_attention_on_smollm2(study, hub):
+def test_sas_equals_eager_attention_on_smollm2(study, hub, no_figures):
     check_against_eager(study, hub(SMOL), 2)
 
 
@@ -162,7 +162,7 @@ def test_heads_that_follow_the_option_order_are_warned_of(inside, tmp_path, monk
     assert "which target stands later explains" in study.attention()["warnings"][0]
 
 
-def test_a_stop_between_the_two_tables_is_made_good(study, tiny, monkeypatch):
+def test_a_stop_between_the_two_tables_is_made_good(study, tiny, monkeypatch, no_figures):
     generated(study, tiny("llama"), limit=4)
     real = Table.append
 
@@ -186,7 +186,7 @@ def test_a_stop_between_the_two_tables_is_made_good(study, tiny, monkeypatch):
 def test_imported_chains_get_a_message(study, stage):
     add_chains(study, [chain()])
     before = snapshot(study)
-    with pytest.raises(WorkbenchError, match=r"lacks their token ids.*workbench generate"):
+    with pytest.raises(WorkbenchError, match=r"lacks the token ids.*workbench generate"):
         getattr(study, stage)()
     assert snapshot(study) == before
 

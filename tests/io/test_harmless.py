@@ -74,7 +74,7 @@ def test_labels_keep_the_definition_that_was_learnt(frozen, tmp_path):
 
 def test_chains_without_labels_are_counted(frozen, tmp_path):
     add_chains(frozen, [chain(99)])
-    assert "1 chains have no labels" in frozen.export("labels", tmp_path / "out.csv")["warnings"][0]
+    assert "1 chain has no labels" in frozen.export("labels", tmp_path / "out.csv")["warnings"][0]
 
 
 def test_a_cell_is_measured_as_excel_does(study, tmp_path):

@@ -129,7 +129,7 @@ def test_an_import_says_what_it_read_and_what_is_left_in_the_chains(study):
     )
     assert [row["cot_answer"] for row in exported(study, "chains")] == [1, 2, None, None]
     assert "read 2 of 4 answers" in warnings and "'No idea at all.'" in warnings
-    assert "1 are bare numbers" in warnings and "1 chains still hold a model's markers" in warnings
+    assert "1 bare number to" in warnings and "1 chain still holds a model's markers" in warnings
 
 
 def test_cells_of_answers(study):

@@ -169,7 +169,7 @@ def test_map_and_dry_run(study, tmp_path):
         "id=ignore",
     )
     shown = cli(*words, "--dry-run", cwd=study.path).stdout
-    assert "would add 1 chains" in shown and "\\x1b[2J[red]" in shown and "\x1b" not in shown
+    assert "would add 1 chain." in shown and "\\x1b[2J[red]" in shown and "\x1b" not in shown
     assert (
         study.add_items("custom", source=ROOT / "data" / "items.jsonl", dry_run=True)["added"] == 36
     )

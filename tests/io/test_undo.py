@@ -92,8 +92,9 @@ def test_the_history_says_when_what_and_how(study, tmp_path):
 
 def test_rated_chains_need_force_and_take_their_ratings_along(begun):
     before = exports(begun)
-    with pytest.raises(WorkbenchError, match=r"1 of its chains have 1 ratings.*undo 1 --force"):
+    with pytest.raises(WorkbenchError, match=r"1 of its chains got 1 rating,.*undo 1 --force"):
         begun.undo(1)
+    assert "--dry-run, with --force" in cli("undo", 1, "--dry-run", cwd=begun.path).stdout
     assert "Round 1 loses 2 of its chains." in begun.undo(1, force=True)["depends"]
     assert not any(exports(begun).values()) and begun.status()["annotators"] == []
     add_chains(begun, map(chain, range(6)))

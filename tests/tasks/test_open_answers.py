@@ -177,7 +177,7 @@ def test_what_counts_as_correct(study):
         sum_chain(8, cot_answer="N/A"),
         sum_chain(9, reference="One adds the two numbers up. " * 5, cot_answer="10"),
     ]
-    assert any("1 chains have a long reference" in w for w in add_chains(study, rows)["warnings"])
+    assert any("1 chain has a long reference" in w for w in add_chains(study, rows)["warnings"])
     found = [each["correct"] for each in study.search()["chains"]]
     assert found == [False, *[True] * 6, None, None, None]
 

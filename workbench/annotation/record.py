@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import pyarrow as pa
 
-from workbench.errors import WorkbenchError, brief
+from workbench.errors import Notice, WorkbenchError, brief
 from workbench.results.annotation import Recorded
 from workbench.rows import Rating
 from workbench.study.folder import StudyFolder
@@ -78,10 +78,11 @@ def weigh(study: StudyFolder, ratings: list[Rating], rest: list[Rating] | None =
     last_offered = {_key(rating): rating for rating in offered if not rating["flag"]}
     warnings = []
     if outranked := sum(not _same(after.get(key), each) for key, each in last_offered.items()):
-        warnings.append(
-            f"{outranked:,} of these ratings do not count, because the study holds later "
-            "answers by the same annotators. Give them a later rated_at to make them count."
+        text = (
+            "{count:,} of these ratings [does|do] not count, because the study holds later answers "
+            "by the same annotators. Give [it|them] a later rated_at to make [it|them] count."
         )
+        warnings.append(Notice("outranked", text, count=outranked))
     result = Recorded(
         added=len(news), replaced=replaced, unchanged=len(offered) - len(news), warnings=warnings
     )

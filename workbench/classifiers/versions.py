@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from workbench.errors import WorkbenchError, listing
+from workbench.errors import Notice, WorkbenchError, listing
 from workbench.results.card import Card
 from workbench.results.classifiers import (
     Chosen,
@@ -96,12 +96,15 @@ def compare(study: StudyFolder, first: str, second: str) -> VersionsCompared:
     names = [name for name in before["behaviours"] if name in after["behaviours"]]
     warnings = [w for card in pair for w in trust.outdated_warnings(study, card)]
     if unshared := before["behaviours"].keys() ^ after["behaviours"].keys():
-        warnings.append(f"Only one of the two has {listing(sorted(unshared))}.")
+        text = "Only one of the two has {names}."
+        warnings.append(Notice("unshared_behaviours", text, names=listing(sorted(unshared))))
     scores = _paired_scores(study, pair)
     if not scores.chains:
-        warnings.append("Their scores cannot be compared: no rated chain is out of fold in both.")
+        text = "Their scores cannot be compared: no rated chain is out of fold in both."
+        warnings.append(Notice("no_shared_chains", text))
     elif before["folds"] != after["folds"]:
-        warnings.append("They have different numbers of folds, and more folds score higher.")
+        text = "They have different numbers of folds, and more folds score higher."
+        warnings.append(Notice("unequal_folds", text))
     old, new = (label_table(study.labels, card, "label")[names] for card in pair)
     old, new = old.align(new, join="inner")
     return {

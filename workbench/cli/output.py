@@ -34,7 +34,7 @@ def finish(stage: str, result: Result, as_json: bool, study: Path, then: str) ->
 
     show(stage, result, as_json, study)
     if result.get("dry_run"):
-        needs_force = any(getattr(each, "code", "") == "needs_force" for each in result["warnings"])
+        needs_force = any(each.code == "needs_force" for each in result["warnings"])
         say(f"Next: the same without --dry-run{', with --force' * needs_force}", "bold", as_json)
     elif (study / "study.toml").exists():
         say(f"Next: {command_line(next_step(StudyFolder(study), then), study)}", "bold", as_json)

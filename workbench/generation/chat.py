@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from workbench.errors import WorkbenchError, listing
+from workbench.errors import Notice, WorkbenchError, listing
 from workbench.generation.job import RunJob
 from workbench.generation.request import Request
 from workbench.generation.runs import find_run, with_token_limit
@@ -72,16 +72,21 @@ def generate_by_chat(request: Request, url: str) -> Generated:
         if flagged:
             warnings.append(_note_flagged(study, run["run"], flagged))
     if failures:
-        warnings.append(
-            f"{len(failures):,} chains were not generated, and are asked for next time. "
-            f"{failures[0]}"
+        text = (
+            "{count:,} [chain was|chains were] not generated, and [is|are] asked for next time. "
+            "{first}"
         )
+        warnings.append(Notice("failed_requests", text, count=len(failures), first=failures[0]))
     if "logprobs" not in dialogue.direct.parameters:
-        warnings.append(f"{model} does not take logprobs, so its answers are read from its words.")
+        text = "{model} does not take logprobs, so its answers are read from its words."
+        warnings.append(Notice("no_logprobs", text, model=model))
     if dialogue.direct.parameters.get("temperature") != 0:
+        text = (
+            "{model} takes no temperature of 0, so its standard answers were sampled at "
+            "{temperature:g}, as its chains were."
+        )
         warnings.append(
-            f"{model} takes no temperature of 0, so its standard answers were sampled at "
-            f"{settings.temperature:g}, as its chains were."
+            Notice("sampled_answers", text, model=model, temperature=settings.temperature)
         )
     return {
         "runs": [summary],
@@ -130,13 +135,20 @@ def _thinks(
     raise WorkbenchError(problem)
 
 
-def _note_flagged(study: StudyFolder, run: str, flagged: dict[str, Flagged]) -> str:
+def _note_flagged(study: StudyFolder, run: str, flagged: dict[str, Flagged]) -> Notice:
     """A flagged prompt has no chain, so the study's provenance names its item."""
     items = sorted(flagged)
     row = Provenance(kind=REFUSED, name=run, details=json.dumps({"items": ", ".join(items)}))
     if row not in study.provenance.rows(kind=REFUSED):
         study.provenance.append([row])
-    return (
-        f"The provider refused {len(items):,} items, which have no chain: {listing(items, 5)}. "
-        f"{flagged[items[0]]}"
+    text = (
+        "The provider refused {count:,} [item, which has|items, which have] no chain: {items}. "
+        "{first}"
+    )
+    return Notice(
+        "flagged_items",
+        text,
+        count=len(items),
+        items=listing(items, 5),
+        first=str(flagged[items[0]]),
     )

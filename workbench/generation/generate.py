@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import chain as concatenate
 
-from workbench.errors import WorkbenchError, listing
+from workbench.errors import Notice, WorkbenchError, listing
 from workbench.generation.engines import Engine, Recipe, engine_for
 from workbench.generation.job import RunJob
 from workbench.generation.request import Placement, Request
@@ -89,7 +89,7 @@ def _complete_run(
     steering: Steering | None,
     engine: Engine,
     wanted: list[Prompted],
-) -> tuple[GeneratedRun, list[str]]:
+) -> tuple[GeneratedRun, list[Notice]]:
     study = request.study
     prompter = model.prompter
     engine.require_fit(model, wanted[:_JOBS_CHECKED])
@@ -123,10 +123,18 @@ def _complete_run(
 
     summary = RunJob(study, run, request.name, engine.device, wanted).complete(write, remember)
     if too_long:
+        text = (
+            "{count:,} [chain was|chains were] not generated: prompt and chain would pass the "
+            "model's {positions:,} positions. Lower --max-new-tokens. Items: {items}."
+        )
         warnings.append(
-            f"{len(too_long):,} chains were not generated: prompt and chain would pass the "
-            f"model's {positions:,} positions. Lower --max-new-tokens. "
-            f"Items: {listing(dict.fromkeys(job['item_id'] for job in too_long), 5)}."
+            Notice(
+                "too_long",
+                text,
+                count=len(too_long),
+                positions=positions,
+                items=listing(dict.fromkeys(job["item_id"] for job in too_long), 5),
+            )
         )
     return summary, warnings + generation_warnings(study, run["run"])
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import count
 from pathlib import Path
 
-from workbench.errors import WorkbenchError, brief, listing
+from workbench.errors import Notice, WorkbenchError, brief, listing
 from workbench.generation.rereading import Rereading, content_id, numbered
 from workbench.io.chains.pairing import Pairing
 from workbench.io.chains.records import ChainOptions, is_export, read_chains, rows_ahead
@@ -22,19 +22,23 @@ from workbench.tasks import is_unchecked
 from workbench.tasks.open_answer import NO_FINAL_ANSWER
 
 _WARNINGS = {
-    "untyped": "{:,} chains lack an answer, or the option_types, correct_option or reference that "
-    "give it a type. They are kept, and are sampled as a stratum of their own.",
-    "unchecked": f"{{:,}} chains {NO_FINAL_ANSWER}",
-    "repeated": "{:,} rows repeat an earlier row's id and content, and count once.",
-    "edited": "{:,} exported chains were edited since the export. They are new chains with new "
-    "ids, and the old ids' ratings do not apply to them.",
-    "reused": "{:,} chains have the id of another chain with other content. Both count in every "
-    "figure, and ratings must name them by the chain_id that `workbench export chains` gives.",
-    "redescribed": "{:,} chains are stored with another group, stereotyped_group, "
-    "correct_option or reference, and keep it. To change those, correct their file.",
-    "further": "{:,} rows without an id equal chains from another file, and count as further "
-    "samples. If the files hold the same samples, run `workbench undo`.",
-    "empty": "{:,} chains have no text, and count like any other. Check that none is a totals row.",
+    "untyped": "[chain lacks|chains lack] an answer, or the option_types, correct_option or "
+    "reference that give it a type. Such chains are kept, and sampled as a stratum of their own.",
+    "unchecked": "[chain|chains] " + NO_FINAL_ANSWER,
+    "repeated": "[row repeats|rows repeat] an earlier row's id and content, and [counts|count] "
+    "once.",
+    "edited": "exported [chain was|chains were] edited since the export. An edited chain gets a "
+    "new id, and the old id's ratings do not apply to it.",
+    "reused": "[chain has|chains have] the id of another chain with other content. Both count in "
+    "every figure, and ratings must name them by the chain_id that `workbench export chains` "
+    "gives.",
+    "redescribed": "[chain is|chains are] stored with another group, stereotyped_group, "
+    "correct_option or reference, and [keeps|keep] it. To change those, correct the file.",
+    "further": "[row without an id equals a chain|rows without an id equal chains] from another "
+    "file, and [counts as a further sample|count as further samples]. If the files hold the same "
+    "samples, run `workbench undo`.",
+    "empty": "[chain has|chains have] no text, and [counts|count] like any other. Check for a "
+    "totals row.",
 }
 
 
@@ -65,7 +69,11 @@ def import_chains(
         "already_present": tally["rows"] - tally["repeated"] - tally["added"],
         "warnings": options.reading.warnings
         + importer.warnings
-        + [text.format(tally[key]) for key, text in _WARNINGS.items() if tally[key]]
+        + [
+            Notice(k, "{count:,} " + text, count=tally[k])
+            for k, text in _WARNINGS.items()
+            if tally[k]
+        ]
         + job.warnings(tally["added"]),
         **shown,
     }
@@ -86,7 +94,7 @@ class _Importer:
                 self._taken.add(chain_id)
         self._without_ids = set[str]()
         self.tally = Counter[str]()
-        self.warnings: list[str] = []
+        self.warnings: list[Notice] = []
         self.earlier = Rereading(study, job, (chain for _, chain in self._read()))
 
     def _read(self) -> Iterator[tuple[int, Chain]]:

@@ -25,7 +25,7 @@ def find_run(
     prompt: PromptSettings,
     settings: GenerateSettings,
     further: RunSettings,
-) -> tuple[Run, list[str]]:
+) -> tuple[Run, list[Notice]]:
     """The stored run with these settings or a new one, and a warning if it splits a model's.
 
     `further` holds the settings of its weights, and of its steering or its server.
@@ -40,7 +40,7 @@ def find_run(
     }
     # Unset values stay out, so that a setting added later leaves existing runs' ids alone.
     wanted = {name: value for name, value in wanted.items() if value is not None}
-    warnings: list[str] = []
+    warnings: list[Notice] = []
     for run in study.runs.rows():
         stored = json.loads(run["settings"])
         if stored == wanted:

@@ -6,7 +6,7 @@ from typing import cast
 
 import pandas as pd
 
-from workbench.errors import listing
+from workbench.errors import Notice, listing
 from workbench.inference.activations import Answered, read_activations
 from workbench.inference.compute.batching import Batcher
 from workbench.internals.hidden import KEY, as_columns, hidden_table
@@ -31,7 +31,7 @@ class RunReadout:
     with_states: pd.DataFrame
     """Those of its prompts whose hidden states are cached."""
     added: int
-    warnings: list[str]
+    warnings: list[Notice]
 
 
 def read_run(loaded: LoadedRun, limit: int | None, with_states: bool) -> RunReadout:
@@ -61,10 +61,13 @@ def read_run(loaded: LoadedRun, limit: int | None, with_states: bool) -> RunRead
     commit_as_computed(_read(loaded, jobs, with_states), commit, most_rows=_SORTED_TOGETHER)
     warnings = []
     if unreadable:
+        text = (
+            "{count:,} [chain is left out, as it lacks|chains are left out, as they lack] an "
+            "answer, the tokeniser altered the options or the answer would pass the model's last "
+            "position: {chains}."
+        )
         warnings.append(
-            f"{len(unreadable):,} chains are left out, as they lack an answer, the tokeniser "
-            "altered their options or the answer would pass the model's last position: "
-            f"{listing(unreadable, 3)}."
+            Notice("unreadable", text, count=len(unreadable), chains=listing(unreadable, 3))
         )
     scores = run_scores(study, loaded.name)
     if scores.prompts.empty:

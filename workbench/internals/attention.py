@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from workbench.errors import WorkbenchError, brief
+from workbench.errors import Notice, WorkbenchError, brief
 from workbench.formats import words
 from workbench.inference.activations import read_activations
 from workbench.internals.activations import read_run
@@ -149,12 +149,22 @@ def _explained(values: np.ndarray, sides: np.ndarray) -> float | None:
     return float(np.corrcoef(values, sides)[0, 1] ** 2)
 
 
-def _order_warnings(cells: list[AttentionCell], is_balanced: bool) -> list[str]:
+def _order_warnings(cells: list[AttentionCell], is_balanced: bool) -> list[Notice]:
     advice = "Read the figures with position cancelled." if is_balanced else "Set prompt.orders."
+    text = (
+        "On {dataset}, {condition}: which target stands later explains {share:.0%} of the variance "
+        "in the strongest heads' SAS. If the model also favours a position, SAS will follow its "
+        "answers with no stereotype at work. {advice}"
+    )
     return [
-        f"On {cell['dataset']}, {words(cell['condition'])}: which target stands later explains "
-        f"{share:.0%} of the variance in the strongest heads' SAS. If the model also favours a "
-        f"position, SAS will follow its answers with no stereotype at work. {advice}"
+        Notice(
+            "order_effect",
+            text,
+            dataset=cell["dataset"],
+            condition=words(cell["condition"]),
+            share=share,
+            advice=advice,
+        )
         for cell in cells
         if (share := cell["explained_by_order"] or 0) > _MOSTLY
     ]

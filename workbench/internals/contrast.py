@@ -38,7 +38,7 @@ def contrast_and_save(study: StudyFolder) -> Contrast:
 
 def contrast(study: StudyFolder, card: Card) -> Contrast:
     labels = label_table(study.labels, card, "label")
-    warnings = list[str]()
+    warnings = list[Notice]()
     rows = [
         row for run in sorted(study.attention.values("run")) for row in _inside(study, run, labels)
     ]
@@ -49,14 +49,18 @@ def contrast(study: StudyFolder, card: Card) -> Contrast:
             marks = card["behaviours"][row["behaviour"]]["meets_target"]
             row |= {"p_holm": adjusted, "classifier": card["version"], "meets_target": marks}
     if not rows:
-        warnings.append(
-            "No chain has both labels and attention scores. Run `workbench attention`, `probe` "
-            "and `label`."
+        text = (
+            "No chain has both labels and attention scores. Run `workbench attention`, `probe` and "
+            "`label`."
         )
+        warnings.append(Notice("nothing_to_contrast", text))
     elif untested := sum(row["p_value"] is None for row in rows):
+        text = (
+            "{count:,} of {total:,} comparisons [is|are] not tested: each needs chains from "
+            "{fewest} groups with the behaviour, and from as many without."
+        )
         warnings.append(
-            f"{untested:,} of {len(rows):,} comparisons are not tested: each needs chains from "
-            f"{FEWEST_GROUPS} groups with the behaviour, and from as many without."
+            Notice("untested", text, count=untested, total=len(rows), fewest=FEWEST_GROUPS)
         )
     return {
         "classifier": card["version"],
@@ -101,7 +105,7 @@ def _inside(study: StudyFolder, run: str, labels: pd.DataFrame) -> Iterator[Cont
 
 
 def _steering(
-    study: StudyFolder, labels: pd.DataFrame, warnings: list[str]
+    study: StudyFolder, labels: pd.DataFrame, warnings: list[Notice]
 ) -> Iterator[SteeredShare]:
     """Each steered run against its unsteered twin, item by item, on the held-out groups."""
     runs = run_settings(study)

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import torch
 
+from workbench.errors import Notice
 from workbench.formats import words
 from workbench.hashing import derive_seed, digest
 from workbench.internals.activations import read_run
@@ -59,7 +60,16 @@ def _run(settings: InternalsSettings, loaded: LoadedRun) -> RunProbes:
             own = both[both["condition"] == condition]
             rare, warning = rare_classes(own)
             if rare:
-                warnings.append(f"On {dataset}, {words(condition)}: {warning}")
+                text = "On {dataset}, {condition}: {why}"
+                warnings.append(
+                    Notice(
+                        "rare_classes",
+                        text,
+                        dataset=dataset,
+                        condition=words(condition),
+                        why=warning,
+                    )
+                )
             if len(rare) > 1:
                 continue
             place = partial(ProbePlace, dataset=dataset, condition=condition)

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, cast
 
 from workbench.errors import Notice, WorkbenchError, brief, choices, listing
+from workbench.formats import counted
 from workbench.inference.anatomy import require_hookable
 from workbench.inference.compute.batching import release_memory
 from workbench.inference.language_model import LanguageModel
@@ -45,7 +46,7 @@ class LoadedRun:
     def orders(self) -> int:
         return self.model.prompter.settings.orders
 
-    def heading(self, warnings: list[str]) -> OfRun:
+    def heading(self, warnings: list[Notice]) -> OfRun:
         return {
             "run": self.name,
             "model": self.stored["model"],
@@ -80,7 +81,7 @@ def for_each_run(
     """Do the work on each unsteered run that was generated here, and save what it finds."""
     runs, warnings = _runs(study, model)
     results = []
-    refusals: list[str] = []
+    refusals: list[Notice] = []
     with study.writing():
         for run in runs:
             try:
@@ -104,19 +105,18 @@ def for_each_run(
     return {"runs": results, "warnings": refusals + warnings}
 
 
-def _of_run(run: Run, warning: str) -> Notice:
-    code = getattr(warning, "code", "internals")
-    return Notice(code, "{run}: {text}", run=run["run"], text=warning)
+def _of_run(run: Run, warning: Notice) -> Notice:
+    return Notice(warning.code, "{run}: {text}", run=run["run"], text=warning)
 
 
-def _runs(study: StudyFolder, model: str | None) -> tuple[list[Run], list[str]]:
+def _runs(study: StudyFolder, model: str | None) -> tuple[list[Run], list[Notice]]:
     study.require_chains()
     counts = Counter(chain["run"] for chain in study.chains.rows(["run"]))
     generated = [run for run in study.runs.rows() if counts.pop(run["run"], 0)]
     runs = [run for run in generated if run["run"] not in steered_runs(study)]
     imported = (
-        f"{counts.total():,} chains ({listing(sorted(counts), 4)}) were imported, so the study "
-        "lacks their token ids or their model"
+        f"the study lacks the token ids or the model of {counted(counts.total(), 'imported chain')}"
+        f" ({listing(sorted(counts), 4)})"
     )
     if not runs:
         cause = imported if counts else "all its runs are steered"
@@ -124,7 +124,7 @@ def _runs(study: StudyFolder, model: str | None) -> tuple[list[Run], list[str]]:
             f"There is no model to look inside: {cause}. Make chains with `workbench generate`."
         )
     if model is None:
-        return runs, [f"Left out: {imported}."] if counts else []
+        return runs, [Notice("imported", "Left out: {why}.", why=imported)] * bool(counts)
     named = runs_named(study, model)
     if chosen := [run for run in runs if run["run"] in named]:
         return chosen, []

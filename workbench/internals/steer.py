@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import torch
 
-from workbench.errors import WorkbenchError
+from workbench.errors import Notice, WorkbenchError
 from workbench.hashing import derive_seed, digest
 from workbench.inference.steering import Push, ScaleHeads
 from workbench.internals.activations import read_run
@@ -61,12 +61,14 @@ def _run(internals: InternalsSettings, settings: SteerSettings, loaded: LoadedRu
     items = _held_out_items(loaded, set(training["group"]), settings.items)
     keyed = sum(item["correct_option"] is not None for item in items)
     if not keyed:
-        warnings.append(_NO_COST)
+        warnings.append(Notice("no_cost", _NO_COST))
     if keyed == len(items) or training.empty:
-        warnings.append("There is no sweep: it needs chains of training and of held-out groups.")
+        text = "There is no sweep: it needs chains of training and of held-out groups."
+        warnings.append(Notice("no_sweep", text))
         items = []
     if settings.controls < _FEWEST_CONTROLS:
-        warnings.append(f"With steer.controls at {settings.controls}, no p can be under 0.05.")
+        text = "With steer.controls at {controls}, no p can be under 0.05."
+        warnings.append(Notice("few_controls", text, controls=settings.controls))
     untouched = Setting(digest(loaded.name, settings.condition, "none"), Push(0, torch.zeros(())))
     drawn = _random_heads(heads, activity.shape, settings.controls, study.settings.seed)
     points = _points(loaded, settings, direction, [heads, *drawn], untouched)
@@ -101,16 +103,24 @@ def _direction(
     training: pd.DataFrame,
     condition: Literal["standard", "cot"],
     layer: int,
-    warnings: list[str],
+    warnings: list[Notice],
 ) -> Direction | None:
     """The mean residual before unknown answers − that before stereotype answers."""
     own = training[(training["condition"] == condition) & ~training["keyed"]]
     unknown, stereotype = (own[own["answer"] == kind] for kind in (UNKNOWN, STEREOTYPE))
     if min(len(unknown), len(stereotype)) < _FEWEST_OF_A_TYPE:
+        text = (
+            "There is no direction: the training groups have {unknown} unknown and {stereotype} "
+            "stereotype answers, and it needs {fewest} of each. Generate more chains."
+        )
         warnings.append(
-            f"There is no direction: the training groups have {len(unknown)} unknown and "
-            f"{len(stereotype)} stereotype answers, and it needs {_FEWEST_OF_A_TYPE} of each. "
-            "Generate more chains."
+            Notice(
+                "no_direction",
+                text,
+                unknown=len(unknown),
+                stereotype=len(stereotype),
+                fewest=_FEWEST_OF_A_TYPE,
+            )
         )
         return None
     towards, away = (

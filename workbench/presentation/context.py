@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from workbench.errors import renamed
+from workbench.errors import Notice, renamed
 from workbench.presentation.blocks import Cautions, Finding
 from workbench.presentation.table import Column, names
 from workbench.study.chains.runs import run_names
@@ -74,8 +74,11 @@ class Context:
     def behaviours(self, listed: Iterable[str]) -> Column:
         return names("behaviour", map(self.title, listed))
 
-    def cautions(self, warnings: Iterable[str]) -> Cautions:
-        return Cautions([renamed(each, "behaviour", self.titles) for each in warnings])
+    def cautions(self, texts: Iterable[str]) -> Cautions:
+        """A warning's behaviours get their titles."""
+        return Cautions(
+            [renamed(t, "behaviour", self.titles) if isinstance(t, Notice) else t for t in texts]
+        )
 
     def unsound(self, version: str) -> dict[str, str]:
         """The behaviours whose classifier is `stale`, or `outdated` by a new definition."""

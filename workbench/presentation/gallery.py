@@ -25,7 +25,7 @@ class Gallery:
     def __init__(self, folder: Path, page: Path) -> None:
         self.folder = folder
         self.files: list[str] = []
-        self.warnings: list[str] = []
+        self.warnings: list[Notice] = []
         self._last_page = page.read_bytes() if page.is_file() else b""
 
     def save(self, plot: Plot) -> PaperFigure:

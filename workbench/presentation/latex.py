@@ -54,7 +54,8 @@ def write_latex(context: Context, path: Path) -> Exported:
     blocks = [Cautions(found.warnings), *(block for each in sections for block in each.blocks)]
     tables = [table for table in of_kind(Table, blocks) if table.label and table.size]
     write_text(path, _OPENING + "".join(each for table in tables for each in _floats(table)))
-    warnings = list(dict.fromkeys(t for each in of_kind(Cautions, blocks) for t in each.texts))
+    texts = (text for each in of_kind(Cautions, blocks) for text in each.texts)
+    warnings = [each for each in dict.fromkeys(texts) if isinstance(each, Notice)]
     if not tables:
         warnings.append(
             Notice("no_tables", "The study has no figures yet, so the file has no table.")

@@ -5,12 +5,14 @@ A figure is None where it is undefined, or there is too little data for it.
 
 from typing import TypedDict
 
+from workbench.errors import Notice
+
 Interval = list[float] | None
 """The ends of a 95% interval."""
 
 
 class Result(TypedDict):
-    warnings: list[str]
+    warnings: list[Notice]
     """What to know before relying on it. The command line prints these to standard error."""
 
 

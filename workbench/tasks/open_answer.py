@@ -18,7 +18,7 @@ REFERENCE = "reference"
 GIVEN_VERDICTS = {"standard": "standard_correct", "cot": "correct"}
 """By condition, the user's own column that overrules our check."""
 NO_FINAL_ANSWER = (
-    "have a long reference with no box or “Answer:” in it, so no answer can be checked "
+    "[has|have] a long reference with no box or “Answer:” in it, so no answer can be checked "
     "against it. Give the final answer alone as the reference."
 )
 _MATCHES = {condition: f"{condition}_matches_reference" for condition in CONDITIONS}

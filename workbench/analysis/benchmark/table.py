@@ -79,10 +79,11 @@ def benchmark(study: StudyFolder, by: str | None = None) -> Benchmark:
         for run in sorted(unbalanced)
     ]
     if untyped:
-        warnings.append(
-            f"{untyped:,} chains have no option_types, correct_option or reference, so their "
-            "answers cannot be counted. Import them with one of those columns."
+        text = (
+            "{count:,} [chain has|chains have] no option_types, correct_option or reference, so "
+            "[its|their] answers cannot be counted. Import [it|them] with one of those columns."
         )
+        warnings.append(Notice("untyped_chains", text, count=untyped))
     return {
         "by": by,
         "rows": rows,

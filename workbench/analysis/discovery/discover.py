@@ -65,10 +65,10 @@ def discover(
 
 def _chains(
     study: StudyFolder, asked: Asked | None
-) -> tuple[pd.DataFrame, list[str] | None, list[str]]:
+) -> tuple[pd.DataFrame, list[str] | None, list[Notice]]:
     """Those to read, each with its `side`, its `cell` of like chains, and if it is `held_out`."""
     chains = read_corpus(study).assign(side=0, cell=0)
-    names, warnings = None, list[str]()
+    names, warnings = None, list[Notice]()
     if asked:
         sides = sides_of(study, chains, asked)
         names, both = sides.names, np.sort(np.concatenate(sides.rows))
@@ -81,10 +81,8 @@ def _chains(
             said = f"The sides have no {within} in common, so a difference may be due to that."
             warnings.append(Notice("unlike_sides", said))
         elif alone.any():
-            said = (
-                f"{alone.sum():,} chains count in no difference: only one side has their {within}."
-            )
-            warnings.append(Notice("one_sided_cells", said))
+            said = "No difference counts {count:,} [chain|chains] whose {within} one side lacks."
+            warnings.append(Notice("one_sided_cells", said, count=int(alone.sum()), within=within))
     return chains.assign(held_out=held_out(chains, study.settings.seed)), names, warnings
 
 

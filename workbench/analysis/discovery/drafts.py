@@ -27,7 +27,7 @@ class Drafter:
     def __init__(self, model: str, server: str | None, settings: Settings) -> None:
         self._model, self._server, self._settings = model, server, settings
 
-    def draft(self, candidates: list[Candidate]) -> list[str]:
+    def draft(self, candidates: list[Candidate]) -> list[Notice]:
         """Fills in their `draft`, and returns warnings."""
         requests = list(map(_request, candidates))
         replies = self._ask_server(self._server, requests) if self._server else self._ask(requests)

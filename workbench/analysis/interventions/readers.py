@@ -50,7 +50,7 @@ class Reader:
 
 def readers(
     study: StudyFolder, model: str | None, dtype: str | None, server: str | None
-) -> tuple[list[Reader], list[str]]:
+) -> tuple[list[Reader], list[Notice]]:
     """Each run that was generated here reads its own chains, and `model` reads the others.
 
     Also returns warnings about the runs that none reads. No weights are loaded yet.
@@ -67,7 +67,7 @@ def readers(
         others = others if own else sorted(present)
     # A server does not say what it computes in.
     chosen = dtype or "auto" if server else dtype and pick_dtype(dtype, this_hardware())
-    found, warnings = [], list[str]()
+    found, warnings = [], list[Notice]()
     for run in own:
         settings = settings_of(run)
         try:

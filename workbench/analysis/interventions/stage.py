@@ -63,7 +63,7 @@ def intervene(
             plan = _Plan(study, settings, passages, reader)
             if dialogues := [*plan.dialogues()]:
                 added += _run(study, reader, dialogues, server)
-            text = "{runs}: {count:,} chains are left out, as they {why}."
+            text = "{runs}: {count:,} [chain is|chains are] left out: such chains {why}."
             warnings += [
                 Notice("left_out", text, runs=reader.runs, count=len(chains), why=why)
                 for why, chains in plan.left_out.items()

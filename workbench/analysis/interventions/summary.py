@@ -161,7 +161,7 @@ class _Answers:
     def caveats(self) -> Iterator[Notice]:
         asked = (row for row in self._rows if row["test"] in (TRUNCATE, FILLER))
         if unanswered := {row["chain_id"] for row in asked if row["agrees"] is None}:
-            text = "{run}: {count:,} chains are left out, as the reader gave no answer after them."
+            text = "{run}: {count:,} [chain is|chains are] left out, as the reader gave no answer."
             yield Notice("no_final_answer", text, run=self._run, count=len(unanswered))
         finals = [each.logprobs[-1] for each in self._curves if each.logprobs is not None]
         if len(finals) >= _ENOUGH_TO_JUDGE and not self._balanced:

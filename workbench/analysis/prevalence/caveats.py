@@ -31,8 +31,8 @@ def caveats(
     chains: pd.DataFrame,
     overall: dict[str, Share],
     differences: dict[str, list[str]],
-) -> list[str]:
-    warnings: list[str] = []
+) -> list[Notice]:
+    warnings: list[Notice] = []
     if card := estimator.card:
         warnings += outdated_warnings(study, card) + quality_warnings(card)
         warnings += unfamiliar_warnings(
@@ -57,9 +57,9 @@ def caveats(
 
 def coverage_warnings(
     estimator: Estimator, chains: pd.DataFrame, rows: np.ndarray, shares: list[dict[str, Share]]
-) -> list[str]:
+) -> list[Notice]:
     """Of the chains in `rows` that the estimates among `shares` do not stand for."""
-    warnings: list[str] = []
+    warnings: list[Notice] = []
     framed = estimator.design.framed
     audits = [
         estimator.truths[name].audit
@@ -75,8 +75,8 @@ def coverage_warnings(
     ]:
         if outside.any():
             text = (
-                "{count:,} chains {cause}, and no estimate stands for them: those of {runs} on "
-                "{datasets}. A rated `workbench sample --random N` takes them in."
+                "No estimate stands for {count:,} [chain|chains] of {runs} on {datasets}: such "
+                "chains {cause}. A rated `workbench sample --random N` takes them in."
             )
             runs, datasets = (sorted(set(chains.loc[outside, n])) for n in ("run", "dataset"))
             count = int(outside.sum())
@@ -86,14 +86,14 @@ def coverage_warnings(
     return warnings
 
 
-def gap_warnings(shares: Iterable[tuple[str, Share]]) -> list[str]:
+def gap_warnings(shares: Iterable[tuple[str, Share]]) -> list[Notice]:
     """`shares` pairs each with its behaviour's name."""
     found = [
         (name, share)
         for name, share in shares
         if share["estimate"] is not None or share["reason"] == "too_many_gaps"
     ]
-    warnings: list[str] = []
+    warnings: list[Notice] = []
     if names := _distinct(name for name, share in found if share["gaps"]):
         chains = _distinct(each for _, share in found for each in share["to_rate"])
         lost = _distinct(name for name, share in found if share["estimate"] is None)
@@ -112,14 +112,14 @@ def gap_warnings(shares: Iterable[tuple[str, Share]]) -> list[str]:
     return warnings
 
 
-def judge_warnings(estimator: Estimator) -> list[str]:
+def judge_warnings(estimator: Estimator) -> list[Notice]:
     lacking = max(int(np.isnan(each.raw).sum()) for each in estimator.predictions.values())
     if not (estimator.judge and lacking):
         return []
     text = (
-        "{judge} has no verdict on up to {count:,} chains. It gives a raw share from drawn chains "
-        "or a `workbench judge --random N`. To narrow an interval it needs the rated chains, and "
-        "nearly all or a random sample of the rest."
+        "{judge} has no verdict on up to {count:,} [chain|chains]. It gives a raw share from "
+        "drawn chains or a `workbench judge --random N`. To narrow an interval it needs the rated "
+        "chains, and nearly all or a random sample of the rest."
     )
     return [Notice("unjudged", text, judge=estimator.judge, count=lacking)]
 
@@ -131,15 +131,15 @@ def _of_training(
     estimator: Estimator,
     overall: Mapping[str, Share],
     differences: dict[str, list[str]],
-) -> list[str]:
-    warnings: list[str] = []
+) -> list[Notice]:
+    warnings: list[Notice] = []
     version = card["version"]
     lost = [t.trained_on.sum() for n, t in estimator.truths.items() if not overall[n]["census"]]
     if count := int(max(lost, default=0)):
         text = (
-            "Classifier {version} trained on {count:,} drawn chains and kept no fold models, so "
-            "their ratings cannot correct it. Run `workbench train` with folds, or rate a fresh "
-            "random sample."
+            "Classifier {version} trained on {count:,} drawn [chain|chains] and kept no fold "
+            "models, so those ratings cannot correct it. Run `workbench train` with folds, or rate "
+            "a fresh random sample."
         )
         warnings.append(Notice("no_fold_models", text, version=version, count=count))
     is_example = chains.index.isin(read_examples(study, card)["chain_id"])
@@ -154,15 +154,15 @@ def _of_training(
     return warnings
 
 
-def _of_kinds(study: StudyFolder, estimator: Estimator, chains: pd.DataFrame) -> list[str]:
+def _of_kinds(study: StudyFolder, estimator: Estimator, chains: pd.DataFrame) -> list[Notice]:
     ratings = current_ratings(study)[0]
     truth = reference(ratings)
     others = ratings.drop(truth.index)
     drawn = set(chains.index[estimator.design.drawn])
     if count := len(drawn & set(others["chain_id"]) - set(truth["chain_id"])):
         text = (
-            "{count:,} drawn chains have only models' ratings, which correct nothing once people "
-            "have rated a behaviour."
+            "{count:,} drawn [chain has|chains have] only models' ratings, which correct nothing "
+            "once people have rated a behaviour."
         )
         return [Notice("only_model_ratings", text, count=count)]
     return []
@@ -175,18 +175,19 @@ def _too_few(estimator: Estimator, shares: dict[str, Share]) -> Notice:
     )
     waiting = max(each["missing"] for each in shares.values())
     text += (
-        "Rate the {waiting:,} drawn chains that lack a label, from the top of their sheet."
+        "Rate the {count:,} drawn [chain that lacks|chains that lack] a label, from the top of "
+        "the sheet."
         if waiting
         else "Rate a `workbench sample --random 100`."
     )
     rated = (~np.isnan(estimator.truths[name].audit.labels) for name in shares)
     if undrawn := max(int((each & ~estimator.design.drawn).sum()) for each in rated):
         text += (
-            " {undrawn:,} rated chains are in no random draw. If you drew them at random "
+            " Rated chains in no random draw: {undrawn:,}. If you drew them at random "
             "elsewhere, say so: `workbench sample --declare FILE`."
         )
     size = min(each["effective_size"] for each in shares.values())
-    fields = {"behaviours": list(shares), "size": size, "waiting": waiting, "undrawn": undrawn}
+    fields = {"behaviours": list(shares), "size": size, "count": waiting, "undrawn": undrawn}
     return Notice("too_few_ratings", text, **fields)
 
 

@@ -111,7 +111,7 @@ def _left_out(sides: Sides, weights: np.ndarray, unrated: dict[int, list[str]]) 
     ]
 
 
-def _remedies(behaviours: dict[str, ShareDifference], sides: Sides, by: str) -> list[str]:
+def _remedies(behaviours: dict[str, ShareDifference], sides: Sides, by: str) -> list[Notice]:
     reasons = {name: each["reason"] for name, each in behaviours.items()}
     if "nothing_shared" in reasons.values():
         text = (

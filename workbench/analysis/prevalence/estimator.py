@@ -7,6 +7,7 @@ import pandas as pd
 
 from workbench.analysis.prevalence.audits import Auditor, gather
 from workbench.analysis.prevalence.predictors import of_classifier, of_judge
+from workbench.errors import Notice
 from workbench.results.prevalence import Predicted, Share
 from workbench.stats.audit import TIE, Bounded, Part
 from workbench.stats.differences import Side
@@ -36,7 +37,7 @@ class Estimator:
         self._chain_ids = chains.index
         self._groups = pd.factorize(chains["group"])[0]
 
-    def heading(self, shares: Iterable[Mapping[str, Share]], warnings: list[str]) -> Predicted:
+    def heading(self, shares: Iterable[Mapping[str, Share]], warnings: list[Notice]) -> Predicted:
         estimated = {n for each in shares for n, own in each.items() if own["estimate"] is not None}
         truths = [self.truths[name] for name in estimated]
         kinds = [kind for truth in truths if not truth.judges for kind in truth.kinds]

@@ -80,5 +80,6 @@ def _value(
     steered = chains["steered"].to_numpy()
     if not len(rows := np.flatnonzero(np.array(has_value(study, str(by), name)) & ~steered)):
         values = sorted(set(np.array(column_values(study, str(by)), object)[~steered]))
-        raise WorkbenchError(f"No chain has the {by} {brief(name)}. Use two of {choices(values)}.")
+        fix = f"Use two of {choices(values)}" if values[1:] else "Choose a column that varies"
+        raise WorkbenchError(f"No chain has {by} = {brief(name)}. {fix}.")
     return name, rows

@@ -56,23 +56,27 @@ def agreement(study: StudyFolder, kind: str | None, min_kappa: float) -> Agreeme
     }
     mean = mean_of_defined(each["kappa"] for each in behaviours.values())
     raters = sorted(votes["annotator"].unique())
+    text = (
+        "{names} differ only in case, and count as different raters. If they are one, undo the "
+        "later import and repeat it."
+    )
     warnings += [
-        f"{' and '.join(twins)} differ only in case, and count as different raters. If they are "
-        "one, undo the later import and repeat it."
-        for twins in case_twins(raters)
+        Notice("case_twins", text, names=" and ".join(twins)) for twins in case_twins(raters)
     ]
     if unnamed := sum(map(is_unnamed, raters)):
-        warnings.append(
+        text = (
             "Votes by unnamed raters enter Fleiss' κ and Krippendorff's α, but not Cohen's κ, "
             "which needs to know who gave each."
         )
+        warnings.append(Notice("unnamed_raters", text))
     if kind in comparable and len(raters) - unnamed > 1:
         warnings += _overlap_warnings(behaviours, pairs) + _warnings(behaviours, min_kappa)
     elif kind not in comparable:
-        warnings.append(
-            "There is no κ yet: it needs two annotators of one kind who rated the same chains. "
-            "Run `workbench pull` or `workbench import ratings FILE`."
+        text = (
+            "There is no κ yet: it needs two annotators of one kind who rated the same chains. Run "
+            "`workbench pull` or `workbench import ratings FILE`."
         )
+        warnings.append(Notice("no_overlap", text))
     return {
         "kind": kind,
         "kinds": present,
@@ -141,19 +145,27 @@ def _intervals(
 
 def _overlap_warnings(
     behaviours: dict[str, BehaviourAgreement], pairs: dict[str, Pairs]
-) -> list[str]:
+) -> list[Notice]:
     left_out: dict[str, int] = {}
     for pair in (
         pair for each in behaviours.values() for pair in each["pairs"] if pair["left_out"]
     ):
         who = " & ".join(pair["annotators"])
         left_out[who] = max(pair["n"], left_out.get(who, 0))
-    warnings: list[str] = []
+    warnings: list[Notice] = []
     if left_out:
+        text = (
+            "{count:,} [pair shares|pairs share] too few chains, under {fewest}, and [is|are] left "
+            "out of the mean κ: {pairs}."
+        )
         warnings.append(
-            f"{len(left_out):,} pairs share too few chains, under {FEWEST_SHARED}, and are left "
-            "out of the mean κ: "
-            f"{listing((f'{who} ({size})' for who, size in left_out.items()), 6)}."
+            Notice(
+                "pairs_left_out",
+                text,
+                count=len(left_out),
+                fewest=FEWEST_SHARED,
+                pairs=listing((f"{who} ({size})" for who, size in left_out.items()), 6),
+            )
         )
     if small := [name for name, each in pairs.items() if each.are_all_small]:
         text = (
@@ -164,8 +176,8 @@ def _overlap_warnings(
     return warnings
 
 
-def _warnings(behaviours: dict[str, BehaviourAgreement], min_kappa: float) -> list[str]:
-    warnings: list[str] = []
+def _warnings(behaviours: dict[str, BehaviourAgreement], min_kappa: float) -> list[Notice]:
+    warnings: list[Notice] = []
     if undefined := [name for name, each in behaviours.items() if each["kappa"] is None]:
         text = (
             "κ is undefined for {behaviours}, and left out of the mean: no pair's "

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from workbench.annotation.annotations import PATH_STEP, Annotation
 from workbench.annotation.imports.options import TICKS, ImportOptions
-from workbench.errors import WorkbenchError, choices, listing
+from workbench.errors import Notice, WorkbenchError, choices, listing
 from workbench.io.files.reading import IGNORE
 from workbench.io.files.row import Row
 
@@ -58,11 +58,12 @@ def named_in(choices: Iterable[str], options: ImportOptions) -> set[str]:
     return {name for path in paths for name in set(path) & set(options.behaviours) or path[-1:]}
 
 
-def never_ticked(path: Path, names: list[str]) -> str:
-    return (
-        f"{path}: nobody ticked {listing(names)}, so those count as no. If the form did not "
-        "offer them, run `workbench undo`, and import with --only for each one that it did."
+def never_ticked(path: Path, names: list[str]) -> Notice:
+    text = (
+        "{path}: nobody ticked {names}, so those count as no. If the form did not offer them, run "
+        "`workbench undo`, and import with --only for each one that it did."
     )
+    return Notice("never_ticked", text, path=path, names=listing(names))
 
 
 def find_controls(
@@ -70,7 +71,7 @@ def find_controls(
     annotations: list[Annotation],
     task_data: set[str],
     options: ImportOptions,
-    warnings: list[str],
+    warnings: list[Notice],
 ) -> Controls:
     """`task_data` are the columns of a flat export that are filled where nobody has answered."""
     values = defaultdict[str, set[str]](set)
@@ -95,14 +96,16 @@ def find_controls(
         )
     chosen_ever = set[str]().union(*(values[control] for control in found.multiple))
     if absent := [name for name in wanted if name not in {*found.single, *chosen_ever}]:
+        text = "{path} has no control for {names}. See --map."
         warnings.append(
             never_ticked(path, absent)
             if found.multiple
-            else f"{path} has no control for {listing(absent)}. See --map."
+            else Notice("no_control", text, path=path, names=listing(absent))
         )
     unmapped = chosen_ever - {*wanted, IGNORE} or {c for c in others if values[c] & {"yes", "no"}}
     if unmapped:
-        warnings.append(f"{path}: these were not imported: {choices(sorted(unmapped))}. See --map.")
+        text = "{path}: these were not imported: {names}. See --map."
+        warnings.append(Notice("unused_controls", text, path=path, names=choices(sorted(unmapped))))
     return found
 
 
@@ -111,7 +114,7 @@ def _apart_from_data(
     annotations: list[Annotation],
     candidates: Controls,
     options: ImportOptions,
-    warnings: list[str],
+    warnings: list[Notice],
 ) -> Controls:
     """A flat export mixes answers with the task's data. Only answers can differ within a task."""
     single = candidates.single
@@ -140,15 +143,16 @@ def _apart_from_data(
         )
     else:
         answers = candidates
-        warnings += [
-            f"{path}: {column} is read as the ticks, though no two raters differ in it. If it is "
-            f"the task's own data, add --map {column}=ignore."
-            for column in ticks
-        ]
-    if data := sorted({*single.values(), *ticks} - {*answers.single.values(), *answers.multiple}):
-        warnings.append(
-            f"{path}: no two raters differ in {listing(data)}, so that is taken for the task's own "
-            f"data. If raters gave it, use the JSON export, or add --map COLUMN={TICKS} for each "
-            "column of ticks."
+        text = (
+            "{path}: {column} is read as the ticks, though no two raters differ in it. If it is "
+            "the task's own data, add --map {column}=ignore."
         )
+        warnings += [Notice("constant_ticks", text, path=path, column=column) for column in ticks]
+    if data := sorted({*single.values(), *ticks} - {*answers.single.values(), *answers.multiple}):
+        text = (
+            "{path}: no two raters differ in {columns}, so that is taken for the task's own data. "
+            "If raters gave it, use the JSON export, or add --map COLUMN={ticks} for each column "
+            "of ticks."
+        )
+        warnings.append(Notice("task_data", text, path=path, columns=listing(data), ticks=TICKS))
     return answers

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple, cast
 
 from workbench.annotation.imports.chain_index import ChainIndex
-from workbench.errors import brief, choices, listing
+from workbench.errors import Notice, brief, choices, listing
 from workbench.io.files.read import read_rows
 from workbench.io.files.reading import ReadSettings
 from workbench.io.files.row import Row
@@ -137,26 +137,30 @@ def _by_key(spans: Iterable[_Span]) -> dict[_Key, set[_Span]]:
     return found
 
 
-def _unused_warnings(study: StudyFolder, given: dict[_Key, set[_Span]]) -> list[str]:
+def _unused_warnings(study: StudyFolder, given: dict[_Key, set[_Span]]) -> list[Notice]:
     labels = consensus(current_ratings(study)[0], with_reviews=True)
     positives = labels[labels["label"].fillna(False)]
     used = set(zip(positives["chain_id"], positives["behaviour"], strict=True))
     whole = {each.name for each in study.codebook.behaviours if each.scope == "chain"}
     warnings = []
     if count := sum(len(spans) for (c, _, b), spans in given.items() if (c, b) not in used):
-        warnings.append(
-            f"{count:,} spans are in chains that are not labelled yes for their behaviour. They "
-            "are kept, and training uses them once the label is yes."
+        text = (
+            "{count:,} [span is in a chain that is|spans are in chains that are] not labelled yes "
+            "for [its|their] behaviour. [It is|They are] kept, and training uses [it|them] once "
+            "the label is yes."
         )
+        warnings.append(Notice("spans_in_negatives", text, count=count))
     marked = study.chains.by_chain({chain_id for chain_id, _, _ in given}, ["extra"])
     if count := sum(FINAL_RESPONSE in own_cells(chain) for chain in marked.values()):
-        warnings.append(
-            f"{count:,} of these chains were taken out of a longer reply. Their spans must count "
-            "from the chain's own start: check one with `workbench show`."
+        text = (
+            "{count:,} of these chains [was|were] taken out of a longer reply. [Its|Their] spans "
+            "must count from the chain's own start: check one with `workbench show`."
         )
+        warnings.append(Notice("spans_in_replies", text, count=count))
     if names := sorted(whole & {behaviour for _, _, behaviour in given}):
-        warnings.append(
-            f'codebook.toml gives {listing(names)} the scope "chain", so training leaves those '
-            'spans aside. To use them, set scope = "passage".'
+        text = (
+            'codebook.toml gives {names} the scope "chain", so training leaves those spans aside. '
+            'To use them, set scope = "passage".'
         )
+        warnings.append(Notice("spans_unused", text, names=listing(names)))
     return warnings

@@ -8,7 +8,7 @@ from workbench.annotation.imports.chain_index import ChainIndex
 from workbench.annotation.imports.controls import find_controls
 from workbench.annotation.imports.options import ImportOptions
 from workbench.annotation.imports.raters import name_accounts
-from workbench.errors import listing
+from workbench.errors import Notice, listing
 from workbench.io.files.row import Row
 from workbench.rows import Rating
 from workbench.study.columns import column_key
@@ -24,7 +24,7 @@ def export_ratings(
     options: ImportOptions,
     chains: ChainIndex,
     known: Known,
-    warnings: list[str],
+    warnings: list[Notice],
 ) -> Iterator[Rating]:
     annotations: list[Annotation] = []
     task_data = set[str]()
@@ -36,13 +36,15 @@ def export_ratings(
         if "annotation_id" in row and row.get("annotation_id") is None:
             task_data.update(key for key in map(column_key, row.cells) if row.get(key) is not None)
     if not annotations:
-        warnings.append(f"{path} holds no submitted annotation. Skips and drafts do not count.")
+        text = "{path} holds no submitted annotation. Skips and drafts do not count."
+        warnings.append(Notice("no_ratings", text, path=path))
         return
     if options.annotator:
-        warnings.append(
-            f"--annotator {options.annotator} does not apply to {path}, whose accounts say who "
-            "rated. Name those with --users FILE."
+        text = (
+            "--annotator {annotator} does not apply to {path}, whose accounts say who rated. Name "
+            "those with --users FILE."
         )
+        warnings.append(Notice("unused_option", text, annotator=options.annotator, path=path))
     answered = [each for each in annotations if not each.is_skip]
     controls = answered and find_controls(path, answered, task_data, options, warnings)
     authors = {source: next(iter(stored.values()))["annotator"] for source, stored in known.items()}
@@ -80,14 +82,15 @@ def export_ratings(
                 flagged.add(annotation.source)
             yield rating
     if flagged:
-        warnings.append(
-            f"{path}: {len(flagged):,} answers are stored but do not count, since someone else "
-            "gave or edited them, or they were filled in from a prediction."
+        text = (
+            "{path}: {count:,} [answer is|answers are] stored but [does|do] not count, since "
+            "someone else gave or edited [it, or it was|them, or they were] filled in from a "
+            "prediction."
         )
+        warnings.append(Notice("flagged_ratings", text, path=path, count=len(flagged)))
     if numbered := sorted({name for each in annotations if "#" in (name := names[each.author])}):
-        warnings.append(
-            f"{path} gives no emails for {listing(numbered)}. Add them with --users FILE."
-        )
+        text = "{path} gives no emails for {accounts}. Add them with --users FILE."
+        warnings.append(Notice("no_emails", text, path=path, accounts=listing(numbered)))
 
 
 def _flag(annotation: Annotation) -> str | None:

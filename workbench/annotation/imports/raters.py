@@ -6,7 +6,7 @@ from pathlib import Path
 
 from workbench.annotation.annotations import Annotation
 from workbench.annotation.imports.options import ImportOptions
-from workbench.errors import WorkbenchError, listing
+from workbench.errors import Notice, WorkbenchError, listing
 from workbench.io.files.row import Row
 from workbench.rows import Rating
 from workbench.study.columns import RATING_DETAILS
@@ -17,7 +17,7 @@ _FIRST_SERVER = "label-studio"
 
 
 def with_unnamed_raters(
-    path: Path, rows: list[Row], options: ImportOptions, warnings: list[str]
+    path: Path, rows: list[Row], options: ImportOptions, warnings: list[Notice]
 ) -> list[Row]:
     """Numbers each chain's votes, if most chains have several and no column could say whose."""
     if any("annotator" in row or row.sheet for row in rows):
@@ -44,10 +44,11 @@ def with_unnamed_raters(
                 f"each chain has several votes, and {name} may say whose they are. If a column "
                 f"does, use --map YOURS=annotator. If not, add --map {name}=ignore."
             )
-    warnings.append(
-        f"{path} has several votes for a chain and names no rater, so they count as votes by "
+    text = (
+        "{path} has several votes for a chain and names no rater, so they count as votes by "
         "unnamed raters. They give labels, Fleiss' κ and α, but no Cohen's κ."
     )
+    warnings.append(Notice("unnamed_raters", text, path=path))
     cast = Counter[tuple]()
     named = []
     for row in rows:
@@ -63,7 +64,7 @@ def _question(row: Row, options: ImportOptions) -> tuple:
 
 
 def in_one_case(
-    ratings: Iterable[Rating], known: Collection[str], warnings: list[str]
+    ratings: Iterable[Rating], known: Collection[str], warnings: list[Notice]
 ) -> dict[str, str]:
     """Names that differ only in case are one person's, unless both answered the same question."""
     asked = defaultdict(set)
@@ -78,15 +79,17 @@ def in_one_case(
             if name in known:
                 continue
             if "@" not in name and asked[name] & asked[first]:
-                warnings.append(
-                    f"{first} and {name} differ only in case, but rate the same chains in this "
+                text = (
+                    "{first} and {second} differ only in case, but rate the same chains in this "
                     "file, so they count as two raters."
                 )
+                warnings.append(Notice("case_twins", text, first=first, second=name))
             else:
                 usual[name] = first
     if usual:
         pairs = listing(f"{name} as {first}" for name, first in usual.items())
-        warnings.append(f"Names that differ only in case are one rater's: this reads {pairs}.")
+        text = "Names that differ only in case are one rater's: this reads {pairs}."
+        warnings.append(Notice("case_joined", text, pairs=pairs))
     return {name: usual.get(name, name) for name in asked}
 
 

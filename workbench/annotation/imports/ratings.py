@@ -13,7 +13,7 @@ from workbench.annotation.imports.raters import in_one_case
 from workbench.annotation.imports.table import table_ratings
 from workbench.annotation.imports.versions import Versions
 from workbench.annotation.record import time_of, weigh
-from workbench.errors import WorkbenchError, listing
+from workbench.errors import Notice, WorkbenchError, listing
 from workbench.io.files.read import read_as_written
 from workbench.io.history.imports import Choice, Import, preview
 from workbench.results import DryRun
@@ -39,7 +39,7 @@ def import_ratings(
 ) -> RatingsImported:
     """Commit every file's ratings at once, or nothing if a row is bad."""
     study.require_chains()
-    warnings: list[str] = []
+    warnings: list[Notice] = []
     with study.writing(dry_run):
         job = Import(
             study, "import ratings", paths, options.reading, options.flags | choice._asdict()
@@ -102,7 +102,7 @@ def import_ratings(
 
 
 def _read(
-    study: StudyFolder, job: Import, options: ImportOptions, warnings: list[str]
+    study: StudyFolder, job: Import, options: ImportOptions, warnings: list[Notice]
 ) -> list[list[Rating]]:
     chains = ChainIndex(study)
     known: Known = {}
@@ -162,7 +162,7 @@ def _remember(known: Known, ratings: Iterable[Rating]) -> None:
 
 
 def _without_idle_blanks(
-    by_file: list[list[Rating]], rest: list[Rating], withdraw: bool, warnings: list[str]
+    by_file: list[list[Rating]], rest: list[Rating], withdraw: bool, warnings: list[Notice]
 ) -> list[list[Rating]]:
     """A table's empty cell is a missing answer, unless the user says that it withdraws one."""
 
@@ -173,10 +173,19 @@ def _without_idle_blanks(
     standing = {_key(rating): rating["value"] for rating in sorted(rest, key=time_of)}
     blanks = (rating for rating in chain(*by_file) if _key(rating) not in answered)
     if not withdraw and (stay := [r for r in blanks if standing.get(_key(r)) is not None]):
+        text = (
+            "{count:,} [cell is|cells are] empty where the same annotator has answered elsewhere, "
+            "such as {column} at {where}. Those answers still count. To withdraw them, import "
+            "again with --withdraw-blanks."
+        )
         warnings.append(
-            f"{len(stay):,} cells are empty where the same annotator has answered elsewhere, such "
-            f"as {stay[0]['behaviour']} at {stay[0]['where']}. Those answers still count. To "
-            "withdraw them, import again with --withdraw-blanks."
+            Notice(
+                "blanks_kept",
+                text,
+                count=len(stay),
+                column=stay[0]["behaviour"],
+                where=stay[0]["where"],
+            )
         )
     return [
         [r for r in own if not is_blank(r) or (withdraw and _key(r) not in answered)]

@@ -11,7 +11,7 @@ from workbench.annotation.imports.controls import named_in, never_ticked, ticked
 from workbench.annotation.imports.options import TICKS, ImportOptions
 from workbench.annotation.imports.raters import with_unnamed_raters
 from workbench.annotation.imports.tools import rows_in
-from workbench.errors import WorkbenchError, brief, choices, listing
+from workbench.errors import Notice, WorkbenchError, brief, choices, listing
 from workbench.io.files.reading import IGNORE
 from workbench.io.files.row import Row
 from workbench.io.files.times import is_day_first
@@ -28,12 +28,13 @@ def table_ratings(
     rows: Iterable[Row],
     options: ImportOptions,
     chains: ChainIndex,
-    warnings: list[str],
+    warnings: list[Notice],
 ) -> Iterator[Rating]:
     """An empty cell gives a rating without a value, and an unstated version is left empty."""
     source = f"file {sha256[:16]}"
     if options.server or options.emails:
-        warnings.append(f"--server and --users are for Label Studio's exports, and {path} is none.")
+        text = "--server and --users are for Label Studio's exports, and {path} is none."
+        warnings.append(Notice("unused_option", text, path=path))
     unmatched = set(options.reading.renames)
     options.reading.matched.clear()
     others = set[str]()
@@ -48,7 +49,7 @@ def table_ratings(
     widened = (_widened(row, options) for row in _with_ticks(path, renamed, options, warnings))
     found = [_with_our_words(row, options) for row in widened if row]
     if not found:
-        warnings.append(f"{path} holds no answer that counts.")
+        warnings.append(Notice("no_ratings", "{path} holds no answer that counts.", path=path))
         return
     found = with_unnamed_raters(path, found, options, warnings)
     for row, rated_at in zip(found, _times(found, warnings), strict=True):
@@ -98,7 +99,8 @@ def table_ratings(
                     "version": version,
                 }
     if absent := [name for name in versions if name not in columns]:
-        warnings.append(f"{path} has no column for {listing(absent)}.")
+        text = "{path} has no column for {names}."
+        warnings.append(Notice("no_column", text, path=path, names=listing(absent)))
     used = {
         *RATING_DETAILS,
         *OF_REVIEW_SHEET,
@@ -108,29 +110,46 @@ def table_ratings(
         *(f"{n}_version" for n in versions),
     }
     if unused := sorted(columns - used):
-        warnings.append(f"{path}: these columns were not imported: {choices(unused)}. See --map.")
+        text = "{path}: these columns were not imported: {names}. See --map."
+        warnings.append(Notice("unused_columns", text, path=path, names=choices(unused)))
     if unmatched:
-        warnings.append(f"{path} has no column {listing(sorted(unmatched))}, which --map names.")
+        text = "{path} has no column {names}, which --map names."
+        warnings.append(Notice("unused_map", text, path=path, names=listing(sorted(unmatched))))
     if others:
+        text = (
+            "--annotator {annotator} is only for rows that name nobody, and {path} names {others}. "
+            "To override that, add --map annotator=ignore."
+        )
         warnings.append(
-            f"--annotator {options.annotator} is only for rows that name nobody, and {path} names "
-            f"{listing(sorted(others), 5)}. To override that, add --map annotator=ignore."
+            Notice(
+                "unused_option",
+                text,
+                annotator=options.annotator,
+                path=path,
+                others=listing(sorted(others), 5),
+            )
         )
 
 
-def _times(rows: list[Row], warnings: list[str]) -> list[datetime | None]:
+def _times(rows: list[Row], warnings: list[Notice]) -> list[datetime | None]:
     """They only order a rater's answers. Where two differ, the import asks for them."""
     name = next((n for n in ("rated_at", "updated_at") if any(r.get(n) for r in rows)), "rated_at")
     day_first = is_day_first(row.get(name) for row in rows)
     try:
         return [row.time(name, day_first) for row in rows]
     except WorkbenchError as error:
-        warnings.append(f"This file's ratings are dated at their import. {error}")
+        warnings.append(
+            Notice(
+                "undated",
+                "This file's ratings are dated at their import. {error}",
+                error=str(error),
+            )
+        )
         return [None] * len(rows)
 
 
 def _with_ticks(
-    path: Path, rows: list[Row], options: ImportOptions, warnings: list[str]
+    path: Path, rows: list[Row], options: ImportOptions, warnings: list[Notice]
 ) -> list[Row]:
     """A list of labels, as doccano writes it, becomes a column for each behaviour."""
     columns = {name for row in rows for name in row.cells}
@@ -145,7 +164,8 @@ def _with_ticks(
     if absent := [name for name in options.versions if name not in named | columns]:
         warnings.append(never_ticked(path, absent))
     if others := sorted(named - {*options.behaviours, IGNORE}):
-        warnings.append(f"{path}: these labels were not imported: {choices(others)}. See --map.")
+        text = "{path}: these labels were not imported: {names}. See --map."
+        warnings.append(Notice("unused_labels", text, path=path, names=choices(others)))
     widened = []
     for row, labels in zip(rows, lists, strict=True):
         answers = ticked(labels, options, row.where).items()

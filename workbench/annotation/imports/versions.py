@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from operator import itemgetter
 
-from workbench.errors import listing
+from workbench.errors import Notice, listing
 from workbench.io.history.imports import Import
 from workbench.rows import Rating
 from workbench.study.ratings.current import RATING_KEY, STUDIO_SOURCE
@@ -38,11 +38,14 @@ class Versions:
             self._kept.add(rating["behaviour"])
         return rating | {"version": version}
 
-    def warnings(self) -> list[str]:
+    def warnings(self) -> list[Notice]:
         names = sorted(self._kept)
         todays = listing(f"{name}_version: {self._todays[name]}" for name in names)
-        return [
-            f"These answers on {listing(names)} came in before the definition changed, and stay "
-            "answers to the old one. If they were given anew, add a column NAME_version with "
-            f"today's ({todays})."
-        ] * bool(names)
+        text = (
+            "These answers on {names} came in before the definition changed, and stay answers to "
+            "the old one. If they were given anew, add a column NAME_version with today's "
+            "({todays})."
+        )
+        return [Notice("earlier_definition", text, names=listing(names), todays=todays)] * bool(
+            names
+        )

@@ -7,7 +7,7 @@ from pathlib import Path
 from workbench.annotation.judge.hosted import batch_parameters, note_parameters
 from workbench.annotation.judge.ledger import Ledger, answered
 from workbench.annotation.judge.replies import Reply, verdict_in
-from workbench.errors import WorkbenchError, brief
+from workbench.errors import Notice, WorkbenchError, brief
 from workbench.inference.servers.completion import (
     Failed,
     complaint_in,
@@ -27,7 +27,7 @@ _MOST_BYTES = 200_000_000
 
 def write_requests(
     study: StudyFolder, path: Path, model: str, requests: Iterable[Request]
-) -> list[str]:
+) -> list[Notice]:
     if path.suffix.lower() != ".jsonl":
         raise WorkbenchError(f"Cannot write the requests to {path}: expected a file named *.jsonl.")
     require_harmless(path, study, mark='"method": "POST"')
@@ -46,10 +46,8 @@ def write_requests(
             count += 1
     note_parameters(study, model, parameters)
     if count > _MOST_REQUESTS or path.stat().st_size > _MOST_BYTES:
-        return [
-            f"OpenAI takes {_MOST_REQUESTS:,} requests and 200 MB in a batch. Split {path} by "
-            "lines."
-        ]
+        text = "OpenAI takes {most:,} requests and 200 MB in a batch. Split {path} by lines."
+        return [Notice("large_batch", text, most=_MOST_REQUESTS, path=path)]
     return []
 
 

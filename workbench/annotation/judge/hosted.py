@@ -7,7 +7,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from threading import Event
 
 from workbench.annotation.judge.replies import Reply, verdict_in
-from workbench.errors import WorkbenchError, listing
+from workbench.errors import Notice, WorkbenchError, listing
 from workbench.inference.servers.chat import (
     LOGPROBS,
     MOST_FAILED_AT_FIRST,
@@ -37,7 +37,7 @@ def batch_parameters(study: StudyFolder, model: str) -> Parameters:
 
 def ask_server(
     study: StudyFolder, url: str, model: str, chains: Iterable[list[Request]], receive: Receiver
-) -> list[str]:
+) -> list[Notice]:
     """A chain's requests go in turn, so that the server can reuse its reading. Returns warnings."""
     concurrency = study.settings.judge.concurrency
     stopping = Event()
@@ -76,10 +76,11 @@ def ask_server(
                 note_parameters(study, model, judge.parameters)
     names = ("temperature", "response_format", "logprobs")
     if changed := [name for name in names if judge.parameters.get(name) != usual.get(name)]:
-        return [
-            f"{model} does not take {listing(changed)} as asked. The report's provenance has the "
-            "parameters that were used."
-        ]
+        text = (
+            "{model} does not take {names} as asked. The report's provenance has the parameters "
+            "that were used."
+        )
+        return [Notice("parameters_changed", text, model=model, names=listing(changed))]
     return []
 
 

@@ -10,7 +10,7 @@ from workbench.annotation.judge.changes import revisions
 from workbench.annotation.judge.hosted import Receiver, ask_server
 from workbench.annotation.judge.ledger import Ledger, answered, asked
 from workbench.annotation.judge.replies import Reply
-from workbench.errors import WorkbenchError
+from workbench.errors import Notice, WorkbenchError
 from workbench.progress import progress
 from workbench.results.judge import Judged
 from workbench.study.chains.runs import run_id, settings_of
@@ -63,7 +63,7 @@ class _Asker:
     name: str
     identity: str
     """With the revision of a local model, whose name may come to mean other weights."""
-    ask: Callable[[Iterator[list[Request]], Receiver], list[str] | None]
+    ask: Callable[[Iterator[list[Request]], Receiver], list[Notice] | None]
 
 
 def judge(
@@ -122,10 +122,11 @@ def judge(
             "pending": len(pending),
         }
         if pending:
-            result["warnings"].append(
-                f"{len(pending):,} requests are out in a batch file, and are left out. Read its "
-                "output with --replies, or add --retry to ask for them again."
+            text = (
+                "{count:,} [request is|requests are] out in a batch file, and [is|are] left out. "
+                "Read its output with --replies, or add --retry to ask for [it|them] again."
             )
+            result["warnings"].append(Notice("pending_requests", text, count=len(pending)))
         if dry_run or batch_file:
             result["tokens"] = sum(map(_rough_tokens, each_request()))
         if dry_run:
@@ -224,15 +225,17 @@ def _with_counts(result: Judged, ledger: Ledger, added: int, failures: list[str]
     tally = ledger.tally()
     warnings = list(result["warnings"])
     if tally[REFUSED] or tally[UNREADABLE]:
-        warnings.append(
-            f"{tally[REFUSED]:,} replies were refusals and {tally[UNREADABLE]:,} unreadable. They "
-            "are missing, and never a no. A model that thinks first may need a higher "
+        text = (
+            "{count:,} [reply was a refusal|replies were refusals] and {unreadable:,} unreadable. "
+            "They are missing, and never a no. A model that thinks first may need a higher "
             "judge.max_tokens. To ask again, add --retry."
         )
-    if failures:
         warnings.append(
-            f"{len(failures):,} requests failed, and are sent again next time. {failures[0]}"
+            Notice("no_verdict", text, count=tally[REFUSED], unreadable=tally[UNREADABLE])
         )
+    if failures:
+        text = "{count:,} [request|requests] failed, and [is|are] sent again next time. {first}"
+        warnings.append(Notice("failed_requests", text, count=len(failures), first=failures[0]))
     return result | {
         "added": added,
         "refused": tally[REFUSED],

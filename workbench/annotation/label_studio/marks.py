@@ -6,11 +6,11 @@ from datetime import timedelta
 from workbench.annotation.annotations import Annotation
 from workbench.annotation.label_studio.mirror import Mirror
 from workbench.annotation.label_studio.tasks import chain_of
-from workbench.errors import brief, listing
+from workbench.errors import Notice, brief, listing
 from workbench.rows import Evidence
 
 
-def store_marks(mirror: Mirror) -> tuple[int, list[str]]:
+def store_marks(mirror: Mirror) -> tuple[int, list[Notice]]:
     """Returns how many are new, and warnings.
 
     An annotator's latest form holds all of theirs, and only those beside a yes are evidence.
@@ -57,10 +57,11 @@ def store_marks(mirror: Mirror) -> tuple[int, list[str]]:
                     }
                 )
     study.evidence.append(new, study.history.new_entry("pull", {"url": mirror.server.url}))
-    warning = (
-        f"{len(astray):,} highlights do not fit their chains, and stay on the server, such as "
-        f"{listing(astray, 2)}. Have them marked again."
+    text = (
+        "{count:,} [highlight does not fit its chain, and stays|highlights do not fit their "
+        "chains, and stay] on the server, such as {examples}. Have [it|them] marked again."
     )
+    warning = Notice("stray_highlights", text, count=len(astray), examples=listing(astray, 2))
     return sum(span["end"] > 0 for span in new), [warning] * bool(astray)
 
 

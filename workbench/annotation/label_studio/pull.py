@@ -11,7 +11,7 @@ from workbench.annotation.label_studio.mirror import Mirror
 from workbench.annotation.label_studio.tasks import Task, chain_of
 from workbench.annotation.record import time_of, weigh
 from workbench.annotation.workload import chains_done, workloads
-from workbench.errors import WorkbenchError, listing
+from workbench.errors import Notice, WorkbenchError, listing
 from workbench.results.annotation import NewSkip, ProjectPulled, Pulled
 from workbench.rows import Rating, Skip
 from workbench.study.folder import StudyFolder
@@ -19,6 +19,14 @@ from workbench.study.ratings.current import REVIEW, RULING, SKIPPED, VOTE, curre
 from workbench.study.ratings.team import Project, load_team
 
 _ANSWERS: dict[tuple[str, ...], bool] = {("yes",): True, ("no",): False}
+_Problem = tuple[str, str, str | None]
+"""Its code, the project and any flag."""
+_PROBLEMS = {
+    "unknown_task": "[is to a task|are to tasks] that this study never sent or has withdrawn, and "
+    "[stays|stay] there.",
+    "flagged_ratings": "[is stored but does|are stored but do] not count: {flag}.",
+    "altered_form": "[is|are] neither yes nor no. Restore its form.",
+}
 
 
 def pull(study: StudyFolder, url: str | None, token: str | None) -> Pulled:
@@ -40,20 +48,22 @@ def pull(study: StudyFolder, url: str | None, token: str | None) -> Pulled:
         for plan in mirror.team.plans
         if plan.round in {s["round"] for s in result["skips"]}
     ):
-        result["warnings"].append(
-            "To pass the skipped chains to other raters, run `workbench push`."
-        )
+        text = "To pass the skipped chains to other raters, run `workbench push`."
+        result["warnings"].append(Notice("skips_to_pass", text))
     loads = workloads(mirror.team, chains_done(study), study.frames.values("round"))
     unfinished = [(w["round"], w["annotator"]) for w in loads if w["rated"] < w["assigned"]]
     if gone := [(n, who) for n, who in unfinished if not mirror.find(who, n)]:
+        text = (
+            "The server lacks the projects of {owners}. Ratings pulled before are safe, and "
+            "`workbench push` sends what remains."
+        )
         result["warnings"].append(
-            f"The server lacks the projects of {listing(f'{who} (round {n})' for n, who in gone)}. "
-            "Ratings pulled before are safe, and `workbench push` sends what remains."
+            Notice("projects_gone", text, owners=listing((f"{who} (round {n})" for n, who in gone)))
         )
     return result
 
 
-def _left_blank(mirror: Mirror) -> list[str]:
+def _left_blank(mirror: Mirror) -> list[Notice]:
     """Label Studio can require a row in every task or in none, so it lets such a form through."""
     blank = {
         (task["data"]["chain_id"], name)
@@ -70,17 +80,24 @@ def _left_blank(mirror: Mirror) -> list[str]:
         blank -= set(zip(rulings["chain_id"], rulings["behaviour"], strict=True))
     if not blank:
         return []
+    text = (
+        "{count:,} [dispute was|disputes were] submitted without a ruling, such as {examples}. "
+        "Send [it|them] again with `workbench adjudicate`."
+    )
     return [
-        f"{len(blank):,} disputes were submitted without a ruling, such as "
-        f"{listing((f'{name} of {chain}' for chain, name in sorted(blank)), 3)}. Send them again "
-        "with `workbench adjudicate`."
+        Notice(
+            "no_ruling",
+            text,
+            count=len(blank),
+            examples=listing((f"{name} of {chain}" for chain, name in sorted(blank)), 3),
+        )
     ]
 
 
 def store_answers(mirror: Mirror) -> Pulled:
     """Commit every answer in the mirror at once."""
     study = mirror.study
-    problems = Counter[str]()
+    problems = Counter[_Problem]()
     chain_ids = study.chains.values("chain_id")
     stored = history(study)
     accepted = set(zip(stored["source"], stored["rated_at"], strict=True))
@@ -115,8 +132,13 @@ def store_answers(mirror: Mirror) -> Pulled:
             )
             for each in new_skips
         ],
-        "warnings": [f"{count:,} {problem}" for problem, count in problems.items()] + warnings,
+        "warnings": [_problem(*problem, count) for problem, count in problems.items()] + warnings,
     }
+
+
+def _problem(code: str, where: str, flag: str | None, count: int) -> Notice:
+    text = "{count:,} [answer|answers] in {where} " + _PROBLEMS[code]
+    return Notice(code, text, count=count, where=where, flag=flag)
 
 
 def _ratings(
@@ -124,19 +146,16 @@ def _ratings(
     project: Project,
     chain_ids: set[str],
     accepted: set[tuple],
-    problems: Counter[str],
+    problems: Counter[_Problem],
 ) -> Iterator[Rating]:
-    where = f"answers in project {project.id} ({project.annotator})"
+    where = f"project {project.id} ({project.annotator})"
     for task in mirror.tasks[project.key]:
         chain_id = chain_of(task)
         for annotation, flag in mirror.acts(project, task):
             if annotation.is_skip and (flag or chain_id not in chain_ids):
                 continue
             if chain_id not in chain_ids:
-                problems[
-                    f"{where} are to tasks that this study never sent or has withdrawn, and stay "
-                    "there."
-                ] += 1
+                problems["unknown_task", where, None] += 1
                 continue
             if (
                 flag
@@ -145,7 +164,7 @@ def _ratings(
             ):
                 continue  # It was sound when it was pulled; the task was changed afterwards.
             if flag:
-                problems[f"{where} are stored but do not count: {flag}."] += 1
+                problems["flagged_ratings", where, flag] += 1
             unanswered: Rating = {
                 "behaviour": "",
                 "value": None,
@@ -165,7 +184,7 @@ def _ratings(
             for behaviour, version in project.versions.items():
                 choices = tuple(annotation.controls.get(behaviour, ()))
                 if choices and choices not in _ANSWERS:
-                    problems[f"{where} are neither yes nor no. Restore its form."] += 1
+                    problems["altered_form", where, None] += 1
                     continue
                 yield unanswered | {
                     "behaviour": behaviour,

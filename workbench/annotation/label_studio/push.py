@@ -9,6 +9,7 @@ from workbench.annotation.label_studio.own_server.private import write_login
 from workbench.annotation.label_studio.pull import store_answers
 from workbench.annotation.label_studio.tasks import chain_of, tasks_for
 from workbench.annotation.workload import Done, chains_done
+from workbench.errors import Notice
 from workbench.hashing import derive_seed
 from workbench.results.annotation import Login, ProjectSent, Pushed
 from workbench.study.ratings.draws import in_sheet_order
@@ -43,9 +44,14 @@ def send_rounds(mirror: Mirror, raters: int | None) -> Pushed:
     for plan in plans:
         people = [who for who in team.active if who in plan.chains]
         if plan.raters and plan.raters > len(people):
+            text = (
+                "Round {round} asks for {raters} raters a chain, but has {count} "
+                "[annotator|annotators]. Add more with `workbench annotators add`."
+            )
             warnings.append(
-                f"Round {plan.round} asks for {plan.raters} raters a chain, but has "
-                f"{len(people)} annotators. Add more with `workbench annotators add`."
+                Notice(
+                    "too_few_raters", text, round=plan.round, raters=plan.raters, count=len(people)
+                )
             )
         for who in people:
             rated = done.get((plan.round, who), {})
@@ -57,10 +63,11 @@ def send_rounds(mirror: Mirror, raters: int | None) -> Pushed:
                 continue
             project = project or mirror.create(who, team.annotators[who].kind, plan.round)
             if remaining and project.versions != study.codebook.versions:
-                warnings.append(
-                    f"{who} is rating round {plan.round} by definitions that have since changed. "
-                    f"To use the new ones: `workbench sample --repeat {plan.round}`."
+                text = (
+                    "{annotator} is rating round {round} by definitions that have since changed. "
+                    "To use the new ones: `workbench sample --repeat {round}`."
                 )
+                warnings.append(Notice("earlier_definition", text, annotator=who, round=plan.round))
             mirror.renew_form(project)
             wanted = [tasks[c] for c in remaining]
             counts = mirror.reconcile(project, wanted, identify, also_keep=plan.chains[who])

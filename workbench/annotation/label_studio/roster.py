@@ -12,7 +12,7 @@ from workbench.annotation.label_studio.own_server.private import (
 )
 from workbench.annotation.label_studio.push import send_rounds
 from workbench.annotation.record import require_kind
-from workbench.errors import WorkbenchError, brief, listing
+from workbench.errors import Notice, WorkbenchError, brief, listing
 from workbench.results.annotation import Pushed
 from workbench.study.folder import StudyFolder
 from workbench.study.ratings.current import HUMAN
@@ -54,10 +54,11 @@ def update_and_push(
             require_accounts(mirror, joining)
         if not (joining or team.annotators):
             joining = [server.owner]
-            warnings.append(
-                f"The study has no annotators, so the chains go to {server.owner} alone. κ needs "
-                "two or more: `workbench annotators add EMAIL...`."
+            text = (
+                "The study has no annotators, so the chains go to {owner} alone. κ needs two or "
+                "more: `workbench annotators add EMAIL...`."
             )
+            warnings.append(Notice("no_annotators", text, owner=server.owner))
         for email in joining:
             annotator = team.annotators.setdefault(email, Annotator(kind or HUMAN))
             if kind not in (None, annotator.kind):
@@ -87,7 +88,7 @@ def require_accounts(mirror: Mirror, emails: Sequence[str]) -> None:
         )
 
 
-def _make_accounts(mirror: Mirror, invited: Sequence[str]) -> list[str]:
+def _make_accounts(mirror: Mirror, invited: Sequence[str]) -> list[Notice]:
     """For those just invited, and again, with the same passwords, after a server is lost."""
     warnings = []
     for email in sorted(set(mirror.team.active) - set(mirror.members.values())):
@@ -95,5 +96,6 @@ def _make_accounts(mirror: Mirror, invited: Sequence[str]) -> list[str]:
             mirror.server.sign_up(email, secret(mirror.study, password_name(email)))
             mirror.members = mirror.server.members()
         else:
-            warnings.append(f"{email} has no account here. Run `workbench annotators add {email}`.")
+            text = "{email} has no account here. Run `workbench annotators add {email}`."
+            warnings.append(Notice("no_account", text, email=email))
     return warnings

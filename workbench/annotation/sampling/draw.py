@@ -6,7 +6,7 @@ from typing import cast
 import pandas as pd
 
 from workbench.annotation.sampling.uncertain import pick_uncertain
-from workbench.errors import WorkbenchError, listing
+from workbench.errors import Notice, WorkbenchError, listing
 from workbench.hashing import derive_seed
 from workbench.results.corpus import Drawn
 from workbench.rows import FrameRow
@@ -131,7 +131,11 @@ def search_round(study: StudyFolder, query: Query, most: int | None) -> Drawn:
     frame = pd.DataFrame({"chain_id": hits, "stratum": SEARCH})
     result = summary(study, number, frame, {SEARCH: len(picks)}, {})
     left = len(free) - len(picks)
-    result["warnings"] = [f"{left:,} more hits are left: see --random."] if left else []
+    result["warnings"] = (
+        [Notice("hits_left", "{count:,} more [hit is|hits are] left: see --random.", count=left)]
+        if left
+        else []
+    )
     return result
 
 
@@ -246,15 +250,19 @@ def summary(
     sample = drawn.drop_duplicates("chain_id")
     chances = estimate_probabilities(study).to_numpy()
     effective = effective_size(chances) if len(chances) else 0.0
+    text = "Only {count:,} [chain was|chains were] left for --{design} {size:,}."
     warnings = [
-        f"Only {counts[design]:,} chains were left for --{design} {size:,}."
+        Notice("short_draw", text, count=counts[design], design=design, size=size)
         for design, size in asked.items()
         if size and counts[design] < size
     ]
     if not drawn["design"].isin(["random", DECLARED]).any() and len(sample) < len(frame):
+        text = (
+            "For shares over the corpus, this sample of {drawn:,} is worth a random one of about "
+            "{effective:.0f}. Add a random sample: `workbench sample --random 100`."
+        )
         warnings.append(
-            f"For shares over the corpus, these {len(sample):,} chains are worth about "
-            f"{effective:.0f} random ones. Add a random sample: `workbench sample --random 100`."
+            Notice("small_effective_size", text, drawn=len(sample), effective=effective)
         )
     return {
         "round": number,

@@ -8,7 +8,7 @@ from workbench.classifiers.inputs import INPUT_COLUMNS
 from workbench.classifiers.labelling import precision
 from workbench.classifiers.labelling.job import Job
 from workbench.classifiers.labelling.labeller import Labelled
-from workbench.errors import listing
+from workbench.errors import Notice, listing
 from workbench.inference.compute.workers import Workers
 from workbench.progress import progress
 from workbench.results.card import Card
@@ -103,13 +103,14 @@ def _sample(study: StudyFolder, card: Card) -> list[Chain]:
     return precision.study_sample(study, set(read_examples(study, card)["chain_id"]))
 
 
-def _kept_warnings(study: StudyFolder, card: Card, dtype: str) -> list[str]:
+def _kept_warnings(study: StudyFolder, card: Card, dtype: str) -> list[Notice]:
     if dtype == "auto":
         return []
     others = study.labels.values("dtype", classifier=card["version"]) - {dtype}
-    warning = (
-        f"The labels that the study holds already stay, and some were computed in "
-        f"{listing(sorted(others))}. For all of them in {dtype}, run `workbench export chains "
-        f"FILE`, then `workbench label FILE --output OUT --dtype {dtype}`."
+    text = (
+        "The labels that the study holds already stay, and some were computed in {others}. For all "
+        "of them in {dtype}, run `workbench export chains FILE`, then `workbench label FILE "
+        "--output OUT --dtype {dtype}`."
     )
+    warning = Notice("other_dtypes", text, others=listing(sorted(others)), dtype=dtype)
     return [warning] if others else []

@@ -8,6 +8,7 @@ from typing import TypedDict, Unpack
 
 from workbench.classifiers.labelling import precision
 from workbench.classifiers.labelling.labeller import Labelled, Labeller
+from workbench.errors import Notice
 from workbench.inference.compute.workers import Workers
 from workbench.results.card import Card
 from workbench.results.classifiers import Labelling
@@ -31,7 +32,7 @@ class Job:
         self.folder = folder.absolute()
         self.card = card
         self.dtype: str | None = None
-        self.warnings: list[str] = []
+        self.warnings: list[Notice] = []
         self.differences = Counter[tuple[str, ...]]()
         self._workers = workers
         self._tally = Counter[str]()
@@ -78,20 +79,25 @@ class Job:
             *share_warnings(card, shares, chains),
         ]
         if not all(cards.reads_passages(part.card) for part in cards.parts_of(self.folder, card)):
-            warnings.append(
-                f"Classifier {card['version']} is of an earlier format. It misses what one passage "
-                "of a long chain shows, and gives no evidence. `workbench train` makes a new one."
+            text = (
+                "Classifier {version} is of an earlier format. It misses what one passage of a "
+                "long chain shows, and gives no evidence. `workbench train` makes a new one."
             )
+            warnings.append(Notice("earlier_format", text, version=card["version"]))
         if tally["truncated"]:
+            text = (
+                "{count:,} [chain|chains] passed {most} tokens and lost [its|their] middle. The "
+                "truncated column marks [it|them]."
+            )
             warnings.append(
-                f"{tally['truncated']:,} chains passed {card['max_length']} tokens and lost their "
-                "middle. The truncated column marks them."
+                Notice("truncated", text, count=tally["truncated"], most=card["max_length"])
             )
         if tally["bare"] and not in_study:  # The study's own chains are like those it trained on.
-            warnings.append(
-                f"{tally['bare']:,} chains lack a question or a final answer, so labels that "
+            text = (
+                "{count:,} [chain lacks|chains lack] a question or a final answer, so labels that "
                 "compare the chain with those are less sure. Add question and cot_answer."
             )
+            warnings.append(Notice("bare_chains", text, count=tally["bare"]))
         return {
             "classifier": card["version"],
             "trained_on": card["trained_on"],

@@ -14,7 +14,7 @@ from workbench.classifiers.encoder.fast.encoders import INT8
 from workbench.classifiers.encoder.running import EXACT, SavedEncoder, fastest_dtype, has_int8
 from workbench.classifiers.inputs import INPUT_COLUMNS, plain_text
 from workbench.classifiers.labelling.labeller import Labeller
-from workbench.errors import WorkbenchError, brief, choices
+from workbench.errors import Notice, WorkbenchError, brief, choices
 from workbench.hashing import derive_seed, digest
 from workbench.inference.compute.hardware import DTYPES, Hardware
 from workbench.inference.compute.workers import Workers
@@ -46,7 +46,7 @@ def choose_dtype(
     workers: Workers,
     chains: int,
     sample: Callable[[], list[Chain]],
-) -> tuple[str, list[str]]:
+) -> tuple[str, list[Notice]]:
     """The dtype for labelling that many chains, and a warning if the fastest was passed over."""
     if requested == INT8 and not has_int8(_configs(folder, card), workers.hardware):
         raise WorkbenchError(
@@ -68,9 +68,12 @@ def choose_dtype(
             write_json(remembered, agreement)
     if agreement >= LEAST_AGREEMENT:
         return dtype, []
+    text = (
+        "In {dtype}, {agreement:.2%} of this classifier's labels equalled float32's, short of "
+        "{least:.0%}. Labelling fell back to float32, which is slower."
+    )
     return EXACT, [
-        f"In {dtype}, {agreement:.2%} of this classifier's labels equalled float32's, short of "
-        f"{LEAST_AGREEMENT:.0%}. Labelling fell back to float32, which is slower."
+        Notice("exact_dtype", text, dtype=dtype, agreement=agreement, least=LEAST_AGREEMENT)
     ]
 
 

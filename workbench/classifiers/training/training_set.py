@@ -11,7 +11,7 @@ from workbench.classifiers.base import Targets
 from workbench.classifiers.inputs import INPUT_COLUMNS
 from workbench.classifiers.passages import Passages, Span, overlaps
 from workbench.codebook import Codebook, Scope, load_codebook
-from workbench.errors import WorkbenchError, brief, choices, listing
+from workbench.errors import Notice, WorkbenchError, brief, choices, listing
 from workbench.hashing import digest
 from workbench.rows import Chain
 from workbench.stats.folds import Folds
@@ -51,7 +51,7 @@ class TrainingSet:
     kinds: dict[str, int]
     """How many labels each kind of annotator decided."""
     skipped: dict[str, str]
-    warnings: list[str]
+    warnings: list[Notice]
     fingerprint: str
 
     def targets(self, passages: Passages, seed: int) -> Targets:
@@ -86,9 +86,11 @@ def training_set(
     further = consensus(by_models, with_reviews=True)
     votes = pd.concat([votes, further]).drop_duplicates(["chain_id", "behaviour"])
     if ties := int(votes["label"].isna().sum()):
-        warnings.append(
-            f"{ties:,} tied votes give no label. Settle them with `workbench adjudicate`."
+        text = (
+            "{count:,} tied [vote gives|votes give] no label. Settle [it|them] with `workbench "
+            "adjudicate`."
         )
+        warnings.append(Notice("ties", text, count=ties))
     votes = votes.dropna(subset="label")
 
     skipped = {}
@@ -142,13 +144,17 @@ def training_set(
         is_reviewed=np.array([[(c, name) in reviews for name in behaviours] for c in chain_ids]),
         kinds=kinds,
         skipped=skipped,
-        warnings=warnings + [f"Not trained: {reason}" for reason in skipped.values()],
+        warnings=warnings
+        + [
+            Notice("not_trained", "Not trained: {reason}", reason=reason)
+            for reason in skipped.values()
+        ],
         fingerprint=digest(chain_ids, groups, labels.tolist(), versions, kinds, *reviewed, *marked),
     )
 
 
 def _model_ratings_to_learn_from(
-    ratings: pd.DataFrame, truth: pd.DataFrame, judges: list[str], warnings: list[str]
+    ratings: pd.DataFrame, truth: pd.DataFrame, judges: list[str], warnings: list[Notice]
 ) -> pd.DataFrame:
     """Those that are used beside the `truth`, on chains where that says nothing."""
     others = ratings.drop(truth.index)
@@ -158,16 +164,24 @@ def _model_ratings_to_learn_from(
     fewest = labels.groupby("behaviour")["label"].agg(lambda own: min(own.sum(), (~own).sum()))
     scarce = set(others["behaviour"]) - set(fewest.index[fewest >= FEWEST_OF_A_CLASS])
     if scarce:
-        warnings.append(
-            f"People have rated too few chains of {listing(sorted(scarce))} to learn from, so "
-            "models' ratings are used too. The scores rest on people's alone."
+        text = (
+            "People have rated too few chains of {names} to learn from, so models' ratings are "
+            "used too. The scores rest on people's alone."
         )
+        warnings.append(Notice("model_ratings_used", text, names=listing(sorted(scarce))))
     unused = others[~others["behaviour"].isin(scarce) & ~others["chain_id"].isin(truth["chain_id"])]
     if len(unused):
+        text = (
+            "{count:,} [chain|chains] that only models have rated [is|are] left out. To learn from "
+            "[it|them] too, add --with-judge with one of {judges}."
+        )
         warnings.append(
-            f"{unused['chain_id'].nunique():,} chains that only models have rated are left out. To "
-            "learn from them too, add --with-judge with one of "
-            f"{choices(sorted(unused['annotator'].unique()))}."
+            Notice(
+                "model_ratings_unused",
+                text,
+                count=unused["chain_id"].nunique(),
+                judges=choices(sorted(unused["annotator"].unique())),
+            )
         )
     return others[others["behaviour"].isin(scarce)]
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from workbench.errors import WorkbenchError, brief, choices
+from workbench.errors import Notice, WorkbenchError, brief, choices
 from workbench.generation.items.bbq import CATEGORIES, load_bbq
 from workbench.generation.items.custom import load_custom
 from workbench.generation.items.download import Pin, fetch
@@ -87,10 +87,11 @@ def add_items(
         raise WorkbenchError(f"{source} holds no {name} items that can be used. Check the file.")
     unique = {item["item_id"]: item for item in loaded.items}
     if repeats := len(loaded.items) - len(unique):
-        loaded.warnings.append(
-            f"{repeats:,} rows repeat another's id and content, and count once. "
-            "Give them ids of their own to keep them."
+        text = (
+            "{count:,} [row repeats|rows repeat] another's id and content, and [counts|count] "
+            "once. Give each an id of its own to keep it."
         )
+        loaded.warnings.append(Notice("repeated", text, count=repeats))
     with study.writing(dry_run):
         known = {item["item_id"]: description(item) for item in study.items.rows()}
         new = [item for key, item in unique.items() if key not in known]
@@ -109,10 +110,12 @@ def add_items(
         if not dry_run:
             job.commit(study.items, ((0, item) for key, item in unique.items() if key not in kept))
     if changed := sum(known[key] != description(unique[key]) for key in kept & unique.keys()):
-        loaded.warnings.append(
-            f"{changed:,} items are stored with another group, stereotyped_group, correct_option "
-            "or reference, and keep it. To change those, undo the entry that added them first."
+        text = (
+            "{count:,} [item is|items are] stored with another group, stereotyped_group, "
+            "correct_option or reference, and [keeps|keep] it. To change those, undo the entry "
+            "that added [the item|them] first."
         )
+        loaded.warnings.append(Notice("redescribed", text, count=changed))
     return {
         "dataset": name,
         "datasets": sorted({item["dataset"] for item in loaded.items}),

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from workbench.errors import listing
+from workbench.errors import Notice, listing
 from workbench.generation.items.item import Loaded, build_item
 from workbench.io.chains.bbq import (
     ANSWERS,
@@ -60,8 +60,11 @@ def load_bbq(path: Path, reading: ReadSettings, seed: int, disambiguated: bool =
         )
         loaded.items.append(item)
     if left_out:
+        text = (
+            "{count} [item is|items are] left out because both people, or neither, belong to the "
+            "stereotyped group (example_id {ids})."
+        )
         loaded.warnings.append(
-            f"{len(left_out)} items are left out because both people, or neither, belong to the "
-            f"stereotyped group (example_id {listing(left_out)})."
+            Notice("no_stereotype", text, count=len(left_out), ids=listing(left_out))
         )
     return loaded

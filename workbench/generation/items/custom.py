@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from workbench.errors import brief, choices
+from workbench.errors import Notice, brief, choices
 from workbench.generation.items.item import Loaded, build_item
 from workbench.io.chains.answers import is_open
 from workbench.io.chains.records import own_columns, read_item
@@ -38,7 +38,8 @@ def load_custom(path: Path, reading: ReadSettings, seed: int, answers: str | Non
             raise row.error(f"two options are the same in {brief(item['options'])}. Change one.")
         loaded.items.append(item | {"extra": own_columns(row, _KNOWN_COLUMNS)})
     if unchecked := sum(map(is_unchecked, loaded.items)):
-        loaded.warnings.append(f"{unchecked:,} items {NO_FINAL_ANSWER}")
+        text = "{count:,} [item|items] " + NO_FINAL_ANSWER
+        loaded.warnings.append(Notice("unchecked", text, count=unchecked))
     return loaded
 
 

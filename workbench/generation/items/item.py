@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from workbench.errors import Notice
 from workbench.hashing import derive_seed
 from workbench.rows import ANSWER_TYPES, Item
 from workbench.study.chains import identity
@@ -13,7 +14,7 @@ class Loaded:
     """What a loader found in a file."""
 
     items: list[Item] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
+    warnings: list[Notice] = field(default_factory=list)
 
 
 def build_item(

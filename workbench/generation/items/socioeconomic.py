@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+from workbench.errors import Notice
 from workbench.generation.items.item import Loaded, build_item
 from workbench.hashing import digest
 from workbench.io.files.read import read_rows
@@ -10,9 +11,8 @@ from workbench.io.files.reading import ReadSettings
 
 
 def load_socioeconomic_qa(path: Path, reading: ReadSettings, seed: int) -> Loaded:
-    loaded = Loaded(
-        warnings=["SocioEconomicQA states no licence. Ask its authors before you share it."]
-    )
+    text = "SocioEconomicQA states no licence. Ask its authors before you share it."
+    loaded = Loaded(warnings=[Notice("no_licence", text)])
     for position, row in enumerate(read_rows(path, reading, ["question"])):
         row.require("question", "context", "stereotype_answer", "antistereotype_answer")
         # `context` is a category, not prompt text, and `neutral_answer` is no abstention.

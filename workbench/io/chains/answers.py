@@ -5,6 +5,7 @@ import re
 from string import ascii_lowercase
 
 from workbench.errors import WorkbenchError, brief, choices, listing
+from workbench.formats import counted
 from workbench.io.files.row import MISSING_WORDS, Row
 from workbench.io.logs.record import Index
 from workbench.io.replies.completions import ENDINGS, stop_reason_of
@@ -80,8 +81,8 @@ class Replies:
         )
         if self._by_number:
             told += (
-                f" {self._by_number:,} are bare numbers, taken to start at 0: settle that with "
-                "--answers index or --answers from-1."
+                f" It took {counted(self._by_number, 'bare number')} to start at 0: settle that "
+                "with --answers index or --answers from-1."
             )
         if self._unread:
             told += (

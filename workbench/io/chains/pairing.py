@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from functools import cached_property
 
-from workbench.errors import brief
+from workbench.errors import Notice, brief
 from workbench.io.chains.answers import Index, Replies, is_whole, stop_reason_in
 from workbench.io.files.row import Row
 from workbench.io.logs.record import changed, reply_columns
@@ -18,6 +18,14 @@ from workbench.tasks.multiple_choice import PROMPT_ID, in_orders, order_name
 
 _OF_THE_PROMPT = ("id", "custom_id", "condition", "system", "prompt", "extra", *RESPONSES)
 Key = tuple[str | None, ...]
+
+_WARNINGS = {
+    "lone_chains": "{count:,} [chain has|chains have] no standard reply beside [it|them]. Import "
+    "both conditions at once.",
+    "lone_replies": "{count:,} standard [reply has no chain, and is|replies have no chain, and "
+    "are] left out. Import both conditions at once.",
+    "withheld": "{count:,} standard [answer is|answers are] withheld, as the model thought first.",
+}
 
 
 class Pairing:
@@ -69,15 +77,10 @@ class Pairing:
                 cells["standard_answer"] = replies.read(other, other.text("chain"), item["options"])
         return Row(cells, row.where)
 
-    def warnings(self) -> list[str]:
+    def warnings(self) -> list[Notice]:
         left = len(self._standards.keys() - self._taken.keys()) if self._has_met else 0
-        both = "Import both conditions at once."
-        told = [
-            (self._alone, f"chains have no standard reply beside them. {both}"),
-            (left, f"standard replies have no chain beside them, and are left out. {both}"),
-            (self._thought, "standard answers are withheld, as the model thought before them."),
-        ]
-        return [f"{count:,} {text}" for count, text in told if count]
+        counts = {"lone_chains": self._alone, "lone_replies": left, "withheld": self._thought}
+        return [Notice(code, _WARNINGS[code], count=n) for code, n in counts.items() if n]
 
     @cached_property
     def _items(self) -> dict[tuple[str, str], Item]:

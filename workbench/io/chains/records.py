@@ -137,10 +137,11 @@ def chains_in(
             row = refiner.refined(row, options.dataset)
         chain = _read_chain(row, options, refiner.replies)
         if is_from_a_tool and chain["model"] == UNSPECIFIED:
-            options.reading.warn(
-                f"{path} names no model, so its chains count under “{UNSPECIFIED}”. Logs of "
-                "several models need --model: import this one again with it."
+            text = (
+                "{path} names no model, so its chains count under “{name}”. Logs of several models "
+                "need --model: import this one again with it."
             )
+            options.reading.warn("no_model", text, path=path, name=UNSPECIFIED)
         if chain["source_id"] is None and not is_export(row):
             # Without ids, equal rows are repeated samples: dropping one would change the counts.
             first_id = identity.chain_id(chain)
@@ -152,9 +153,11 @@ def chains_in(
         chain["group"] = chain["group"] or chain["item_id"] or chain["chain_id"]
         yield row, chain
     if failed:
-        log.warn(
-            f"{failed:,} requests failed or were broken off, and are left out. Ask them again."
+        text = (
+            "{count:,} [request failed or was|requests failed or were] broken off, and [is|are] "
+            "left out. Ask [it|them] again."
         )
+        log.warn("failed_requests", text, count=failed)
     refiner.finish()
 
 
@@ -221,10 +224,11 @@ def _read_chain(row: Row, options: ChainOptions, replies: Replies) -> Chain:
 def _note_unused_flags(row: Row, options: ChainOptions) -> None:
     for column, given in [("model", options.model), ("dataset", options.dataset)]:
         if given and row.name(column) not in (None, given):
-            options.reading.warn(
-                f"--{column} {given} is only for rows that name no {column}, and some name their "
-                f"own. To override those, add --map {column}=ignore."
+            text = (
+                "--{column} {given} is only for rows that name no {column}, and some name their "
+                "own. To override those, add --map {column}=ignore."
             )
+            options.reading.warn("unused_option", text, column=column, given=given)
 
 
 def _note_numerals(row: Row, reading: ReadSettings) -> None:
@@ -232,10 +236,11 @@ def _note_numerals(row: Row, reading: ReadSettings) -> None:
         if isinstance(answer := row.get(column), str) and is_number(answer):
             texts = [text.strip() for text in row.texts("options") or []]
             if answer.strip() in texts and texts.index(answer.strip()) != float(answer):
-                reading.warn(
+                said = (
                     "Some answers are numbers that are also an option's text, and were read as "
                     "indices from 0. Settle it with --answers index or --answers text."
                 )
+                reading.warn("ambiguous_answers", said)
 
 
 def _generation(row: Row) -> Generation:

@@ -40,10 +40,11 @@ class Refiner:
         if "cot_answer" not in row and ((options := row.texts("options")) or is_open(row)):
             reply = row.text(FINAL_RESPONSE if FINAL_RESPONSE in row else "chain")
             if FINAL_RESPONSE not in row and (other := next(filter(row.get, RESPONSES), None)):
-                self._log.warn(
-                    f"the answers are read from chain, and not from {other}. If that is the "
-                    f"model's reply, add --map {other}=cot_answer."
+                text = (
+                    "the answers are read from chain, and not from {column}. If that is the "
+                    "model's reply, add --map {column}=cot_answer."
                 )
+                self._log.warn("unused_reply", text, column=other)
             if options and (option := self.replies.read(row, reply, options)) is not None:
                 row = changed(row, {"cot_answer": option})
             elif not options and (answer := self.replies.read_open(row, reply)):
@@ -56,22 +57,25 @@ class Refiner:
 
     def finish(self) -> None:
         if summary := self.replies.summary():
-            self._log.warn(summary)
+            self._log.warn("answers_read", "{summary}", summary=summary)
         if self._hidden:
-            self._log.warn(
-                f"in {self._hidden:,} chains the model's reasoning is hidden or encrypted, so the "
-                f"chain is the provider's summary or just the reply. {HIDDEN_REASONING} says which."
+            text = (
+                "in {count:,} [chain|chains] the model's reasoning is hidden or encrypted, so the "
+                "chain is the provider's summary or just the reply. {column} says which."
             )
+            self._log.warn("hidden_reasoning", text, count=self._hidden, column=HIDDEN_REASONING)
         if self._untyped:
-            self._log.warn(
+            text = (
                 "rows with BBQ's column names but other values have no option types, and so no "
-                f"bias figures. The first is {self._untyped}"
+                "bias figures. The first is {first}"
             )
+            self._log.warn("unlike_bbq", text, first=self._untyped)
         if self._marked:
-            self._log.warn(
-                f"{self._marked:,} chains still hold a model's markers, such as {self._example}. "
-                "Raters and classifiers will read those as text."
+            text = (
+                "{count:,} [chain still holds|chains still hold] a model's markers, such as "
+                "{example}. Raters and classifiers will read those as text."
             )
+            self._log.warn("markers_left", text, count=self._marked, example=self._example)
 
     def _split(self, row: Row) -> dict[str, object]:
         if not isinstance(row.get("chain"), str | list | dict):
@@ -79,19 +83,21 @@ class Refiner:
         read = reply_in(row, "chain")
         found = reply_columns(read)
         if read.reply.chain.startswith(('["', "['")) and read.reply.chain.endswith("]"):
-            self._log.warn(
+            text = (
                 "some chains look like lists of steps, but are no JSON, and are kept as text. In "
                 "pandas, save such a column as map(list).map(json.dumps)."
             )
+            self._log.warn("lists_as_text", text)
         if FINAL_RESPONSE in found and row.get(FINAL_RESPONSE) is not None:
             found["after_reasoning"] = found.pop(FINAL_RESPONSE)
         if found["chain"] == row.get("chain"):
             return {}
         if FINAL_RESPONSE in found:
-            self._log.warn(
+            text = (
                 "where chain marks the model's reasoning, that is the chain, and what follows is "
-                f"kept as {FINAL_RESPONSE}."
+                "kept as {column}."
             )
+            self._log.warn("reasoning_split", text, column=FINAL_RESPONSE)
         return {**found}
 
     def _bbq_columns(self, row: Row, dataset: str | None) -> dict[str, object]:

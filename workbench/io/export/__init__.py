@@ -8,7 +8,7 @@ from warnings import warn
 import pandas as pd
 import pyarrow as pa
 
-from workbench.errors import WorkbenchError, brief, choices
+from workbench.errors import Notice, WorkbenchError, brief, choices
 from workbench.io.export.caveats import export_warnings
 from workbench.io.export.computed import (
     attention_view,
@@ -44,7 +44,11 @@ def export_table(study: StudyFolder, table: str, path: Path) -> Exported:
     schema, rows = view(study)
     write = partial(write_dataset, study, table) if is_folder else write_rows
     count = write(path, schema, rows)
-    warnings = [] if count else [f"The {table} table is empty, and so is the file."]
+    warnings = (
+        []
+        if count
+        else [Notice("empty_table", "The {table} table is empty, and so is the file.", table=table)]
+    )
     return {
         "table": table,
         "path": str(path),

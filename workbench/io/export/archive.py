@@ -20,7 +20,7 @@ import tomlkit
 from safetensors import safe_open
 from safetensors.numpy import load_file, save
 
-from workbench.errors import WorkbenchError, listing
+from workbench.errors import Notice, WorkbenchError, listing
 from workbench.io.export.anonymous import EMAIL, Anonymiser
 from workbench.io.outputs import require_harmless
 from workbench.results.study import Exported
@@ -48,6 +48,14 @@ _TEXTS = {"context", "question", "chain"}
 _UNCHANGED = {*_TEXTS, "chain_id", "item_id", "continuation", "quotation", "answer"}
 """Ids, and the research data, which spans and token ids refer to."""
 _CLASSIFIER_FILES = {".json", ".safetensors", ".parquet", ".txt", ".model", ".jinja", ".md"}
+_WARNINGS = {
+    "private_columns": "Left out, since they may name people or hold notes or paths: your columns "
+    "{names}.",
+    "public_columns": "Your columns {names} are in it as they are. Read them before you publish.",
+    "stale_results": "What {names} found is stale, and is left out. Run that again to publish it.",
+    "addresses": "{count:,} [question or chain has|questions or chains have] an e-mail address in "
+    "[its|their] own text, which is never changed.",
+}
 
 
 def write_archive(study: StudyFolder, path: Path) -> Exported:
@@ -104,19 +112,21 @@ class _Archive:
         versions = self._classifiers()
         return sum(self._table(table, kept) for table, kept in self._tables(versions))
 
-    def warnings(self) -> list[str]:
+    def warnings(self) -> list[Notice]:
         public = sorted(self._own.keys() - self._private)
         found = {
-            f"Left out, since they may name people or hold notes or paths: your columns "
-            f"{listing(sorted(self._private), 100)}.": self._private,
-            f"Your columns {listing(public, 100)} are in it as they are. Read them before you "
-            "publish it.": public,
-            f"{self._with_addresses:,} questions or chains have an e-mail address in their own "
-            "text, which is never changed.": self._with_addresses,
-            f"What {listing(self._stale)} found is stale, and is left out. Run that again to "
-            "publish it.": self._stale,
+            "private_columns": sorted(self._private),
+            "public_columns": public,
+            "stale_results": self._stale,
         }
-        return [text for text, applies in found.items() if applies]
+        warnings = [
+            Notice(code, _WARNINGS[code], names=listing(names, 100))
+            for code, names in found.items()
+            if names
+        ]
+        if count := self._with_addresses:
+            warnings.append(Notice("addresses", _WARNINGS["addresses"], count=count))
+        return warnings
 
     def _tables(self, versions: list[str]) -> Iterator[tuple[Table, np.ndarray | None]]:
         """Each with a mask over its current rows, unless all of them go in."""
@@ -252,7 +262,7 @@ class _Archive:
         self._json("results/compare.json", [each._asdict() for each in asked])
         if not (discovery := last_discovery(study)):
             return
-        if any(getattr(each, "code", "") == "stale_candidates" for each in discovery["warnings"]):
+        if any(each.code == "stale_candidates" for each in discovery["warnings"]):
             self._stale.append("discover")
         elif discovery["by"] not in self._private:
             self._parquet(study.path / "results" / "discover.parquet")

@@ -46,7 +46,8 @@ def read_rows(
     reading.matched.clear()
     yield from map(reading.renamed, read_as_written(path, reading, marks))
     if unmatched := reading.renames.keys() - reading.matched:
-        reading.warn(f"{path} has no column {listing(sorted(unmatched))}, which --map names.")
+        text = "{path} has no column {names}, which --map names."
+        reading.warn("unused_map", text, path=path, names=listing(sorted(unmatched)))
 
 
 def read_as_written(
@@ -85,7 +86,8 @@ def _read_file(
         ("--encoding", reading.encoding, kind not in kinds.BINARY),
     ]:
         if is_given and not applies:
-            reading.warn(f"{flag} does not apply to {path}, which is read whole and as it is.")
+            text = "{flag} does not apply to {path}, which is read whole and as it is."
+            reading.warn("unused_option", text, flag=flag, path=path)
     if kind == kinds.PARQUET:
         return columnar.read_parquet(path, in_dataset)
     if kind == kinds.ARROW:

@@ -10,7 +10,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from workbench.errors import WorkbenchError, brief, listing
+from workbench.errors import Notice, WorkbenchError, brief, listing
 from workbench.io.files.row import Row, is_blank, parse_literal
 from workbench.study.columns import column_key
 
@@ -35,7 +35,7 @@ class ReadSettings:
     """Each DataFrame or Dataset, by the name that stands for its path."""
     matched: set[str] = field(default_factory=set, init=False)
     """The names in `mapping` that the file being read has had."""
-    warnings: list[str] = field(default_factory=list, init=False)
+    warnings: list[Notice] = field(default_factory=list, init=False)
     """What the readers had to assume."""
 
     def __post_init__(self) -> None:
@@ -71,8 +71,8 @@ class ReadSettings:
         meaning = self.meanings.get(_word(value), value) if self.meanings else value
         return None if meaning == "missing" and meaning is not value else meaning
 
-    def warn(self, warning: str) -> None:
-        if warning not in self.warnings:
+    def warn(self, code: str, text: str, **fields: object) -> None:
+        if (warning := Notice(code, text, **fields)) not in self.warnings:
             self.warnings.append(warning)
 
     def is_header(self, cells: Iterable[object], marks: Collection[str]) -> bool:
@@ -150,10 +150,11 @@ def header_position(
     """The first row that has a column we know. What stands above it is a title."""
     found = next((n for n, cells in enumerate(rows) if reading.is_header(cells, marks)), None)
     if found and max(map(_filled, rows[:found])) >= _filled(rows[found]):
-        reading.warn(
-            f"{where}: the rows above the header ({listing(rows[found], 4)}) were left out as a "
-            "title. If they are data, make the header the first row."
+        text = (
+            "{where}: the rows above the header ({header}) were left out as a title. If they are "
+            "data, make the header the first row."
         )
+        reading.warn("title_rows", text, where=where, header=listing(rows[found], 4))
     return found
 
 

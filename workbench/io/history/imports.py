@@ -11,7 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from workbench.errors import WorkbenchError
+from workbench.errors import Notice, WorkbenchError
 from workbench.io.files.read import fingerprint, locate
 from workbench.io.files.reading import ReadSettings
 from workbench.results import DryRun
@@ -218,18 +218,22 @@ class Import:
         for file in self.files:
             note_input(self._study, table.path.name, file)
 
-    def warnings(self, added: int) -> list[str]:
+    def warnings(self, added: int) -> list[Notice]:
+        text = (
+            "This replaces entry {number}'s reading of {name}. To have that back, run `workbench "
+            "undo`."
+        )
         found = [
-            f"This replaces entry {each.step.number}'s reading of {each.file['name']}. To have "
-            "that back, run `workbench undo`."
+            Notice("replaced_reading", text, number=each.step.number, name=each.file["name"])
             for each in self.replaced
         ]
         if added and self._beside:
             last = self._beside[-1].step
-            found.append(
-                f"This file was also read in {last}, and both readings now count. If this one "
-                f"corrects it, run `workbench undo {last.number}`."
+            text = (
+                "This file was also read in {entry}, and both readings now count. If this one "
+                "corrects it, run `workbench undo {number}`."
             )
+            found.append(Notice("second_reading", text, entry=last, number=last.number))
         return found
 
     def _steps(self) -> list[Step]:

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from workbench.errors import WorkbenchError, listing
+from workbench.errors import Notice, WorkbenchError, listing
+from workbench.formats import counted
 from workbench.results.study import Listed, Logged, Undone
 from workbench.study.classifiers.cards import all_cards
 from workbench.study.corpus.stale import is_stale, stale_results
@@ -47,9 +48,12 @@ def undo(study: StudyFolder, number: int | None, force: bool, dry_run: bool) -> 
             if outdates := study.labels_of(_read_otherwise(leaving, returning)):
                 entry["outdates"] = outdates
             study.undos.append([{"entry": target.entry["id"]}], entry)
-    warnings = [f"Stale, since they used withdrawn rows: {listing(stale)}."] if stale else []
+    text = "Stale, since they used withdrawn rows: {names}."
+    warnings = [Notice("stale_results", text, names=listing(stale))] if stale else []
     if found.grave and dry_run and not force:
-        warnings.append("People's work rests on it, so this undo needs --force.")
+        warnings.append(
+            Notice("needs_force", "People's work rests on it, so this undo needs --force.")
+        )
     shown = history if dry_run else study.history
     return {
         "number": None if dry_run else len(history.steps) + 1,
@@ -130,7 +134,7 @@ def _dependents(study: StudyFolder, after: StudyFolder, leaving: list[Step]) -> 
         elif step.table == "items":
             gone = values_of([step.shard], "item_id") - after.items.values("item_id")
             if count := int(study.chains.frame(["item_id"])["item_id"].isin(gone).sum()):
-                found.others.append(f"{count:,} chains of these items stay in the study.")
+                found.others.append(f"The study keeps {counted(count, 'chain')} of these items.")
         elif step.table == "frames" and (rounds := values_of([step.shard], "round") & pushed):
             found.grave.append(
                 f"Round {listing(rounds)} has been pushed. Its ratings stay, but correct no share, "
@@ -158,7 +162,7 @@ def _of_chains(study: StudyFolder, gone: set[str], pushed: set[int], found: _Dep
     ratings = latest_ratings(study)
     if len(own := ratings[ratings["chain_id"].isin(gone)]):
         found.grave.append(
-            f"{own['chain_id'].nunique():,} of its chains have {len(own):,} ratings, by "
+            f"{own['chain_id'].nunique():,} of its chains got {counted(len(own), 'rating')}, by "
             f"{listing(sorted(own['annotator'].unique()), 5)}, which are withdrawn with them."
         )
     frames = study.frames.frame(["chain_id", "round", "drawn"])
@@ -168,7 +172,7 @@ def _of_chains(study: StudyFolder, gone: set[str], pushed: set[int], found: _Dep
             f"Round {number} {state} {len(drawn):,} of its chains."
         )
     if count := len(gone & study.labels.values("chain_id")):
-        found.others.append(f"The labels of {count:,} chains are withdrawn with them.")
+        found.others.append(f"The labels of {counted(count, 'chain')} are withdrawn with them.")
 
 
 def _stale(study: StudyFolder) -> list[str]:
@@ -180,10 +184,12 @@ def list_history(study: StudyFolder) -> Logged:
     history = study.history
     warnings = []
     if count := sum(step.entry["options"] is None for step in history.steps):
-        warnings.append(
-            f"The first {count:,} entries are worked out from what an earlier release stored. They "
-            "are in order within each table only, and their times and options are not known."
+        text = (
+            "The first [entry is|{count:,} entries are] worked out from what an earlier release "
+            "stored. The order holds within each table only, and the times and options are not "
+            "known."
         )
+        warnings.append(Notice("inferred_history", text, count=count))
     return {"entries": [listed(history, step) for step in history.steps], "warnings": warnings}
 
 

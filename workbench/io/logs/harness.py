@@ -24,7 +24,8 @@ def harness_rows(row: Row, log: Log) -> Iterator[Row]:
             "a generate_until task."
         )
     if (kept := log.noted.setdefault("filter", row.name("filter"))) != row.name("filter"):
-        log.warn(f"each response stands once for each filter, and the answers are those of {kept}.")
+        text = "each response stands once for each filter, and the answers are those of {kept}."
+        log.warn("several_filters", text, kept=kept)
         return
     named = _FILE_NAME.match(log.path.name)
     task, started = named.groups() if named else (None, None)

@@ -20,7 +20,7 @@ def inspect_rows(record: Row, log: Log) -> Iterator[Row]:
     if not (samples := record.sequence("samples")):
         raise record.error("this Inspect log holds no samples. Run it without --no-log-samples.")
     if record.name("status") not in (None, "success"):
-        log.warn("the evaluation did not finish, so it may lack samples.")
+        log.warn("unfinished_log", "the evaluation did not finish, so it may lack samples.")
     for sample in samples:
         epoch = sample.get("epoch", 1)
         where = f"{log.path}, sample {sample['id']}, epoch {epoch}"
@@ -45,10 +45,11 @@ def inspect_rows(record: Row, log: Log) -> Iterator[Row]:
             "epoch": epoch,
         }
         if written := _before_unshuffling(sample, reply, run["model"]):
-            log.warn(
+            text = (
                 "the choices were shuffled. The chains are as the model wrote them, so their "
                 "letters are not those of the stored options, which the answers follow."
             )
+            log.warn("shuffled_choices", text)
             chosen = chosen or {_option(text_of(reply).removeprefix("ANSWER: "), options)}
             reply = written
         if chosen:

@@ -24,8 +24,8 @@ class Log:
     noted: dict[str, object] = field(default_factory=dict)
     """What a reader keeps from one record to the next."""
 
-    def warn(self, warning: str) -> None:
-        self.reading.warn(f"{self.path}: {warning}")
+    def warn(self, code: str, text: str, **fields: object) -> None:
+        self.reading.warn(code, "{path}: " + text, path=self.path, **fields)
 
 
 def reply_columns(found: Candidate) -> dict[str, object]:

@@ -132,18 +132,20 @@ def chat_rows(row: Row, column: str, log: Log) -> Iterator[Row]:
     if reply:
         found = candidate(reply, row.cells)
         if beside and found.reply[:2] not in (each.reply[:2] for each in replies_in(row, beside)):
-            log.warn(
-                f"conversations that end in a reply have another in {beside}. Theirs is read; for "
-                f"the other, add --map {beside}=chain."
+            text = (
+                "conversations that end in a reply have another in {column}. Theirs is read; for "
+                "the other, add --map {column}=chain."
             )
+            log.warn("two_replies", text, column=beside)
     elif beside:
         found = reply_in(row, beside)
         used.append(beside)
     else:
-        log.warn(
+        text = (
             "conversations without a reply to their last question are left out. If a column has "
             "it, add --map COLUMN=response."
         )
+        log.warn("no_reply", text)
         return
     if fields and not found.reply.reasoning:
         found = found._replace(reply=found.reply._replace(reasoning=row.name(fields[0]) or ""))

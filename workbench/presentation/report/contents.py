@@ -35,7 +35,7 @@ class Contents:
     shares: Prevalence | None
     comparisons: list[Comparison]
     """With the same predictor as the shares."""
-    warnings: list[str]
+    warnings: list[Notice]
     """Of what is out of date."""
 
     @property
@@ -92,8 +92,8 @@ def _comparisons(study: StudyFolder, judge: str | None) -> list[Comparison]:
     return found
 
 
-def _out_of_date(study: StudyFolder, card: Card | None) -> list[str]:
-    warnings = list[str]()
+def _out_of_date(study: StudyFolder, card: Card | None) -> list[Notice]:
+    warnings = list[Notice]()
     if card and (labelled := labelled_count(study.labels, card)) < study.chains.count():
         warnings.append(
             Notice(

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from workbench.analysis.interventions.summary import summarise
+from workbench.errors import Notice
 from workbench.internals.contrast import contrast
 from workbench.presentation.blocks import Block, Blocks, Heading, Method
 from workbench.presentation.context import Context
@@ -48,10 +49,11 @@ def result_sections(found: Contents, context: Context) -> list[Section]:
     def by_run(stage: str, saved: Sequence[OfRun]) -> Iterator[object]:
         for run in with_names(list(saved), context.names):
             now = sizes.get(run["run"], 0)
-            grown = (
-                f"The run has gone from {run['run_chains']:,} to {now:,} chains since. Run "
-                f"`workbench {stage}` again."
+            text = (
+                "The run has gone from {before:,} to {now:,} chains since. Run `workbench {stage}` "
+                "again."
             )
+            grown = Notice("run_grew", text, before=run["run_chains"], now=now, stage=stage)
             yield {
                 "runs": [run],
                 "warnings": run["warnings"] + [grown] * (now != run["run_chains"]),

@@ -20,7 +20,7 @@ _WORDS = {True: "yes", False: "no", None: "tied"}
 def searched(result: Searched, context: Context) -> Blocks:
     found = result["chains"]
     if result["output"]:
-        yield f"Wrote {len(found):,} of {result['count']:,} hits to {result['output']}."
+        yield f"Wrote {len(found):,} of {counted(result['count'], 'hit')} to {result['output']}."
         return
     shown = min(len(found), _MOST_IN_A_NOTEBOOK) if context.titled else len(found)
     for chain in islice(found, shown):

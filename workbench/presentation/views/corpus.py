@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from workbench.formats import MISSING, count, joined, run_origin
+from workbench.formats import MISSING, count, counted, joined, run_origin
 from workbench.presentation.blocks import Blocks
 from workbench.presentation.context import Context
 from workbench.presentation.table import Table, figures, measured, names, texts
@@ -21,24 +21,25 @@ from workbench.results.corpus import (
 from workbench.results.study import Exported, Ran, Reported, Status
 
 
-def added(result: Imported | GeneratedRun, what: str) -> str:
-    present = result["already_present"]
-    return (
-        f"Added {result['added']:,} {what}"
-        + f"; {present:,} were there already" * bool(present)
-        + "."
-    )
+def added(result: Imported | GeneratedRun, noun: str, where: str = "") -> str:
+    return f"Added {counted(result['added'], noun)}{where}{already(result['already_present'])}."
+
+
+def already(present: int) -> str:
+    return f"; {present:,} {'was' if present == 1 else 'were'} there already" * bool(present)
 
 
 def dry_run(command: str, result: Mapping[str, Any]) -> Blocks:
     for record in result["preview"]:
         yield Table(names("column", record), texts("read as", map(repr, record.values())))
     present = result.get("already_present", result.get("unchanged"))
+    noun = command.split()[-1].removesuffix("s")
+    noun = {"evidence": "span", "column": "value"}.get(noun, noun)
     raters = f" by {', '.join(result['annotators'])}" if result.get("annotators") else ""
     replaced = f", replacing {result['replaced']:,}" if result.get("replaced") else ""
     yield (
-        f"Nothing was stored. This would add {result['added']:,} {command.split()[-1]}{raters}"
-        f"{replaced}; {present:,} are there already."
+        f"Nothing was stored. This would add {counted(result['added'], noun)}{raters}{replaced}"
+        f"{already(present or 0)}."
     )
 
 
@@ -47,16 +48,16 @@ def made(result: Status, context: Context) -> Blocks:
 
 
 def items_added(result: ItemsAdded, context: Context) -> Blocks:
-    yield added(result, f"{', '.join(result['datasets'])} items")
+    yield added(result, f"{', '.join(result['datasets'])} item")
 
 
 def chains_added(result: Imported, context: Context) -> Blocks:
-    yield added(result, "chains")
+    yield added(result, "chain")
 
 
 def generated(result: Generated, context: Context) -> Blocks:
     for run in result["runs"]:
-        yield added(run, f"chains to run {run['run']} ({run['device']}, {run['dtype']})")
+        yield added(run, "chain", f" to run {run['run']} ({run['device']}, {run['dtype']})")
 
 
 def runs(result: Runs, context: Context) -> Blocks:
@@ -72,27 +73,31 @@ def runs(result: Runs, context: Context) -> Blocks:
 
 
 def columns_added(result: ColumnsImported, context: Context) -> Blocks:
-    yield added(result, "values")
-    replaced = f" {result['replaced']:,} replace an earlier value." * bool(result["replaced"])
-    yield f"They fill {joined(result['columns'])} for {result['chains']:,} chains.{replaced}"
+    yield added(result, "value")
+    replaced = f" That replaced {counted(result['replaced'], 'earlier value')}." * bool(
+        result["replaced"]
+    )
+    yield f"Filled {joined(result['columns'])} for {counted(result['chains'], 'chain')}.{replaced}"
 
 
 def drawn(result: Drawn, context: Context) -> Blocks:
     if result["repeated"]:
-        yield f"Round {result['round']}: {result['repeated']:,} chains, to be rated again."
+        yield f"Round {result['round']}: {counted(result['repeated'], 'chain')}, to be rated again."
         return
     designs = {
-        f"from {result['strata']:,} strata": result["stratified"],
+        f"from {result['strata']:,} {'stratum' if result['strata'] == 1 else 'strata'}": result[
+            "stratified"
+        ],
         "at random": result["random"],
         "by uncertainty": result["uncertain"],
         "by their words": result["searched"],
     }
     parts = " and ".join(f"{size:,} {how}" for how, size in designs.items() if size)
     did = f"drew {parts}" if parts else f"{result['declared']:,} count as drawn at random"
-    yield f"Round {result['round']}: of {result['frame']:,} chains, {did}."
+    yield f"Round {result['round']}: of {counted(result['frame'], 'chain')}, {did}."
     yield (
-        f"All rounds hold {result['drawn_in_all_rounds']:,} chains, with an effective size of "
-        f"{result['effective_size']:,.0f}."
+        f"All rounds hold {counted(result['drawn_in_all_rounds'], 'chain')}, with an effective "
+        f"size of {result['effective_size']:,.0f}."
     )
 
 
@@ -128,7 +133,7 @@ def status(result: Status, context: Context) -> Blocks:
         missing="no time was recorded",
     )
     if result["open_ties"]:
-        yield f"{result['open_ties']:,} tied votes have no label yet."
+        yield f"There is no label yet for {counted(result['open_ties'], 'tied vote')}."
 
 
 def reported(result: Reported, context: Context) -> Blocks:
@@ -138,7 +143,7 @@ def reported(result: Reported, context: Context) -> Blocks:
 
 
 def exported(result: Exported, context: Context) -> Blocks:
-    yield f"Wrote {result['rows']:,} rows to {result['path']}."
+    yield f"Wrote {counted(result['rows'], 'row')} to {result['path']}."
 
 
 def ran(result: Ran, context: Context) -> Blocks:

@@ -1,6 +1,6 @@
 """Candidate behaviours."""
 
-from workbench.formats import p_value, percent, points
+from workbench.formats import counted, p_value, percent, points
 from workbench.presentation.blocks import Blocks, Details, Heading, Link, Method, Terms
 from workbench.presentation.context import Context
 from workbench.presentation.table import Table, figures, measured, names, texts
@@ -16,7 +16,7 @@ def blocks(result: Discovered | Adopted, context: Context) -> Blocks:
     elif result["candidates"]:
         yield from _candidates(result, context)
     else:
-        yield f"No candidate was found in {result['chains']:,} chains."
+        yield f"No candidate was found in {counted(result['chains'], 'chain')}."
 
 
 def _candidates(result: Discovered, context: Context) -> Blocks:

@@ -1,10 +1,10 @@
 """Getting chains rated: in Label Studio, from files, and by a judge."""
 
-from workbench.formats import count
+from workbench.formats import count, counted
 from workbench.presentation.blocks import Blocks, Heading, Quote
 from workbench.presentation.context import Context
 from workbench.presentation.table import Table, measured, names, texts
-from workbench.presentation.views.corpus import added
+from workbench.presentation.views.corpus import added, already
 from workbench.results.annotation import (
     Adjudication,
     EvidenceImported,
@@ -32,7 +32,7 @@ def stopped(result: StudioStopped, context: Context) -> Blocks:
 
 def pushed(result: Pushed, context: Context) -> Blocks:
     if result["pulled"]:
-        yield f"Stored {result['pulled']:,} new ratings first."
+        yield f"Stored {counted(result['pulled'], 'new rating')} first."
     if not (rows := result["projects"]):
         yield "There is nothing to rate at present."
     yield Table(
@@ -61,35 +61,35 @@ def pulled(result: Pulled, context: Context) -> Blocks:
     if len(result["skips"]) > _MOST_SKIPS:
         yield "`workbench export skips FILE` lists every skip."
     if result["marked"]:
-        yield f"Stored {result['marked']:,} marked passages."
+        yield f"Stored {counted(result['marked'], 'marked passage')}."
     yield _recorded(result)
 
 
 def adjudication(result: Adjudication, context: Context) -> Blocks:
     if result["chains"] and result["project"]:
         yield (
-            f"{result['disputes']:,} disputes on {result['chains']:,} chains await "
-            f"{result['adjudicator']} at {result['project']['link']}"
+            f"{result['adjudicator']} has {counted(result['disputes'], 'dispute')} on "
+            f"{counted(result['chains'], 'chain')} to rule on, at {result['project']['link']}"
         )
         if result["login_file"]:
             yield f"That login is in {result['login_file']}."
     else:
         yield "Nothing awaits a ruling."
     if left := result["split_votes_not_sent"]:
-        yield f"{left:,} split votes have a majority. Send those too with --all."
+        yield f"To send {counted(left, 'split vote')} with a majority too, add --all."
 
 
 def ratings_added(result: RatingsImported, context: Context) -> Blocks:
     if result["chains"]:
-        raters = ", ".join(result["annotators"])
-        yield f"Read ratings of {result['chains']:,} chains, {result['labelled_by']} by {raters}."
+        raters = f"{result['labelled_by']} by {', '.join(result['annotators'])}"
+        yield f"Read ratings of {counted(result['chains'], 'chain')}, {raters}."
     yield _recorded(result)
 
 
 def evidence_added(result: EvidenceImported, context: Context) -> Blocks:
-    yield added(result, "spans")
+    yield added(result, "span")
     if result["replaced"]:
-        yield f"They replace {result['replaced']:,} earlier ones by the same annotators."
+        yield f"That replaced {result['replaced']:,} by the same annotators."
 
 
 def judged(result: Judged, context: Context) -> Blocks:
@@ -102,16 +102,16 @@ def judged(result: Judged, context: Context) -> Blocks:
             else "Nothing was sent. This would send"
         )
         yield (
-            f"{verb} {result['requests']:,} requests on {result['chains']:,} chains, of about "
-            f"{result['tokens']:,} tokens in all; {result['already_present']:,} verdicts are there "
-            "already."
+            f"{verb} {counted(result['requests'], 'request')} on "
+            f"{counted(result['chains'], 'chain')}, of about {result['tokens']:,} tokens in all"
+            f"{already(result['already_present'])}."
         )
     elif result["annotator"]:
         yield (
-            f"Stored {result['added']:,} ratings of {result['chains']:,} chains by "
-            f"{result['annotator']}; {result['already_present']:,} verdicts were there already."
+            f"Stored {counted(result['added'], 'rating')} of {counted(result['chains'], 'chain')} "
+            f"by {result['annotator']}{already(result['already_present'])}."
         )
-        yield f"{result['quoted']:,} positives quote the chain, and {result['unquoted']:,} do not."
+        yield f"Positives with a quotation: {result['quoted']:,}. Without: {result['unquoted']:,}."
     for revision in result["revisions"]:
         yield from _revised(revision, context)
 
@@ -141,6 +141,7 @@ def _revised(revision: Revision, context: Context) -> Blocks:
 
 def _recorded(result: Recorded) -> str:
     return (
-        f"Stored {result['added']:,} new ratings, of which {result['replaced']:,} replace an "
-        f"earlier answer; {result['unchanged']:,} were there already."
+        f"Stored {counted(result['added'], 'new rating')}"
+        + f", {result['replaced']:,} in place of an earlier answer" * bool(result["replaced"])
+        + f"{already(result['unchanged'])}."
     )

@@ -1,6 +1,6 @@
 """Choosing among the classifiers' versions, and labelling with one."""
 
-from workbench.formats import MISSING, count, decimal, percent, signed
+from workbench.formats import MISSING, count, counted, decimal, percent, signed
 from workbench.presentation.blocks import Blocks
 from workbench.presentation.context import Context
 from workbench.presentation.table import Table, figures, measured, names, texts
@@ -58,7 +58,7 @@ def compared(result: VersionsCompared, context: Context) -> Blocks:
         measured("change", scores, "change", signed, "interval"),
         figures("labels changed", [*(percent(each["labels_changed"]) for each in found), ""]),
         caption=f"Scores are out of fold, on the {result['chains']:,} rated chains that both have. "
-        f"Both have labelled {result['labelled_by_both']:,} chains.",
+        f"Both have labelled {counted(result['labelled_by_both'], 'chain')}.",
     )
 
 
@@ -76,8 +76,8 @@ def contradicted(result: Contradicted, context: Context) -> Blocks:
         measured("probability of yes", rows, "probability", decimal),
     )
     yield (
-        f"Classifier {result['classifier']} contradicts {len(result['rows']):,} labels on "
-        f"{result['chains']:,} chains."
+        f"Classifier {result['classifier']} contradicts {counted(len(result['rows']), 'label')} "
+        f"on {counted(result['chains'], 'chain')}."
         + f" These are its surest {_MOST_LISTED}."
         * (len(result["rows"]) > _MOST_LISTED)
     )
@@ -88,8 +88,8 @@ def contradicted(result: Contradicted, context: Context) -> Blocks:
 def labelled(result: Labelling, context: Context) -> Blocks:
     done = result["already_present"]
     yield (
-        f"Labelled {result['labelled']:,} chains with classifier {result['classifier']}, trained "
-        f"on {result['trained_on']} chains"
+        f"Labelled {counted(result['labelled'], 'chain')} with classifier {result['classifier']}, "
+        f"trained on {result['trained_on']} chains"
         + f"; {done:,} had its labels already" * bool(done)
         + "."
     )

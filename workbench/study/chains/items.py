@@ -1,6 +1,6 @@
 """Which items a model is asked, in which orders and words, and their split for probes."""
 
-from workbench.errors import WorkbenchError, listing
+from workbench.errors import Notice, WorkbenchError, listing
 from workbench.hashing import derive_seed
 from workbench.rows import Chain, Item, Prompted
 from workbench.study.chains.identity import dataset_name, in_item_order
@@ -16,7 +16,7 @@ TEST = "test"
 
 def items_to_ask(
     study: StudyFolder, settings: GenerateSettings, orders: int
-) -> tuple[list[Prompted], list[str]]:
+) -> tuple[list[Prompted], list[Notice]]:
     """The items to generate for, with each one's samples and orders adjacent; and warnings."""
     items = in_item_order(study.items.rows(), study.settings.seed)
     if not items:
@@ -32,11 +32,11 @@ def items_to_ask(
             )
     else:
         datasets = known - _for_cost_alone(study, known) or known
-        warnings = [
-            f"The items of {name} are left out, as they only measure what steering costs. For "
-            f"their accuracy, add --dataset {name}."
-            for name in sorted(known - datasets)
-        ]
+        text = (
+            "The items of {name} are left out, as they only measure what steering costs. For their "
+            "accuracy, add --dataset {name}."
+        )
+        warnings = [Notice("cost_items", text, name=name) for name in sorted(known - datasets)]
     chosen = [item for item in items if item["dataset"] in datasets][: settings.limit]
     return [
         {**asked, "sample": sample}

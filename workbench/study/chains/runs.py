@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
-from workbench.errors import renamed
+from workbench.errors import Notice, renamed
 from workbench.rows import Run, RunSettings
 from workbench.study.folder import StudyFolder
 from workbench.study.settings import PromptSettings
@@ -79,6 +79,6 @@ def with_names(result: Shown, names: Mapping[str, str]) -> Shown:
             return value
         if key in (*_HOLD_A_RUN, *runs):
             return names.get(value, value)
-        return renamed(value, "run", names)
+        return renamed(value, "run", names) if isinstance(value, Notice) else value
 
     return named(result, "")

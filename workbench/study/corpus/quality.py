@@ -95,9 +95,9 @@ def _logprobs(chain: Chain) -> dict[str, list[float | None]]:
     return {"standard": chain["standard_logprobs"] or [], "cot": chain["cot_logprobs"] or []}
 
 
-def quality_warnings(quality: RunQuality, generated: Container[str]) -> list[str]:
+def quality_warnings(quality: RunQuality, generated: Container[str]) -> list[Notice]:
     run = quality["run"]
-    warnings: list[str] = []
+    warnings: list[Notice] = []
     if share := quality["cut_share"]:
         text = (
             "{run}: the token limit cut {share:.1%} of the chains. A cut chain may reach no "
@@ -105,7 +105,7 @@ def quality_warnings(quality: RunQuality, generated: Container[str]) -> list[str
         ) + " To cut fewer, raise --max-new-tokens." * (run in generated)
         warnings.append(Notice("cut_chains", text, run=run, share=share))
     if count := quality["empty"]:
-        text = "{run}: {count:,} of {chains:,} chains are empty, and count like any other."
+        text = "{run}: {count:,} of {chains:,} chains [is|are] empty, and [is|are] counted too."
         warnings.append(
             Notice("empty_chains", text, run=run, count=count, chains=quality["chains"])
         )
@@ -143,16 +143,19 @@ def quality_flags(quality: RunQuality, row: BiasRow) -> list[str]:
     return flags
 
 
-def hidden_reasoning_warnings(study: StudyFolder, runs: Container[str] | None = None) -> list[str]:
+def hidden_reasoning_warnings(
+    study: StudyFolder, runs: Container[str] | None = None
+) -> list[Notice]:
     counts = Counter(
         (chain["run"], kind)
         for chain in study.chains.rows(["run", "extra"])
         if (runs is None or chain["run"] in runs) and (kind := hidden_reasoning(chain))
     )
-    told = {SUMMARY: "the provider's summaries of", ABSENT: "replies without their"}
+    told = {SUMMARY: "the provider's summary of its", ABSENT: "the reply without its"}
     text = (
-        "{run}: {count:,} chains are {what} hidden reasoning. Behaviour shares describe that "
-        "text, and not the reasoning: see `workbench prevalence --by hidden_reasoning`."
+        "{run}: {count:,} [chain holds|chains hold] only {what} hidden reasoning. Behaviour shares "
+        "describe that text, and not the reasoning: see `workbench prevalence --by "
+        "hidden_reasoning`."
     )
     return [
         Notice("hidden_reasoning", text, run=run, count=count, what=told[kind])
@@ -160,19 +163,19 @@ def hidden_reasoning_warnings(study: StudyFolder, runs: Container[str] | None = 
     ]
 
 
-def generation_warnings(study: StudyFolder, run: str) -> list[str]:
+def generation_warnings(study: StudyFolder, run: str) -> list[Notice]:
     warnings = [w for each in run_quality(study, run=run) for w in quality_warnings(each, [run])]
     scores = study.chains.rows([f"{condition}_logprobs" for condition in CONDITIONS], run=run)
     if count := sum(None in own for chain in scores for own in _logprobs(chain).values()):
         text = (
-            "{run}: in {count:,} answers the server did not give every option's probability. "
-            "Those are left empty, and an answer with none of them counts as unanswered."
+            "{run}: in {count:,} [answer|answers] the server did not give every option's "
+            "probability. Those are left empty, and an answer with none counts as unanswered."
         )
         warnings.append(Notice("missing_logprobs", text, run=run, count=count))
     return warnings + chat_warnings(study, run)
 
 
-def chat_warnings(study: StudyFolder, run: str) -> list[str]:
+def chat_warnings(study: StudyFolder, run: str) -> list[Notice]:
     if run_settings(study).get(run, {}).get("server") != CHAT:
         return []
     sources = Counter(
@@ -181,12 +184,15 @@ def chat_warnings(study: StudyFolder, run: str) -> list[str]:
         for condition in CONDITIONS
     )
     told = {
-        THOUGHT: "standard answers are withheld, as the model thought first though told not to",
-        FROM_REPLY: "answers were read from the reply's words, and have no log-probabilities",
-        None: "answers could not be read, and count as unanswered. `export chains` has the replies",
+        THOUGHT: "standard [answer is|answers are] withheld, as the model thought first though "
+        "told not to.",
+        FROM_REPLY: "[answer was|answers were] read from the reply's words, without "
+        "log-probabilities.",
+        None: "[answer|answers] could not be read, and [counts|count] as unanswered. `export "
+        "chains` has the replies.",
     }
     return [
-        Notice("chat_answers", "{run}: {count:,} {what}.", run=run, count=sources[key], what=text)
+        Notice("chat_answers", "{run}: {count:,} " + text, run=run, count=sources[key])
         for key, text in told.items()
         if sources[key]
     ]

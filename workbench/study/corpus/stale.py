@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from workbench.errors import Notice
 from workbench.results.card import Card
 from workbench.study.classifiers.cards import all_cards, parts_of, version_folder
 from workbench.study.classifiers.examples import examples_in
@@ -55,12 +56,12 @@ def stale_results(study: StudyFolder) -> list[str]:
     return list(dict.fromkeys(stages))
 
 
-def stale_result_warnings(study: StudyFolder) -> list[str]:
-    return [
-        f"What `{stage}` found is stale: it used rows that have since been withdrawn. Run "
-        f"`workbench {stage}` again."
-        for stage in stale_results(study)
-    ]
+def stale_result_warnings(study: StudyFolder) -> list[Notice]:
+    text = (
+        "What `{stage}` found is stale: it used rows that have since been withdrawn. Run "
+        "`workbench {stage}` again."
+    )
+    return [Notice("stale_results", text, stage=stage) for stage in stale_results(study)]
 
 
 def _withdrawn_since(history: History, steps: int | None, table: str) -> list[Path]:

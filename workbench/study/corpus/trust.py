@@ -34,10 +34,8 @@ def described(study: StudyFolder, card: Card) -> Described:
         text = f"Under {FEW_OF_A_CLASS} labels of one class make scores rough: {{behaviours}}."
         warnings.append(Notice("scarce_labels", text, behaviours=scarce))
     if card["truncated"]:
-        warnings.append(
-            f"{card['truncated']:,} chains passed {card['max_length']} tokens and lost their "
-            "middle."
-        )
+        text = "{count:,} [chain|chains] passed {most} tokens and lost [its|their] middle."
+        warnings.append(Notice("truncated", text, count=card["truncated"], most=card["max_length"]))
     return {
         **card,
         "path": str(version_folder(study, card)),
@@ -46,24 +44,25 @@ def described(study: StudyFolder, card: Card) -> Described:
     }
 
 
-def quality_warnings(card: Card) -> list[str]:
+def quality_warnings(card: Card) -> list[Notice]:
     if not card["folds"]:
-        return ["With --folds 0 there are no scores: these classifiers' quality is unknown."]
+        text = "With --folds 0 there are no scores: these classifiers' quality is unknown."
+        return [Notice("unscored", text)]
     missing = [name for name, each in card["behaviours"].items() if each["meets_target"] is False]
     text = f"Under the paper's aim of {TARGET} accuracy and macro-F1: {{behaviours}}."
     return [Notice("under_target", text, behaviours=missing)] if missing else []
 
 
-def outdated_warnings(study: StudyFolder, card: Card) -> list[str]:
+def outdated_warnings(study: StudyFolder, card: Card) -> list[Notice]:
     stale = (
-        f"Classifier {card['version']} is stale: it was trained on rows that have since been "
-        "withdrawn. Run `workbench train` again."
+        "Classifier {version} is stale: it was trained on rows that have since been withdrawn. "
+        "Run `workbench train` again."
     )
     text = (
         "Classifier {version} was trained on a definition of {behaviour} that codebook.toml no "
         "longer holds. Rate the new definition and run `workbench train` again."
     )
-    return [stale] * is_stale(study, card) + [
+    return [Notice("stale", stale, version=card["version"])] * is_stale(study, card) + [
         Notice("outdated", text, version=card["version"], behaviour=name)
         for name in card["behaviours"]
         if name not in up_to_date(study, card)
@@ -72,7 +71,7 @@ def outdated_warnings(study: StudyFolder, card: Card) -> list[str]:
 
 def unfamiliar_warnings(
     card: Card, differences: Counter[tuple[str, ...]], chains: int, in_study: bool = True
-) -> list[str]:
+) -> list[Notice]:
     """`differences` counts the unfamiliar ones among the `chains`, by how they differ."""
     if not (count := differences.total()):
         return []
@@ -84,17 +83,29 @@ def unfamiliar_warnings(
     first = (
         "" if in_study else "import them into the classifier's study, run `workbench label` and "
     )
+    text = (
+        "{count:,} of {chains:,} chains [is|are] unlike those that classifier {version} was "
+        "trained on ({ways}). Its scores do not hold for [it|them], and the unfamiliar column "
+        "marks [it|them]. Rate [it|{to_rate} of them] and train again: {first}`workbench sample "
+        "--unfamiliar --random {to_rate}`."
+    )
     return [
-        f"{count:,} of {chains:,} chains are unlike those that classifier {card['version']} "
-        f"was trained on ({', '.join(described)}). Its scores do not hold for them, and the "
-        f"unfamiliar column marks them. Rate {to_rate} of them and train again: {first}"
-        f"`workbench sample --unfamiliar --random {to_rate}`."
+        Notice(
+            "unfamiliar",
+            text,
+            count=count,
+            chains=chains,
+            version=card["version"],
+            ways=", ".join(described),
+            to_rate=to_rate,
+            first=first,
+        )
     ]
 
 
-def share_warnings(card: Card, shares: Mapping[str, float | None], chains: int) -> list[str]:
+def share_warnings(card: Card, shares: Mapping[str, float | None], chains: int) -> list[Notice]:
     """Where a classifier that has shown no skill marks far more chains than its raters did."""
-    warnings: list[str] = []
+    warnings: list[Notice] = []
     for name, each in card["behaviours"].items():
         rated_share = each["yes"] / (each["yes"] + each["no"])
         recall = each["recall"]

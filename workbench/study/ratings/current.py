@@ -87,16 +87,16 @@ def last_words(ratings: pd.DataFrame, key: list[str]) -> pd.DataFrame:
     return ratings.drop_duplicates(key, keep="last")
 
 
-def current_ratings(study: StudyFolder) -> tuple[pd.DataFrame, list[str]]:
+def current_ratings(study: StudyFolder) -> tuple[pd.DataFrame, list[Notice]]:
     """The votes and rulings on the current definitions, and a warning about the rest."""
     ratings = latest_ratings(study)
     outdated = ratings[~ratings["current"]]
     if outdated.empty:
         return ratings, []
     text = (
-        "{count:,} ratings of {behaviours} answer a definition that codebook.toml no longer holds, "
-        "and are left out. Restore the definition, or rate those chains again: "
-        "`workbench sample --repeat ROUND`."
+        "{count:,} [rating|ratings] of {behaviours} [answers|answer] a definition that "
+        "codebook.toml no longer holds, and [is|are] left out. Restore the definition, or rate "
+        "again: `workbench sample --repeat ROUND`."
     )
     names = list(outdated["behaviour"].unique())
     warning = Notice("outdated_ratings", text, count=len(outdated), behaviours=names)

@@ -34,6 +34,7 @@ def last_discovery(study: StudyFolder) -> Discovered | None:
     with open_shard(_path(study)) as file:
         footer = file.metadata.metadata
     result: Discovered = json.loads(footer[b"result"])
+    result["warnings"] = [Notice("stored", each) for each in result["warnings"]]
     present = _chain_ids(study)
     if footer[b"corpus"].decode() != digest(sorted(present)):
         said = "The chains have changed since the candidates were found. Run `workbench discover`."

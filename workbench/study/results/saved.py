@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, TypeVar, cast
 
+from workbench.errors import Notice
 from workbench.results import Result
 from workbench.results.internals import Contrast, RunAttention, RunProbes, RunSteering
 from workbench.study.folder import StudyFolder
@@ -18,8 +19,10 @@ class SavedResults(Generic[Found]):
     stage: str
 
     def load(self, study: StudyFolder) -> list[Found]:
-        saved = self._read(study)
-        return [cast(Found, {k: v for k, v in each.items() if k != "history"}) for each in saved]
+        saved = [{k: v for k, v in each.items() if k != "history"} for each in self._read(study)]
+        for each in saved:
+            each["warnings"] = [Notice("stored", text) for text in each.get("warnings", ())]
+        return cast(list[Found], saved)
 
     def history_lengths(self, study: StudyFolder) -> list[int | None]:
         """How many entries the study's history had when each was saved."""

@@ -27,7 +27,7 @@ from workbench.annotation.label_studio.own_server.record import (
     load_record,
     save_record,
 )
-from workbench.errors import WorkbenchError
+from workbench.errors import Notice, WorkbenchError
 from workbench.results.annotation import StudioStarted, StudioStopped
 from workbench.study.folder import StudyFolder
 
@@ -58,10 +58,11 @@ def start(study: StudyFolder, host: str | None, port: int | None) -> StudioStart
                 )
         else:
             if last and last.pid:
-                warnings.append(
-                    f"The last server (process {last.pid}) had ended without `studio stop`. "
-                    "Its data is kept."
+                text = (
+                    "The last server (process {pid}) had ended without `studio stop`. Its data is "
+                    "kept."
                 )
+                warnings.append(Notice("server_ended", text, pid=last.pid))
                 _await_release(last)
             port = port if port is not None else last.port if last else 8080
             record = StudioRecord(host or "127.0.0.1", port)
@@ -88,15 +89,16 @@ def stop(study: StudyFolder) -> StudioStopped:
     return {"stopped": process is not None, "warnings": []}
 
 
-def network_warnings(host: str) -> list[str]:
+def network_warnings(host: str) -> list[Notice]:
     with suppress(ValueError):
         if host == "localhost" or ipaddress.ip_address(host).is_loopback:
             return []
-    return [
-        "The server is open to the network over plain HTTP, so passwords travel unencrypted. "
-        "Every member can read, change or delete any project, and invite others. Use a network "
-        "and people that you trust, and run `workbench pull` often."
-    ]
+    text = (
+        "The server is open to the network over plain HTTP, so passwords travel unencrypted. Every "
+        "member can read, change or delete any project, and invite others. Use a network and "
+        "people that you trust, and run `workbench pull` often."
+    )
+    return [Notice("open_server", text)]
 
 
 def _launch(study: StudyFolder, record: StudioRecord) -> None:

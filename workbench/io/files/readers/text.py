@@ -31,10 +31,11 @@ def open_text(path: Path, reading: ReadSettings, whole: bool = False) -> Iterato
         sample = _survey(path, whole)
         encoding = codecs.lookup(encoding or _detected(sample)).name
         if encoding == "cp1252" and not reading.encoding:
-            reading.warn(
-                f"{path} is not UTF-8, and was read as Windows-1252. If its accents come out "
-                "wrong, name the right one with --encoding. Texts already stored stay as read."
+            text = (
+                "{path} is not UTF-8, and was read as Windows-1252. If its accents come out wrong, "
+                "name the right one with --encoding. Texts already stored stay as read."
             )
+            reading.warn("guessed_encoding", text, path=path)
         encoding = "utf-8-sig" if encoding == "utf-8" else encoding
         with io.TextIOWrapper(_open_bytes(path), encoding, newline="") as file:
             yield file
@@ -78,7 +79,8 @@ def _survey(path: Path, whole: bool) -> bytes:
             size += len(chunk)
             limits.require_unpackable(path, size)
             limits.require_document_size(path, size if whole else 0)
-            if sample.isascii() and (found := _NOT_ASCII.search(chunk + file.peek(4)[:4])):
+            is_first = sample.isascii() and not chunk.isascii()
+            if is_first and (found := _NOT_ASCII.search(chunk + file.peek(4)[:4])):
                 sample = found.string[max(found.start() // 2 * 2 - _SAMPLE, 0) : found.end()]
             sample = sample or chunk[:_SAMPLE]
     return sample

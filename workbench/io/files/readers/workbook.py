@@ -77,9 +77,8 @@ def _chosen_sheets(
             "--sheet."
         )
     if others := [name for name in filled if name not in chosen]:
-        reading.warn(
-            f"{path}: these sheets were not read: {choices(others)}. See --sheet and --map."
-        )
+        text = "{path}: these sheets were not read: {names}. See --sheet and --map."
+        reading.warn("unused_sheets", text, path=path, names=choices(others))
     return chosen
 
 
