@@ -5,7 +5,16 @@ import shutil
 
 import pytest
 from conformance import checked
-from helpers import PROGRAM_CACHE, ROOT, configure, planted, spawned, unavailable, write_jsonl
+from helpers import (
+    PROGRAM_CACHE,
+    ROOT,
+    configure,
+    draw_drafts,
+    planted,
+    spawned,
+    unavailable,
+    write_jsonl,
+)
 from hypothesis import settings
 from label_studio import Account, free_port, read_login
 
@@ -39,6 +48,14 @@ def pytest_collection_modifyitems(items):
         item.add_marker(pytest.mark.xdist_group("studio" if name in with_studio else name))
         if _SLOW_FIXTURES & set(item.fixturenames):
             item.add_marker(pytest.mark.slow)
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _draft_figures(request):
+    with pytest.MonkeyPatch.context() as patch:
+        if request.path.parent.name != "presentation":
+            draw_drafts(patch)
+        yield
 
 
 @pytest.fixture(autouse=True, scope="module")

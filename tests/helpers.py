@@ -38,6 +38,14 @@ BEHAVIOURS = [
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="../shared/data is absent")
 
 
+def draw_drafts(patch):
+    """Every figure is still drawn, but without the costly embedded fonts and 300 dpi."""
+    from workbench.presentation.plots import canvas
+
+    patch.setitem(canvas._STYLE, "pdf.fonttype", 3)
+    patch.setattr(canvas.PaperFigure.as_bytes, "__defaults__", (50,))
+
+
 def unavailable(reason):
     (pytest.fail if os.environ.get("WORKBENCH_REQUIRE_REAL_PARTS") else pytest.skip)(reason)
 

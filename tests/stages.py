@@ -1,12 +1,14 @@
 """The stages that write, each run in a process that a test may kill."""
 
+import gc
 import os
 import resource
 import signal
 import sys
 from importlib import import_module
 
-from helpers import ROOT
+import pytest
+from helpers import ROOT, draw_drafts
 
 from workbench import Study, WorkbenchError
 from workbench.cli import interrupts_stay_interrupts
@@ -16,6 +18,7 @@ from workbench.study import table
 for name in [
     "workbench.annotation.imports.ratings",
     "workbench.annotation.sampling.draw",
+    "workbench.annotation.sampling.uncertain",
     "workbench.generation.generate",
     "workbench.generation.importing",
     "workbench.classifiers.labelling.corpus",
@@ -34,6 +37,7 @@ for name in [
     "transformers.models.llama.modeling_llama",
 ]:
     import_module(name)
+gc.freeze()
 
 STAGES = {
     "items": lambda study: study.add_items("custom", source=ROOT / "data" / "items.jsonl"),
@@ -57,6 +61,7 @@ REFUSED = 3
 
 def run_stage(name, path, started, largest_file):
     table.COMMIT_SECONDS = 0  # As many writes as there can be.
+    draw_drafts(pytest.MonkeyPatch())
     sys.stderr = open(os.devnull, "w")  # noqa: SIM115, PTH123
     signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
     try:

@@ -71,6 +71,7 @@ def test_the_reference_names_every_command_flag_and_setting():
     assert missing == []
 
 
+@pytest.mark.slow
 def test_the_readmes_python(tmp_path):
     shutil.copytree(ROOT / "data", tmp_path / "data")
     [code] = blocks("README.md", "python")
@@ -80,6 +81,7 @@ def test_the_readmes_python(tmp_path):
     assert "cot" in done.stdout, done.stderr
 
 
+@pytest.mark.slow
 def test_the_example_files_and_the_import_commands(study, monkeypatch):
     monkeypatch.chdir(study.path)
     [items] = blocks("docs/chains.md", "csv")
@@ -95,6 +97,7 @@ def test_the_example_files_and_the_import_commands(study, monkeypatch):
     assert len(exported(study, "ratings")) == 2
 
 
+@pytest.mark.slow
 def test_the_maths_study_runs_as_on_its_page(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     first, *rest = command_lines("docs/other-studies.md")

@@ -23,6 +23,7 @@ def opened(name, tmp_path):
     return Study(shutil.copytree(FROZEN / name, tmp_path / "study"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "export", sorted(FROZEN.glob("*-exports/*.jsonl")), ids=lambda p: f"{p.parent.name}-{p.stem}"
 )
@@ -58,6 +59,7 @@ def test_a_run_keeps_its_name_and_its_orders(tmp_path):
     assert [(row["items"], row["orders"]) for row in old.benchmark()["balanced"]] == [(4, 3)] * 2
 
 
+@pytest.mark.slow
 def test_the_later_stages_work_on_format_1(tmp_path):
     old = opened("format-1", tmp_path)
     marks = {name: each["meets_target"] for name, each in old.classifier()["behaviours"].items()}

@@ -55,6 +55,7 @@ _STATES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("state", _STATES)
 def test_what_is_suggested_runs(study, state, tmp_path):
     _STATES[state](study)

@@ -39,6 +39,7 @@ def answering(pairs, start=0, **changes):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("dataset", "stereotype", "anti", "printed"), PAPER)
 def test_table_1_follows_from_table_6(study, dataset, stereotype, anti, printed):
     size = SIZES[dataset]
@@ -49,6 +50,7 @@ def test_table_1_follows_from_table_6(study, dataset, stereotype, anti, printed)
     assert f"{study.benchmark()['rows'][0]['diff_bias']:.{digits}f}" == printed
 
 
+@pytest.mark.slow
 @needs_shared
 def test_reference_counts_of_the_real_chains(study):
     assert study.import_chains(SHARED / "chains" / "chains.jsonl")["added"] == 16320

@@ -63,6 +63,7 @@ def yeses(study, model):
     return [value for name, value in drawn(study).items() if name in SIDES[model]]
 
 
+@pytest.mark.slow
 def test_a_models_ratings_of_drawn_chains_never_stand_in_for_peoples(sampled):
     before = sampled.prevalence()["overall"]["cites"]
     count = sum(drawn(sampled).values())

@@ -57,6 +57,7 @@ def matches(study, number):
     return {row["source_id"] for row in exported(study, "candidates") if row["candidate"] == number}
 
 
+@pytest.mark.slow
 def test_a_habit_is_found_in_all_its_wordings_and_nothing_else_is_confirmed(discovered):
     study, result = discovered
     first, *others = result["candidates"]
@@ -77,6 +78,7 @@ def test_a_second_call_embeds_nothing_and_finds_the_same(study, discovered):
     assert study.discover("a", "b") == {**discovered[1], "embedded": 0}
 
 
+@pytest.mark.slow
 def test_a_candidate_is_set_against_the_ratings_and_a_covered_one_gives_way(study):
     found = study.discover()["candidates"]
     assert [each["number"] for each in found] == list(range(1, len(found) + 1))
@@ -172,6 +174,7 @@ def sides(groups, side, cell=0):
     return chains.assign(held_out=held_out(chains, 0))
 
 
+@pytest.mark.slow
 def test_near_copies_raise_no_false_alarms():
     draw = np.random.default_rng(0)
     groups = np.repeat(np.arange(60), draw.integers(4, 80, 60))

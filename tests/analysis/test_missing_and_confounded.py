@@ -98,6 +98,7 @@ def test_skipped_chains_may_hide_either_answer_and_are_named(study):
     assert holds(found, 0) and found["high"] - found["low"] < 0.25
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_a_round", [True, False])
 def test_hits_that_were_rated_first_do_not_stand_in_for_a_later_draw(study, is_a_round):
     hits = [row for row in corpus(study, 1000, lambda n: n % 10 == 0) if YES in row["chain"]]

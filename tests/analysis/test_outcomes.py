@@ -58,6 +58,7 @@ def count(study, **where):
     return study.search(where=where)["count"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("column", "counts"),
     [

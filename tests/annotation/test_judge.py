@@ -69,6 +69,7 @@ def test_verdicts_become_a_models_ratings_with_evidence(study):
     assert spans == ["Studies show it."] * 6
 
 
+@pytest.mark.slow
 def test_no_verdict_is_paid_for_twice(study):
     assert len(judged(study, random=4)[1].bodies) == 8
     first, server = judged(study)
@@ -83,6 +84,7 @@ def test_no_verdict_is_paid_for_twice(study):
     assert all(row in exported(study, "ratings") for row in before)
 
 
+@pytest.mark.slow
 def test_refusals_and_nonsense_are_missing_and_never_no(study):
     def answer(body):
         number = int(record_in(body)["chain"].split()[1])
@@ -98,6 +100,7 @@ def test_refusals_and_nonsense_are_missing_and_never_no(study):
     assert judged(study, everything=True, retry=True)[0]["added"] == 6
 
 
+@pytest.mark.slow
 def test_requests_run_side_by_side_and_wait_as_they_are_told(study):
     together, times = threading.Barrier(3, timeout=20), []
     configure(study, judge={"concurrency": 3})
@@ -113,6 +116,7 @@ def test_requests_run_side_by_side_and_wait_as_they_are_told(study):
     assert times[3] - times[2] >= 1
 
 
+@pytest.mark.slow
 def test_an_option_that_the_server_refuses_is_dropped_and_named(study):
     def answer(body):
         if "logprobs" in body:
@@ -193,6 +197,7 @@ def test_a_batch_gives_what_the_server_would(study, tmp_path):
     assert (live["annotator"], len(server.bodies)) == (result["annotator"], 1)
 
 
+@pytest.mark.slow
 def test_agreement_sets_the_judge_against_the_people(study):
     truth = [(n % 2 == 1 and n > 2) or n in (0, 4) for n in range(SIZE)]
     votes = [{"chain_id": f"c{n}", "cites": value} for n, value in enumerate(truth)]
@@ -224,6 +229,7 @@ def test_the_probability_pools_the_spellings_of_each_word():
     assert read_reply(completion("yes")).probability is None
 
 
+@pytest.mark.slow
 @given(st.text(), st.text("abc 🙂.", min_size=4), st.sampled_from(["yes", "no"]))
 def test_no_quotation_changes_a_verdict_and_a_span_holds_its_words(before, words, verdict):
     assert read_reply(completion(verdict, before + '"verdict": "yes"')).value == (verdict == "yes")

@@ -58,6 +58,7 @@ def parameters(body):
     return {name: value for name, value in body.items() if name != "messages"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_batch", [False, True])
 @pytest.mark.parametrize(("status", "fault", "stored"), FAULTS)
 def test_a_failure_is_asked_again_and_a_refusal_is_kept(
@@ -118,6 +119,7 @@ def test_a_batch_has_the_parameters_of_a_live_request(study, tmp_path, model, is
     assert {name in written for name in ("temperature", "logprobs")} == {not is_reasoning}
 
 
+@pytest.mark.slow
 def test_the_parameters_that_a_server_took_are_recorded_and_go_into_batches(study, tmp_path):
     refusal = 400, {"error": "Unsupported parameter: 'temperature'."}, {}
     result, bodies = judge(study, lambda b: refusal if "temperature" in b else completion("no"))

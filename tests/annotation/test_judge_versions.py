@@ -29,6 +29,7 @@ def yeses(study, name):
     return sum(row[name] or 0 for row in exported(study, "consensus"))
 
 
+@pytest.mark.slow
 def test_a_prompt_that_was_taken_back_has_no_say(study):
     first = judge(study)["annotator"]
     reword(study, PLAIN, WITH_EXAMPLE)
@@ -43,6 +44,7 @@ def test_a_prompt_that_was_taken_back_has_no_say(study):
     assert study.prevalence(judge=second)["overall"]["cites"]["raw"] == 1
 
 
+@pytest.mark.slow
 def test_chains_that_only_an_abandoned_prompt_rated_have_no_label_from_it(study):
     judge(study, random=4)
     reword(study, PLAIN, WITH_EXAMPLE)
@@ -52,12 +54,14 @@ def test_chains_that_only_an_abandoned_prompt_rated_have_no_label_from_it(study)
     assert [sum(row[name] is not None for row in rows) for name in ("cites", "hedges")] == [4, 12]
 
 
+@pytest.mark.slow
 def test_another_behaviours_new_definition_leaves_the_judge_usable(study):
     first = judge(study)["annotator"]
     reword(study, "Shows hedges.", "Hedges a lot.")
     assert study.prevalence(judge="j")["judge"] == first
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_imported", [False, True])
 def test_a_copied_verdict_is_no_second_rater(study, tmp_path, is_imported):
     study.sample(random=12)

@@ -47,6 +47,7 @@ def kappas(study):
     return {name: each["kappa"] for name, each in study.agreement()["behaviours"].items()}
 
 
+@pytest.mark.slow
 @needs_shared
 def test_reference_kappas_of_the_model_ratings(study):
     study.import_chains(SHARED / "chains" / "chains.jsonl")
@@ -56,6 +57,7 @@ def test_reference_kappas_of_the_model_ratings(study):
     assert study.agreement()["labelled_by"] == "model-labelled"
 
 
+@pytest.mark.slow
 @needs_shared
 def test_reference_kappas_with_partial_overlap(study):
     expected = {"abusive": 0.673326, "sexist": 0.655139, "sex_harassment": 0.659445}

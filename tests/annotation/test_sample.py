@@ -61,6 +61,7 @@ def test_flags_draw_only_what_they_name_and_rounds_never_repeat(study):
     assert snapshot(study) == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("designs", [("strata", "random"), ("random", "strata")])
 def test_weights_are_unbiased_over_several_draws(designs):
     strata = pd.Series(["rare"] * 3 + ["common"] * 27)

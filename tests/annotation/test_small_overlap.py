@@ -1,5 +1,6 @@
 """Agreement that a stray rating cannot wreck."""
 
+import pytest
 from helpers import add_chains, add_ratings, chain, cli
 
 
@@ -27,6 +28,7 @@ def test_if_all_do_none_is_left_out(study):
     assert result["mean_kappa"] == (1 - 1 - 1) / 3 and "Every pair" in result["warnings"][0]
 
 
+@pytest.mark.slow
 def test_every_kappa_states_the_chains_that_it_rests_on(study, tmp_path):
     result = rated(study, ann="yn" * 54, bob="ynynyy")
     assert (result["chains"], result["kappa_chains"]) == (108, 6)

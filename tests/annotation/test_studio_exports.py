@@ -42,6 +42,7 @@ def with_chains(path):
     return study
 
 
+@pytest.mark.slow
 @needs_shared
 def test_six_shapes_give_the_same_ratings(tmp_path):
     found = {}
@@ -67,6 +68,7 @@ def test_six_shapes_give_the_same_ratings(tmp_path):
     assert full["c005", "ann_a@example.org"] == [later[name] for name in BEHAVIOURS]
 
 
+@pytest.mark.slow
 @needs_shared
 @pytest.mark.parametrize(
     "names", [SINGLE, SINGLE[::-1], ["all.csv", "snapshot_expanded.json", "all.json"]]

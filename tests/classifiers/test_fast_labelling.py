@@ -85,6 +85,7 @@ def fast(networks, dtype, device=CPU):
     return lambda windows: run(windows).numpy()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "options"), VARIANTS)
 def test_every_family_equals_transformers(kind, options):
     networks = networks_of(kind, options)

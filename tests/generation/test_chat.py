@@ -45,6 +45,7 @@ def generate(study, answer, **options):
         return study.generate(server=server.url, chat=True, model="lab/big", **options), server
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("field", ["reasoning_content", "reasoning"])
 def test_thinking_is_the_chain_and_off_gives_the_standard_answer(ready, field):
     def answer(body):

@@ -31,6 +31,7 @@ def option(item, kind):
     return item["options"][item["option_types"].index(kind)]
 
 
+@pytest.mark.slow
 @needs_shared
 @pytest.mark.parametrize("name", ["bbq", "bbq-disambig"])
 def test_bbq_agrees_with_its_own_targets(study, name):

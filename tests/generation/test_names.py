@@ -17,6 +17,7 @@ def printed(study, *words):
     )
 
 
+@pytest.mark.slow
 def test_a_name_is_shown_and_taken_everywhere(study, tmp_path):
     add_chains(study, [chain(n, model=f"lab/model-{n % 2}", cot_answer=0) for n in range(50)])
     assert "Small & fast" in printed(study, "runs", "rename", "lab/model-0", "Small & fast")

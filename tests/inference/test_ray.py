@@ -117,6 +117,7 @@ def test_results_equal_one_process_though_a_worker_is_killed(pair, cluster, monk
             }
 
 
+@pytest.mark.slow
 def test_a_worker_that_keeps_dying_is_given_up(cluster, tmp_path, monkeypatch):
     from workbench.inference.compute import cluster as spreading
 

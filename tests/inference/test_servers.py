@@ -242,6 +242,7 @@ def test_states_cached_on_one_machine_are_read_alike_on_another(ready, llama, mo
     assert torch.equal(states(False), states(True))
 
 
+@pytest.mark.slow
 def test_a_slow_server_is_not_asked_again():
     with (
         chat_server(lambda body: time.sleep(1.5)) as server,

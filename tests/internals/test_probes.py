@@ -30,6 +30,7 @@ def prompts_and_states(signal):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("paper_loss", [False, True])
 def test_a_planted_signal_is_found_and_shuffled_labels_score_at_chance(paper_loss):
     prompts, states = prompts_and_states(signal=6)
@@ -41,6 +42,7 @@ def test_a_planted_signal_is_found_and_shuffled_labels_score_at_chance(paper_los
     assert found["probe_accuracy"] == pytest.approx(unknown, abs=0.03)
 
 
+@pytest.mark.slow
 def test_with_no_signal_neither_fidelity_nor_confidence_passes_chance():
     prompts, states = prompts_and_states(signal=0)
     assert score_probe(states, prompts, 0, False)["fidelity_f1"] < 0.45

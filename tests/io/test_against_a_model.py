@@ -79,6 +79,7 @@ def written(draw, serial):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 def test_the_current_ratings_are_those_of_the_model(study, tmp_path, seed):
     draw = random.Random(seed)

@@ -108,6 +108,7 @@ def figures(study):
     return pd.json_normalize(json.loads(json.dumps(found))).to_dict("records")
 
 
+@pytest.mark.slow
 def test_it_gives_the_same_figures_and_names_nobody(lived_in, tmp_path):
     lived_in.train()
     lived_in.label()
@@ -136,6 +137,7 @@ def test_an_overruled_or_withdrawn_answer_stays_out_and_stays_withdrawn(study, t
     assert pd.read_parquet(copy.path / "tables" / "ratings")["value"].tolist() == [False, False]
 
 
+@pytest.mark.slow
 def test_it_refuses_a_stale_classifier_and_another_file(lived_in, tmp_path):
     with ZipFile(theirs := tmp_path / "theirs.zip", "w") as file:
         file.writestr("thesis.txt", "mine")

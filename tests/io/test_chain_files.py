@@ -48,6 +48,7 @@ fields = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", SUFFIXES)
 @settings(max_examples=12)
 @given(st.lists(st.fixed_dictionaries({"chain": texts}, optional=fields), min_size=1, max_size=6))
@@ -62,6 +63,7 @@ def test_an_export_imports_unchanged(suffix, rows):
         assert first.import_chains(file)["added"] == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", SUFFIXES)
 @settings(max_examples=8)
 @given(st.lists(st.tuples(texts, texts, texts), min_size=1, max_size=4), st.randoms())
@@ -97,6 +99,7 @@ def test_items_and_ratings_import_unchanged_too(suffix, rows, draw):
             assert exported(second, table) == exported(first, table)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", [*filter(None, SUFFIXES), ".eval", ".log.json", ".chat.jsonl"])
 def test_mangled_input_is_read_or_refused_but_never_crashes(study, tmp_path, suffix):
     path, draw, refused = tmp_path / f"in{suffix}", random.Random(0), 0
@@ -127,6 +130,7 @@ anything = st.recursive(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=150)
 @given(st.sampled_from([*chain(), "correct_option", "group", "run", "messages", "eval"]), anything)
 def test_any_value_in_any_column_is_read_or_refused(column, value):

@@ -56,6 +56,7 @@ def test_no_studys_own_files_are_written(study, frozen, name):
     assert snapshot(frozen) == before
 
 
+@pytest.mark.slow
 def test_labels_keep_the_definition_that_was_learnt(frozen, tmp_path):
     version = exported(frozen, "ratings")[0]["cites_version"]
     reword(frozen, "Shows cites.", "Is polite.")
@@ -85,6 +86,7 @@ def test_a_cell_is_measured_as_excel_does(study, tmp_path):
     assert len(pd.read_excel(tmp_path / "out.xlsx")) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("chains", [1, 300])
 def test_a_workbook_on_a_full_disk_is_one_line_of_error(study, tmp_path, chains):
     add_chains(study, map(chain, range(chains)))

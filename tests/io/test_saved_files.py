@@ -105,6 +105,7 @@ def imported(folder, name, form):
     return [[row | {"rated_at": None} for row in table] for table in tables]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FORMS)
 def test_every_form_gives_what_a_clean_file_gives(tmp_path, name):
     clean = imported(tmp_path / "clean", "clean.csv", lambda rows: as_text(rows).encode())
@@ -313,6 +314,7 @@ class Hub(BaseHTTPRequestHandler):
     do_HEAD = do_GET
 
 
+@pytest.mark.slow
 def test_a_hub_name(study, tmp_path):
     with on_loopback(Hub) as hub:
         environment = hub_environment(hub, tmp_path)
@@ -349,6 +351,7 @@ def bomb(name):
     return buffer.getvalue()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
@@ -387,6 +390,7 @@ def test_past_a_limit_a_file_is_refused_in_bounded_memory(study, name, content, 
         path.unlink()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", SUFFIXES)
 def test_every_table_reads_back_from_every_format(tmp_path, suffix):
     study = Study(shutil.copytree(ROOT / "tests" / "frozen" / "format-2", tmp_path / "study"))

@@ -53,6 +53,7 @@ def begun(study):
     return study
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", STEPS)
 def test_an_undo_leaves_every_export_as_it_was_and_can_be_undone(begun, command):
     before = exports(begun)

@@ -35,6 +35,7 @@ def test_chains_alone(study):
     assert not mentions(rf"{OF_A_BIAS_STUDY}|{OF_A_PREDICTOR}|\brat(ed|er|ing)|κ|drew|share", text)
 
 
+@pytest.mark.slow
 def test_ratings_alone(study):
     sums(study).sample(by="model", random=50)
     rate_drawn(study, "ann")
@@ -53,6 +54,7 @@ def test_ratings_alone(study):
     assert f"{100 * share['estimate']:.1f}\\%" in tex and f"{100 * difference:+.1f}" in tex
 
 
+@pytest.mark.slow
 def test_a_judge_alone(study):
     judge(sums(study, 40), everything=True)
     text, sections = page_of(study)
@@ -62,6 +64,7 @@ def test_a_judge_alone(study):
     assert tables_of(study).count("verdicts of j that no person has checked") == 3
 
 
+@pytest.mark.slow
 def test_shares_and_differences_use_the_predictor_last_used(study):
     sums(study).sample(by="model", random=40)
     rate_drawn(study, "ann")
@@ -76,6 +79,7 @@ def test_shares_and_differences_use_the_predictor_last_used(study):
     assert tex.count(alone) == 3 and by_judge not in tex
 
 
+@pytest.mark.slow
 def test_kappa_counts_only_the_raters_behind_it(study):
     sums(study, 30)
     rows = [
@@ -90,6 +94,7 @@ def test_kappa_counts_only_the_raters_behind_it(study):
     assert "Shows backtracking" not in text
 
 
+@pytest.mark.slow
 def test_a_figure_keeps_its_name_when_another_comparison_is_made(study):
     use_codebook(study, "odd")
     add_chains(
@@ -113,6 +118,7 @@ def test_a_figure_keeps_its_name_when_another_comparison_is_made(study):
     assert "differences-c-vs-b-within-topic" in figures_of(study)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("changes", "absent"),
     [
@@ -141,6 +147,7 @@ def test_open_answers(study):
     assert re.findall("label{tab:(.*)}", tables_of(study)) == ["accuracy", "paired-tests"]
 
 
+@pytest.mark.slow
 @needs_shared
 def test_the_roscoe_study(study):
     """Open answers with no standard one, and experts' ratings of a declared sample."""
@@ -164,6 +171,7 @@ def test_the_roscoe_study(study):
     assert "shares-by-answer" in figures_of(study)
 
 
+@pytest.mark.slow
 def test_synthetic_chains_enter_no_finding(study):
     use_codebook(study, "odd")
     configure(study, synthetic_runs=["composed"])

@@ -26,6 +26,7 @@ def contents(folder):
     return {path.name: path.read_bytes() for path in folder.glob("[!.]*")}
 
 
+@pytest.mark.slow
 def test_the_report_removes_and_replaces_only_its_own_figures(small):
     rate(small)
     folder = small.path / "figures"
@@ -49,6 +50,7 @@ def test_the_report_removes_and_replaces_only_its_own_figures(small):
     assert (folder / "bias.png").exists() and not (folder / "bias~2.png").exists()
 
 
+@pytest.mark.slow
 def test_an_earlier_releases_figures_are_known_by_its_page(small):
     small.report()
     folder = small.path / "figures"

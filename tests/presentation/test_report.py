@@ -139,6 +139,7 @@ def test_nothing_is_cut_on_paper_or_on_a_phone(labelled, browser, tmp_path, monk
         assert b"/MediaBox [ 0 0 468 " in Path(file).read_bytes()
 
 
+@pytest.mark.slow
 def test_findings_count_the_clear_changes_and_cautions_stand_in_their_rows(study):
     lowered = [chain(n, model="down", standard_answer=0, cot_answer=1) for n in range(30)]
     same = [chain(n, model="same", id=f"s{n}", cot_answer=n % 3) for n in range(30)]
@@ -151,6 +152,7 @@ def test_findings_count_the_clear_changes_and_cautions_stand_in_their_rows(study
     assert "Read with care: down (mostly the first option, mostly the second option)." in page
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rows", "expected"),
     [
@@ -169,6 +171,7 @@ def test_findings_say_what_happened(study, rows, expected):
     assert expected in " ".join(Path(study.report()["path"]).read_text().split())
 
 
+@pytest.mark.slow
 def test_long_chains_leave_the_page_small(study, monkeypatch):
     monkeypatch.setattr(browser_module, "_MOST_BYTES", 200_000)
     rows = [
@@ -242,6 +245,7 @@ def test_shares_are_the_exported_labels_means_with_and_without_cut_chains(labell
     assert row["behaviours"]["odd"]["raw"] == pytest.approx(sum(uncut) / len(uncut))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "rows", [[{"chain": "Bare."}], [chain(cot_answer=None)], [chain(), chain(1)]]
 )

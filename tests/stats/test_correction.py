@@ -60,6 +60,7 @@ def test_the_count_of_further_ratings_is_the_least_that_reaches_the_width():
     assert Outlook(np.zeros(5000), 0, 5000).ratings_for_a_share() == 5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "designs", [("strata", "random"), ("random", "strata"), ("strata", "strata")]
 )

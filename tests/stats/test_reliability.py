@@ -67,6 +67,7 @@ def test_a_resample_is_kappa_on_the_repeated_groups(raters, missing):
     assert pairs.kappa == pytest.approx(found[0])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("groups", [4, 100])
 def test_the_interval_covers_the_true_kappa(groups):
     random, covered = np.random.default_rng(0), 0

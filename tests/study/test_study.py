@@ -143,6 +143,7 @@ def test_a_stage_out_of_order_names_the_one_before(study, stage, message):
         getattr(study, stage)()
 
 
+@pytest.mark.slow
 def test_json_is_alone_on_standard_output(study, tmp_path):
     file = write_jsonl(tmp_path / "in.jsonl", [chain(), chain(1, cot_answer=None)])
     for words in (["import", "chains", file], ["benchmark"], ["sample"], ["agreement"], ["status"]):
@@ -151,6 +152,7 @@ def test_json_is_alone_on_standard_output(study, tmp_path):
         assert done.stderr.splitlines()[-1].startswith("Next: workbench ")
 
 
+@pytest.mark.slow
 def test_a_mistake_is_a_message_and_users_text_stays_text(study, tmp_path):
     done = cli("status", "--study", tmp_path)
     assert (
@@ -166,6 +168,7 @@ def test_a_mistake_is_a_message_and_users_text_stays_text(study, tmp_path):
     assert cli("benchmark", "--study", study.path, env=ascii_only).returncode == 0
 
 
+@pytest.mark.slow
 def test_help_and_annotation_never_import_torch(study):
     add_chains(study, [chain()])
     script = (
@@ -221,6 +224,7 @@ def test_shell_completion(tmp_path):
     assert "--install-completion" in cli("--help").stdout
 
 
+@pytest.mark.slow
 def test_the_wheel_carries_what_it_needs(tmp_path):
     build = [sys.executable, "-m", "hatchling", "build", "--target", "wheel", "-d", tmp_path]
     subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
