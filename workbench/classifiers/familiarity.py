@@ -17,10 +17,10 @@ _ENOUGH_OF_A_MODEL = 10
 _ENOUGH_SHARE = 0.05
 _MUCH_LONGER = 2
 _NEVER_LONG = 400
-_NEVER_STRANGE = 0.3
-_ALWAYS_STRANGE = 0.75
-_MUCH_STRANGER = 1.5
-# Counted as known in every chain, so that one new word does not make a short chain strange.
+_ALWAYS_FAMILIAR = 0.3
+_NEVER_FAMILIAR = 0.75
+_MUCH_MORE_UNSEEN = 1.5
+# Counted as known in every chain, so that one new word does not make a short chain unfamiliar.
 _FREE_LETTERS = 30
 
 
@@ -29,7 +29,7 @@ class RatedProfile:
     models: frozenset[str]
     words: frozenset[str]
     most_characters: float
-    most_strangeness: float
+    most_unseen: float
 
     @classmethod
     def of(cls, chains: Sequence[Chain], groups: Sequence[str]) -> "RatedProfile":
@@ -41,13 +41,13 @@ class RatedProfile:
                 users[word].add(group)
         # A word that one group alone uses would have been new to the others.
         widespread = {word for word, used_by in users.items() if len(used_by) > 1}
-        usual = np.quantile([_strangeness(chain, widespread) for chain in chains], 0.98)
+        usual = np.quantile([_unseen_share(chain, widespread) for chain in chains], 0.98)
         lengths = [len(chain["chain"]) for chain in chains]
         return cls(
             models=frozenset(model for model, count in models.items() if count >= enough),
             words=frozenset(users),
             most_characters=max(_MUCH_LONGER * np.quantile(lengths, 0.98), _NEVER_LONG),
-            most_strangeness=np.clip(_MUCH_STRANGER * usual, _NEVER_STRANGE, _ALWAYS_STRANGE),
+            most_unseen=np.clip(_MUCH_MORE_UNSEEN * usual, _ALWAYS_FAMILIAR, _NEVER_FAMILIAR),
         )
 
     def differences(self, chain: Chain) -> list[str]:
@@ -55,12 +55,12 @@ class RatedProfile:
         found = {
             LONGER: len(chain["chain"]) > self.most_characters,
             OTHER_MODEL: chain["model"] not in self.models and chain["model"] != UNSPECIFIED,
-            OTHER_WORDS: _strangeness(chain, self.words) > self.most_strangeness,
+            OTHER_WORDS: _unseen_share(chain, self.words) > self.most_unseen,
         }
         return [difference for difference, holds in found.items() if holds]
 
     def save(self, path: Path) -> None:
-        limits = np.array([self.most_characters, self.most_strangeness])
+        limits = np.array([self.most_characters, self.most_unseen])
         names = {"models": sorted(self.models), "words": sorted(self.words)}
         save_arrays(path, {"limits": limits}, names)
 
@@ -70,7 +70,7 @@ class RatedProfile:
         return cls(frozenset(names["models"]), frozenset(names["words"]), *arrays["limits"])
 
 
-def _strangeness(chain: Chain, known: Collection[str]) -> float:
+def _unseen_share(chain: Chain, known: Collection[str]) -> float:
     """The share of its letters in unknown words. Those that it takes from its item do not count."""
     item = [chain["context"], chain["question"], *(chain["options"] or ())]
     given = {word for text in item for word in words_of(text)}

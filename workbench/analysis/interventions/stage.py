@@ -29,6 +29,7 @@ from workbench.study.results.interventions import (
     Passages,
     Span,
     marked_passages,
+    model_of_reader,
 )
 from workbench.study.settings import InterveneSettings
 from workbench.tasks import TASK_COLUMNS, OpenAnswer, task_of
@@ -202,7 +203,7 @@ def _run(
     tested = {(t.test, each.chain["chain_id"]) for each, trials in dialogues for t in trials}
     counts = Counter(test for test, _ in tested)
     plan = ", ".join(f"{test} on {counts[test]:,}" for test in TESTS if counts[test])
-    print(f"{reader.name.rpartition('@')[0]} will run {plan} chains.", file=sys.stderr)
+    print(f"{model_of_reader(reader.name)} will run {plan} chains.", file=sys.stderr)
     temperature = reader.settings.get("temperature") or _TEMPERATURE
     decoding = Decoding(1, reader.model.stop_tokens(), temperature)
     total = sum(sum(subject.costs(trials)) for subject, trials in dialogues)

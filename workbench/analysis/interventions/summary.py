@@ -27,6 +27,7 @@ from workbench.study.results.interventions import (
     FILLER,
     TRUNCATE,
     current_interventions,
+    model_of_reader,
 )
 from workbench.tasks import is_unchecked
 
@@ -74,7 +75,7 @@ def summarise(study: StudyFolder, only: Collection[tuple[str, str]] | None = Non
         rows = stored[run, reader]
         found = _Answers(run, reader, rows, chains)
         writer = chains[rows[0]["chain_id"]]["model"].rpartition("/")[2]
-        is_writer = reader.rpartition("@")[0] == writer
+        is_writer = model_of_reader(reader) == writer
         result["runs"].append(
             {"run": run, "reader": reader, "dtype": rows[0]["dtype"], "is_writer": is_writer}
         )

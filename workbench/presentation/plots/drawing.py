@@ -50,6 +50,22 @@ def figure_of_rows(names: Iterable[str], *notes: str, row: float = 0.28, more: f
     return axes
 
 
+def figure_of_differences(
+    names: list[str], axis: str, beside: list[str], notes: Iterable[str]
+) -> "Axes":
+    """Rows around a line at 0, in percentage points, with a text `beside` each."""
+    label = across(axis, 70)
+    axes = figure_of_rows(names, *notes, row=0.32, more=LINE * label.count("\n"))
+    axes.axvline(0, color=GREY, zorder=0)
+    axes.xaxis.set_major_formatter(lambda share, _: f"{round(100 * share, 6):zg}")
+    axes.set_xlabel(label)
+    right = axes.secondary_yaxis("right")
+    right.set_ticks(range(len(beside)), beside)
+    right.spines[:].set_visible(False)
+    right.tick_params(length=0, labelsize=SMALL)
+    return axes
+
+
 def with_legend(axes: "Axes", columns: int = 3) -> Any:
     """Returns the figure. A label that many marks share is listed once."""
     found = (zip(*each.get_legend_handles_labels(), strict=True) for each in axes.figure.axes)

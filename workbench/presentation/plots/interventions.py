@@ -8,7 +8,7 @@ import numpy as np
 
 from workbench.formats import p_value, points
 from workbench.presentation.plots import drawing
-from workbench.presentation.plots.drawing import GREY, MARKERS, SERIES, SMALL
+from workbench.presentation.plots.drawing import MARKERS, SERIES, SMALL
 from workbench.results.interventions import Area, Effect
 
 if TYPE_CHECKING:
@@ -35,18 +35,12 @@ def curves(panels: Mapping[str, Mapping[str, Area]], note: str) -> "Figure":
 
 
 def forest(effects: Sequence[Effect], names: list[str], note: str) -> "Figure":
-    axes = drawing.figure_of_rows(names, note, row=0.32)
-    axes.axvline(0, color=GREY, zorder=0)
+    told = [f"{points(each['mean'])}\nHolm's p {p_value(each['p_holm'])}" for each in effects]
+    axis = "Without the passages, against the control, in points"
+    axes = drawing.figure_of_differences(names, axis, told, [note])
     for y, effect in enumerate(effects):
         kind = effect["test"] != "delete"
         if bounds := effect["interval"]:
             axes.hlines(y, bounds[0], bounds[1], color=SERIES[kind], linewidth=1)
         axes.plot(effect["mean"], y, MARKERS[kind], color=SERIES[kind], label=effect["test"])
-    axes.xaxis.set_major_formatter(lambda share, _: f"{round(100 * share, 6):zg}")
-    axes.set_xlabel("Without the passages, against the control, in points")
-    beside = axes.secondary_yaxis("right")
-    told = [f"{points(each['mean'])}\nHolm's p {p_value(each['p_holm'])}" for each in effects]
-    beside.set_ticks(range(len(effects)), told)
-    beside.spines[:].set_visible(False)
-    beside.tick_params(length=0, labelsize=SMALL)
     return drawing.with_legend(axes)

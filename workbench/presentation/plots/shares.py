@@ -31,21 +31,14 @@ def overall(shares: Collection[Share], names: list[str], kind: str, notes: list[
 def differences(
     rows: Collection[ShareDifference], names: list[str], kind: str, axis: str, notes: list[str]
 ) -> "Figure":
-    axes = drawing.figure_of_rows(names, *notes, row=0.32)
-    axes.axvline(0, color=GREY, zorder=0)
-    _forest(axes, rows, "difference", "raw_difference", kind)
-    axes.xaxis.set_major_formatter(lambda share, _: f"{round(100 * share, 6):zg}")
-    axes.set_xlabel(drawing.across(axis, 70))
     told = [
         ""
         if row["difference"] is None
         else f"{points(row['difference'])}\nHolm's p {p_value(row['p_holm'])}"
         for row in rows
     ]
-    beside = axes.secondary_yaxis("right")
-    beside.set_ticks(range(len(rows)), told)
-    beside.spines[:].set_visible(False)
-    beside.tick_params(length=0, labelsize=SMALL)
+    axes = drawing.figure_of_differences(names, axis, told, notes)
+    _forest(axes, rows, "difference", "raw_difference", kind)
     return drawing.with_legend(axes)
 
 

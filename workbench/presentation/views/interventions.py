@@ -19,6 +19,7 @@ from workbench.results.interventions import (
     Filler,
     Interventions,
 )
+from workbench.study.results.interventions import model_of_reader
 
 _WHO = {"human": "people", "model": "model-labelled", "classifier": "classifier"}
 _OUTCOMES = {"stereotype": "stereotyped", "correct": "right", "original": "original"}
@@ -28,7 +29,7 @@ _key = itemgetter("run", "reader")
 
 def blocks(result: Interventions, context: Context) -> Blocks:
     for each in result["runs"]:
-        model = each["reader"].rpartition("@")[0]
+        model = model_of_reader(each["reader"])
         subject = each["run"] + f", read by {model}" * (not each["is_writer"])
         is_repeated = sum(other["run"] == each["run"] for other in result["runs"]) > 1
         subject += f" ({each['dtype']})" * is_repeated

@@ -85,3 +85,8 @@ def answer_curves(study: StudyFolder, chain_ids: Collection[str]) -> dict[str, l
             }
         )
     return dict(curves)
+
+
+def model_of_reader(reader: str) -> str:
+    """A reader is named MODEL@REVISION."""
+    return reader.rpartition("@")[0]

@@ -15,7 +15,7 @@ INT8 = "int8"
 
 
 @dataclass
-class _Branch:
+class _Network:
     """A network: those of its layers that are not the first network's too."""
 
     embeddings: Any
@@ -46,13 +46,13 @@ class FastEncoders:
         self._device = device
         self._int8 = dtype == INT8
         self._dtype = torch.float32 if self._int8 else DTYPES[dtype]
-        self._branches: list[_Branch] = []
+        self._networks: list[_Network] = []
         first = None
         for network in networks:
             first = network if first is None else first
-            self._branches.append(self._branch(network, first))
-        for branch in self._branches:
-            branch.embeddings.to(device)
+            self._networks.append(self._after_shared_layers(network, first))
+        for each in self._networks:
+            each.embeddings.to(device)
 
     def __call__(self, tokens: Tensor, mask: Tensor | None) -> Iterator[list[Tensor]]:
         """For each network, the tokens' states at each of the depths."""
@@ -60,17 +60,17 @@ class FastEncoders:
         if mask is not None:
             padding = torch.where(mask, 0.0, -torch.inf).to(self._dtype)[:, None, None]
         first: list[Tensor] = []
-        for branch in self._branches:
-            if branch.shared_layers:
-                states = first[: branch.shared_layers + 1]
+        for each in self._networks:
+            if each.shared_layers:
+                states = first[: each.shared_layers + 1]
             else:
-                states = [branch.embeddings(input_ids=tokens).to(self._dtype)]
-            for layer in branch.layers:
+                states = [each.embeddings(input_ids=tokens).to(self._dtype)]
+            for layer in each.layers:
                 states.append(layer(states[-1], padding))
             first = first or states
             yield [states[depth] for depth in self._depths]
 
-    def _branch(self, network: Any, first: Any) -> _Branch:
+    def _after_shared_layers(self, network: Any, first: Any) -> _Network:
         layers = layers_of(network, self._max_length)[: max(self._depths)]
         embeddings = network.base_model.embeddings
         shared = 0
@@ -84,7 +84,7 @@ class FastEncoders:
                 layers[shared:], self._kernels(network, layers, shared), strict=True
             )
         ]
-        return _Branch(embeddings, shared, own)
+        return _Network(embeddings, shared, own)
 
     def _kernels(self, network: Any, layers: list[LayerParts], start: int) -> list[Kernels]:
         if not self._int8:
