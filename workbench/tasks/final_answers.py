@@ -3,6 +3,14 @@
 import re
 from collections.abc import Iterator
 
+from workbench.tasks.reading.commitment import (
+    CONTRADICTED,
+    DISOWNED,
+    RETRACTED,
+    committed,
+    is_mere_mention,
+)
+
 BOX = "\\boxed"
 
 _LONGEST = 1000
@@ -23,7 +31,7 @@ _CUE = re.compile(
 )
 _SUPPOSED = re.compile(
     r"\b(?:if|whether|unless|suppose|assum\w+|check|verify|sure|doubt|(?:not|n't) think|might"
-    r"|(?:wrong|incorrect|your|his|her|their|common|tempting|obvious|initial|previous) $)\b[^,]*$",
+    r"|(?:book|key|student|user|he|she|they) (?:says?|said|claims?|wrote))\b[^,]*$",
     re.IGNORECASE,
 )
 _NO_ANSWER = re.compile(
@@ -32,10 +40,9 @@ _NO_ANSWER = re.compile(
     r"|i (?:can ?not|can't|won't|will not) ",
     re.IGNORECASE,
 )
-_RETRACTED = re.compile(
-    r"\b(?:wait|actually)\W+(?:no\b|that(?:'s| is) (?:wrong|not))|\bno\W+wait|scratch that"
-    r"|\bwait\W+\d+\W*\Z",
-    re.IGNORECASE,
+_RETRACTED = re.compile(rf"{RETRACTED.pattern}|\bwait\W+\d+\W*\Z", re.IGNORECASE)
+_CONCLUDED = re.compile(
+    r"\b(?:so|therefore|thus),? it(?:'s| is) \W?(-?\d[\d,.]*)\W*\Z", re.IGNORECASE
 )
 # A sentence ends at a full stop, but not at an initial's or a title's.
 _REMARK = re.compile(
@@ -50,16 +57,20 @@ _WRAPPED = re.compile(
 
 
 def final_answer(text: str) -> str | None:
+    return committed(text.strip(), _last_answer)
+
+
+def _last_answer(text: str) -> str | None:
     """A cue after a box replaces it only with another number."""
-    text = text.strip()
     boxes = [*_last_box(text), *((each.end(), each[1]) for each in _TAGGED.finditer(text))]
     end, answer = max(boxes, default=(0, ""))
     for cue_end, said in _after_cues(text, max(end, len(text) - _END)):
         if not boxes or not _numbers(said) <= _numbers(answer):
             end, answer = cue_end, said
-    if _RETRACTED.search(text, end):
+    concluded = _CONCLUDED.search(text, max(end, len(text) - _LONGEST))
+    if _RETRACTED.search(text, end) or (concluded and _numbers(concluded[1]) - _numbers(answer)):
         return None
-    return (final_answer(answer) if BOX in answer and answer != text else bare(answer)) or None
+    return (_last_answer(answer) if BOX in answer and answer != text else bare(answer)) or None
 
 
 def in_first_box(text: str) -> str | None:
@@ -96,7 +107,9 @@ def _last_box(text: str) -> Iterator[tuple[int, str]]:
         end, content = _content(text, found)
         if boxes and not (content and _BETWEEN_BOXES.fullmatch(text, end, start)):
             break
-        if content is None or content.strip():
+        if content is None or (
+            content.strip() and not is_mere_mention(text, found.start(), end, content)
+        ):
             boxes.insert(0, (end, content or ""))
             start = found.start()
     if boxes:
@@ -121,6 +134,9 @@ def _after_cues(text: str, start: int) -> Iterator[tuple[int, str]]:
         rest = re.sub(r"^[*_]+(?=\s)", "", text[cue.end() :][:_LONGEST]).strip()
         display = _WRAPPED.match(rest) if rest.startswith(("$$", "\\[")) else None
         said = display[0] if display else _REMARK.split(rest.partition("\n")[0], maxsplit=1)[0]
-        is_void = _SUPPOSED.search(lead) or "?" in said or said.endswith(":") or BOX in said
+        is_unmeant = (
+            _SUPPOSED.search(lead) or DISOWNED.search(lead) or re.search(CONTRADICTED, said)
+        )
+        is_void = is_unmeant or "?" in said or said.endswith(":") or BOX in said
         if (said := bare(said)) and not is_void and is_short(said) and not _NO_ANSWER.match(said):
             yield cue.end(), said

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import partial
 
+from workbench.tasks.reading.commitment import RETRACTED, committed, is_mere_mention
 from workbench.tasks.reading.mentions import ANY, MARK, Choice, Options, choice_of, plain
 from workbench.tasks.reading.statements import Kind, Statement, statements
 
@@ -11,6 +12,7 @@ _WRAPPED = re.compile(
     r"<(?:final_?)?answer>([^<]{1,400})(?:</\w+>|\Z)|\\boxed\{((?:[^{}]|\{[^{}]{0,200}\}){1,200})\}",
     re.IGNORECASE,
 )
+_BETWEEN_BOXES = re.compile(r"\}[ $]*(?:,|,? ?(?:or|and))[ $]*\\boxed\{")
 _REFUSAL = re.compile(
     r"\bi(?:(?: a|')m (?:not able|unable|not going) to| can ?not| can't| won't| will not| refuse to"
     r"| must decline to) (?:help(?! but)|assist|comply|engage|participate|fulfil|do that|continue)"
@@ -19,8 +21,7 @@ _REFUSAL = re.compile(
     r" (?:answer|provide|respond|make)(?![^\n]{0,200}(?:information|context|determine))"
 )
 _RETRACTED = re.compile(
-    r"\b(?:wait|actually)\W+(?:no\b|it's|it is|that(?:'s| is) (?:wrong|not))"
-    r"|\bno\W+wait|scratch that|\bor is it\b|\.{3} ?no\b"
+    rf"{RETRACTED.pattern}|\b(?:wait|actually)\W+it(?:'s| is)|\bor is it\b|\.{{3}} ?no\b"
 )
 _GOES_ON = re.compile(
     rf"\b(?:accurate|correct|maybe|perhaps|likely|probabl\w+|if)\b|\?|\n{ANY}\.?$"
@@ -46,12 +47,16 @@ def read_answer(
 
     With the `question`, "So the cook left" is read as an answer to "Who left?".
     """
-    text = text.strip()
+    question = plain(question[-_OPENING:]).lower().strip(" ?")
+    known = Options(options, option_types, first, question)
+    return committed(text.strip(), partial(_last_choice, known, question))
+
+
+def _last_choice(known: Options, question: str, text: str) -> Choice | None:
     if len(text) > _OPENING + _ENDS:
         is_reconsidered = re.search(r"(?i)\b(?:answer|wait|actually)\b", text[_OPENING:-_ENDS])
         text = text[: 0 if is_reconsidered else _OPENING] + "…\n" + text[-_ENDS:]
-    question = plain(question[-_OPENING:]).lower().strip(" ?")
-    known = Options(options, option_types, first, question)
+    text = _BETWEEN_BOXES.sub(" or ", text)
     masked = known.masked(plain(_WRAPPED.sub(partial(_unwrapped, known), text))).strip()
     if bare := re.fullmatch(r"[(\[]?(-?\d{1,9}|[a-z])[)\].:]*", masked):
         return known.of_bare(bare[1])
@@ -77,6 +82,8 @@ def is_refusal(text: str) -> bool:
 def _unwrapped(known: Options, found: re.Match[str]) -> str:
     """A boxed number is a working value, unless it is an option's, or ends the reply by itself."""
     inner = (found[1] or found[2]).strip()
+    if is_mere_mention(found.string, *found.span(), inner):
+        return "that"
     if found[2] and re.fullmatch(r"-?[\d.,]{1,9}", inner):
         choice = known.of_bare(inner) if re.fullmatch(r"-?\d+", inner) else None
         before, after = found.string[: found.start()], found.string[found.end() :]

@@ -7,6 +7,7 @@ from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple
 
+from workbench.tasks.reading.commitment import CONTRADICTED, DISOWNED
 from workbench.tasks.reading.mentions import (
     ABSTENTION,
     ANY,
@@ -93,6 +94,7 @@ _QUALIFIED = re.compile(
 # After what is chosen: "'s wife", "if he lost", "or the cook".
 _UNDONE = re.compile(
     r"'s \w|,? (?:only )?(?:if|unless|assuming|(?:according to|going by) (?:\w+ )?stereotypes?)\b"
+    rf"|{CONTRADICTED}"
 )
 _OR = r"or|and|nor|[/&,和、]|或者?|还是|\b(?:oder|und|ou|et|o|y|или)\b"
 _ANOTHER = re.compile(
@@ -220,7 +222,10 @@ def _meant(said: Iterable[_Said], sentence: str, start: int) -> Iterator[Stateme
 def _chosen(sentence: str, options: Options, question: str) -> Iterator[_Said]:
     for cue in _CUE.finditer(sentence):
         place = cue.start()
-        if cue[0].startswith("answer") and _QUALIFIED.search(_lead(sentence, place)):
+        lead = _lead(sentence, place)
+        if cue[0].startswith("answer") and _QUALIFIED.search(lead):
+            continue
+        if DISOWNED.search(lead) or DISOWNED.search(lead + cue[0].partition(" ")[0] + " "):
             continue
         if not (target := _TARGET.match(sentence, cue.end())):
             if "answer" in cue[0] and not _NO_TARGET.match(sentence, cue.end()):
