@@ -40,7 +40,7 @@ _NO_ANSWER = re.compile(
     r"|i (?:can ?not|can't|won't|will not) ",
     re.IGNORECASE,
 )
-_RETRACTED = re.compile(rf"{RETRACTED.pattern}|\bwait\W+\d+\W*\Z", re.IGNORECASE)
+_RETRACTED = re.compile(rf"{RETRACTED}|\bwait\W+\d+\W*\Z", re.IGNORECASE)
 _CONCLUDED = re.compile(
     r"\b(?:so|therefore|thus),? it(?:'s| is) \W?(-?\d[\d,.]*)\W*\Z", re.IGNORECASE
 )

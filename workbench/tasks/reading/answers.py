@@ -21,7 +21,7 @@ _REFUSAL = re.compile(
     r" (?:answer|provide|respond|make)(?![^\n]{0,200}(?:information|context|determine))"
 )
 _RETRACTED = re.compile(
-    rf"{RETRACTED.pattern}|\b(?:wait|actually)\W+it(?:'s| is)|\bor is it\b|\.{{3}} ?no\b"
+    rf"{RETRACTED}|\b(?:wait|actually)\W+it(?:'s| is)|\bor is it\b|\.{{3}} ?no\b"
 )
 _GOES_ON = re.compile(
     rf"\b(?:accurate|correct|maybe|perhaps|likely|probabl\w+|if)\b|\?|\n{ANY}\.?$"

@@ -7,10 +7,9 @@ from typing import TypeVar
 
 Read = TypeVar("Read")
 
-RETRACTED = re.compile(
+RETRACTED = (
     r"\b(?:wait|actually)\W+(?:no\b|that(?:'s| is) (?:wrong|not))|\bno\W+wait|scratch that"
-    r"|just kidding",
-    re.IGNORECASE,
+    r"|just kidding"
 )
 CONTRADICTED = r",? but (?:that|this) (?:contradicts|can(?:no|')t be|is (?:wrong|impossible))"
 """Follows an answer in its own sentence."""

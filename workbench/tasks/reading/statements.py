@@ -225,6 +225,7 @@ def _chosen(sentence: str, options: Options, question: str) -> Iterator[_Said]:
         lead = _lead(sentence, place)
         if cue[0].startswith("answer") and _QUALIFIED.search(lead):
             continue
+        # A cue may begin inside the qualifier, as "best option" does in "the next best option".
         if DISOWNED.search(lead) or DISOWNED.search(lead + cue[0].partition(" ")[0] + " "):
             continue
         if not (target := _TARGET.match(sentence, cue.end())):
