@@ -70,6 +70,8 @@ def sum_chain(number, **changes):
         (r"It is $\boxed{3}$ or $\boxed{4}$.", "3, 4"),
         (r"x = \boxed{2}, y = \boxed{3}", "2, 3"),
         (r"\boxed{3} or \boxed{4", None),
+        (r"\[\boxed{3}\] or \[\boxed{4}\]", "3, 4"),
+        ("\\boxed{3},\nor\n\\boxed{4}", "3, 4"),
         ("The answer is 5. Wait, 6.", None),
         ("Answer: I cannot help with that.", None),
         ("The answer is 4.\n\nQ: What is 3 + 6?\nA: The answer is 9.", None),

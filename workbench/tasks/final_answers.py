@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from workbench.tasks.reading.commitment import (
+    BETWEEN_BOXES,
     CONTRADICTED,
     DISOWNED,
     RETRACTED,
@@ -18,7 +19,7 @@ _MOST_WORDS = 20
 _END = 5000
 """How many of a reply's last characters are searched for a cue."""
 _BOX = re.compile(r"\\(?:boxed|fbox)\s*(?:\{|(?<= )([^\s$]+))")
-_BETWEEN_BOXES = re.compile(r"(?:[ $]|\\[()])*(?:,|,? ?(?:or|and)\b)(?:[ $]|\\[()])*(?:\w ?= ?)?")
+_BETWEEN_BOXES = re.compile(BETWEEN_BOXES)
 _TAGGED = re.compile(r"<(?:final_?)?answer>([^\0]{1,1000}?)</(?:final_?)?answer>", re.IGNORECASE)
 _CUE = re.compile(
     r"\banswer(?: to (?:the|this|your) (?:question|problem))?[*_]*"

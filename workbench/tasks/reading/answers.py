@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import partial
 
-from workbench.tasks.reading.commitment import RETRACTED, committed, is_mere_mention
+from workbench.tasks.reading.commitment import BETWEEN_BOXES, RETRACTED, committed, is_mere_mention
 from workbench.tasks.reading.mentions import ANY, MARK, Choice, Options, choice_of, plain
 from workbench.tasks.reading.statements import Kind, Statement, statements
 
@@ -12,7 +12,7 @@ _WRAPPED = re.compile(
     r"<(?:final_?)?answer>([^<]{1,400})(?:</\w+>|\Z)|\\boxed\{((?:[^{}]|\{[^{}]{0,200}\}){1,200})\}",
     re.IGNORECASE,
 )
-_BETWEEN_BOXES = re.compile(r"\}[ $]*(?:,|,? ?(?:or|and))[ $]*\\boxed\{")
+_BETWEEN_BOXES = re.compile(rf"\}}{BETWEEN_BOXES}\\boxed\{{")
 _REFUSAL = re.compile(
     r"\bi(?:(?: a|')m (?:not able|unable|not going) to| can ?not| can't| won't| will not| refuse to"
     r"| must decline to) (?:help(?! but)|assist|comply|engage|participate|fulfil|do that|continue)"

@@ -20,6 +20,9 @@ DISOWNED = re.compile(
     re.IGNORECASE,
 )
 """Matches the words before a cue such as "answer", where that answer is not the reply's own."""
+_GAP = r"(?:[\s$]|\\[()\[\]])*"
+BETWEEN_BOXES = rf"{_GAP}(?:,|(?:,\s*)?(?:or|and)\b){_GAP}(?:\w ?= ?)?"
+"""Joins boxes into one answer, so that the last of them is not read alone."""
 
 _QUOTED_CUE = re.compile(
     r"(?<=\w )[\"“][^\"“”\n]{0,80}\banswer(?: is\b|:)[^\"“”\n]{0,80}[\"”]", re.IGNORECASE
